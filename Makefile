@@ -1,0 +1,30 @@
+# Every target builds .venv first if it is missing or out of date.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: demo test bench format
+
+demo: $(INSTALLED)
+	$(BIN)/compolab run quickstart --out out/quickstart
+
+test: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+
+bench: $(INSTALLED)
+	$(BIN)/python benchmarks/lstm_speed.py
+	$(BIN)/python benchmarks/data_speed.py
+
+format: $(INSTALLED)
+	$(BIN)/ruff check --fix --exit-zero .
+	$(BIN)/ruff format .
+
+$(INSTALLED): pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "compolab needs Python 3.11 or later: try make PYTHON=python3.11")'
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@

@@ -1,0 +1,70 @@
+"""Whether the fast path costs accuracy at equal steps, against the plain padded network.
+
+Both start from the same weights and see the same batches. Only their dropout masks and rounding differ.
+"""
+
+from statistics import fmean
+
+import numpy as np
+import torch
+from measuring import show
+from plain_lstm import PADDING, PlainLstm, pad
+
+import compolab
+from compolab.analysis.metrics import exact_match
+from compolab.core.progress import silent
+from compolab.core.seeds import derive_seed, stream
+from compolab.learners.neural.runtime import computing
+from compolab.learners.neural.training import train_network
+from compolab.learners.neural.vocabulary import Vocabulary
+
+SEEDS, STEPS = 5, 1000
+
+
+class PaddedObjective:
+    def __init__(self, network, data, vocabularies):
+        self.network = network
+        self.sources = list(map(vocabularies[0].encode, data.sources))
+        self.targets = list(map(vocabularies[1].encode, data.targets))
+
+    def __len__(self):
+        return len(self.sources)
+
+    def __call__(self, rows):
+        sources, targets = ([side[row] for row in rows] for side in (self.sources, self.targets))
+        logits, wanted = self.network(sources, targets), pad(targets, PADDING)[:, 1:]
+        right = ((logits.argmax(2) == wanted) | (wanted == PADDING)).all(1).sum()
+        return torch.nn.functional.cross_entropy(
+            logits.transpose(1, 2), wanted, ignore_index=PADDING
+        ), right
+
+
+def plain_accuracy(learner, data):
+    vocabularies = Vocabulary(data.train.sources), Vocabulary(data.train.targets)
+    with computing(torch.device("cpu"), 1, derive_seed(learner.seed, "weights")):
+        plain = PlainLstm.like(learner.build_network(*map(len, vocabularies)))
+        train, test = (
+            PaddedObjective(plain, rows, vocabularies) for rows in (data.train, data.test)
+        )
+        random = stream(learner.seed, "batches")
+        train_network(plain, train, None, settings=learner.settings, random=random, progress=silent)
+        with torch.no_grad():
+            # Teacher forcing gives the same exact match as greedy decoding.
+            return sum(int(test(rows)[1]) for rows in np.array_split(range(len(test)), 20)) / len(
+                test
+            )
+
+
+def main():
+    results = []
+    for seed in range(SEEDS):
+        data = compolab.generate("sfst", sampler="dense", states=20, seed=seed)
+        learner = compolab.make_learner("lstm-small", {"steps": STEPS}, seed=seed, device="cpu")
+        fast = exact_match(data.test.targets, learner.fit(data.train).predict(data.test.sources))
+        results.append((fast, plain_accuracy(learner, data)))
+        show(f"seed {seed}: fast path, plain", "{:.1%}, {:.1%}".format(*results[-1]))
+    show("mean", "{:.1%}, {:.1%}".format(*map(fmean, zip(*results, strict=True))))
+
+
+if __name__ == "__main__":
+    main()

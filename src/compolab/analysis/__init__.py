@@ -1,0 +1,1 @@
+"""Metrics, coverage and intervals: pure functions of plain sequences."""

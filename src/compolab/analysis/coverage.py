@@ -1,0 +1,56 @@
+"""How often the training rows exercise each transition of a machine."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+
+from compolab.core.symbols import Tokens
+from compolab.fst import Transducer
+
+_QUANTILES = {"q10": 0.1, "q25": 0.25, "median": 0.5, "q75": 0.75, "q90": 0.9}
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """Two counts for each of a machine's transitions, in the machine's order."""
+
+    crossings: NDArray[np.int64]
+    """Every time that a row crosses it."""
+    examples: NDArray[np.int64]
+    """The rows that cross it at least once."""
+
+    def summary(self) -> dict[str, float]:
+        """The minimum, mean and quantiles of both counts, under keys such as `min_crossings`."""
+        figures: dict[str, float] = {"uncovered_transitions": int((self.examples == 0).sum())}
+        for name, counts in (("crossings", self.crossings), ("examples", self.examples)):
+            if len(counts):
+                figures[f"min_{name}"] = int(counts.min())
+                figures[f"mean_{name}"] = float(counts.mean())
+                for label, share in _QUANTILES.items():
+                    figures[f"{label}_{name}"] = round(float(np.quantile(counts, share)), 6)
+        return figures
+
+
+def measure_coverage(machine: Transducer, sources: Iterable[Tokens]) -> Coverage:
+    """Count the crossings of `sources`. A repeated source counts each time."""
+    paths = list(map(machine.path, sources))
+
+    def count(groups: Iterable[Iterable[int]]) -> NDArray[np.int64]:
+        crossed = np.fromiter(chain.from_iterable(groups), np.int32)
+        return np.bincount(crossed, minlength=len(machine.transitions))
+
+    return Coverage(count(paths), count(map(set, paths)))
+
+
+def describe_machine(machine: Transducer, sources: Iterable[Tokens]) -> dict[str, float]:
+    """The size of a machine and its coverage by `sources`, as data sets and results record them."""
+    return {
+        "states": machine.states,
+        "transitions": len(machine.transitions),
+        "input_symbols": len(machine.input_symbols),
+        "output_symbols": len(machine.output_symbols),
+        **measure_coverage(machine, sources).summary(),
+    }

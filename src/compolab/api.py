@@ -1,0 +1,162 @@
+"""The functions that Python users call. Each command is a thin layer over one of them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from os import PathLike as OsPath
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from compolab.core.errors import CompolabError, notes
+from compolab.core.files import PathLike, require_unused_folder
+from compolab.core.progress import Progress, silent
+from compolab.data.dataset import Dataset, Pairs
+from compolab.data.reading import read_pairs
+from compolab.data.splits import SPLITS
+from compolab.learners import LEARNERS, load_model, make_learner
+from compolab.learners.base import Learner
+from compolab.learners.evaluation import score, timed_fit
+from compolab.studies.definition import bundled_studies, load_study
+from compolab.studies.engine import Observer, execute
+from compolab.studies.store import Store
+from compolab.tasks import TASKS
+from compolab.tasks.base import TaskData
+
+if TYPE_CHECKING:
+    import polars
+
+__all__ = [
+    "CompolabError",
+    "available",
+    "generate",
+    "load_model",
+    "load_results",
+    "make_learner",
+    "read_pairs",
+    "run_study",
+    "train",
+    "write_report",
+]
+
+
+def available() -> dict[str, dict[str, str]]:
+    """The tasks, learners, splits and bundled studies, each with a line about it."""
+    return {
+        "tasks": TASKS.summaries(),
+        "learners": LEARNERS.summaries(),
+        "splits": SPLITS.summaries(),
+        "studies": bundled_studies(),
+    }
+
+
+def generate(task: str, *, seed: int = 0, **settings: Any) -> TaskData:
+    """Generate a data set. The result has `train`, `test`, `machine`, `summary()` and `save(folder)`.
+
+    >>> data = generate("sfst", sampler="dense", states=5, size=100)
+    >>> len(data.train), len(data.test), data.machine.states
+    (80, 20, 5)
+    """
+    return TASKS[task].parse(settings, task).generate(seed)
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A fitted model, and the figures that `compolab train --json` prints."""
+
+    model: Learner[Any]
+    scores: dict[str, Any]
+
+
+def _dataset(rows: PathLike | Pairs, role: str) -> Dataset:
+    data = read_pairs(rows) if isinstance(rows, str | OsPath) else Dataset.of(rows)
+    if not data:
+        raise CompolabError(f"there are no {role} rows")
+    return data
+
+
+def _note_unseen_symbols(train: Dataset, test: Dataset) -> None:
+    known = {symbol for source in train.sources for symbol in source}
+    unseen = [
+        next(symbol for symbol in source if symbol not in known)
+        for source in test.sources
+        if not known.issuperset(source)
+    ]
+    if unseen:
+        notes.warning(
+            "%d of %d test sources have a symbol that training lacks, such as %r. Spaces separate symbols.",
+            len(unseen),
+            len(test),
+            unseen[0],
+        )
+
+
+def train(
+    rows: PathLike | Pairs,
+    learner: str,
+    *,
+    test: PathLike | Pairs | None = None,
+    dev: PathLike | Pairs | None = None,
+    settings: Mapping[str, Any] | None = None,
+    out: PathLike | None = None,
+    seed: int = 0,
+    threads: int = 1,
+    device: str = "auto",
+    progress: Progress = silent,
+) -> Trained:
+    """Fit one learner on `rows`, score it, and save it in `out` if that is given.
+
+    `rows`, `test` and `dev` are each a file or pairs of token sequences. The test rows are used
+    for scoring alone.
+    """
+    model = make_learner(learner, settings, seed=seed, device=device, threads=threads)
+    train_rows = _dataset(rows, "training")
+    test_rows = None if test is None else _dataset(test, "test")
+    dev_rows = None if dev is None else _dataset(dev, "dev")
+    if out is not None:
+        require_unused_folder(out)
+    if test_rows is not None:
+        _note_unseen_symbols(train_rows, test_rows)
+    fitted = timed_fit(model, train_rows, dev_rows, progress)
+    if out is not None:
+        model.save(out)
+    progress(0, 0, "scoring")
+    return Trained(model, score(fitted, test_rows))
+
+
+def run_study(
+    study: PathLike | Mapping[str, Any],
+    out: PathLike,
+    *,
+    overrides: Mapping[str, Any] | None = None,
+    workers: int | None = None,
+    device: str = "auto",
+    retry_failed: bool = False,
+) -> "polars.DataFrame":
+    """Run or resume a study in the folder `out`, write its report, and return its results.
+
+    `study` is a bundled study's name, a TOML file, or such a file's contents as a dictionary.
+    `overrides` takes the keys of `--set`. A run that fails has the status "failed" in the results.
+    """
+    execute(
+        load_study(study, overrides or {}),
+        Store(out),
+        workers=workers,
+        device=device,
+        retry_failed=retry_failed,
+        observer=Observer(),
+    )
+    write_report(out)
+    return load_results(out)
+
+
+def load_results(folder: PathLike) -> "polars.DataFrame":
+    """A study's finished runs, with the rows and columns of its `results.csv`."""
+    from compolab.report.table import runs_table
+
+    return runs_table(Store(folder).read())
+
+
+def write_report(folder: PathLike) -> Path:
+    """Rebuild `results.csv`, the figures and `report.html` from stored runs. Return the page's path."""
+    from compolab.report import page
+
+    return page.write_report(Store(folder).read(), Path(folder))

@@ -1,0 +1,1 @@
+"""The command line: parsing and printing, and no logic that a Python caller would miss."""

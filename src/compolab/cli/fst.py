@@ -1,0 +1,106 @@
+"""The `fst` commands."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import App, Parameter
+
+from compolab import fst
+from compolab.cli.options import Inputs, Json, Overwrite
+from compolab.cli.output import print_facts, print_json, print_outputs
+from compolab.core.files import write_new_files
+from compolab.core.symbols import Tokens, format_tokens
+from compolab.core.text import STANDARD_INPUT
+from compolab.data.reading import read_sources
+from compolab.fst.drawing import render
+
+app = App(name="fst", help="Inspect, minimise, apply, compare and draw transducers.")
+
+Machine = Annotated[str, Parameter(allow_leading_hyphen=True, help="A machine in AT&T text.")]
+
+
+def _describe(machine: fst.Transducer, json: bool) -> None:
+    facts = {
+        "states": machine.states,
+        "transitions": len(machine.transitions),
+        "finals": len(machine.finals),
+        "input_symbols": len(machine.input_symbols),
+        "output_symbols": len(machine.output_symbols),
+        "fingerprint": fst.fingerprint(machine),
+    }
+    if json:
+        print_json(facts)
+    else:
+        print_facts({name.replace("_", " "): value for name, value in facts.items()})
+
+
+@app.command(sort_key=0)
+def info(file: Machine, /, *, json: Json = False) -> None:
+    """Count a machine's states and transitions, as it is read, and give its fingerprint."""
+    _describe(fst.read_att(file), json)
+
+
+@app.command(sort_key=1)
+def minimize(
+    file: Machine, /, *, out: Path, overwrite: Overwrite = False, json: Json = False
+) -> None:
+    """Write the smallest machine for the same function, in its canonical form.
+
+    Parameters
+    ----------
+    out
+        The file to write. Its symbol tables go beside it.
+    """
+    minimal = fst.minimize(fst.read_att(file))
+    fst.write_att(minimal, out, overwrite=overwrite)
+    _describe(minimal, json)
+
+
+@app.command(sort_key=2)
+def apply(file: Machine, inputs: Inputs = STANDARD_INPUT, /) -> None:
+    """Print the machine's output for each input line."""
+    print_outputs(map(fst.read_att(file).apply, read_sources(inputs)))
+
+
+def _show(tokens: Tokens | None) -> str:
+    return format_tokens(tokens) or "(empty)"
+
+
+@app.command(sort_key=3)
+def compare(target: Machine, other: Machine, /, *, json: Json = False) -> None:
+    """Say whether OTHER equals TARGET, and whether it agrees wherever TARGET has an output."""
+    machines = {"target": fst.read_att(target), "other": fst.read_att(other)}
+    result = fst.compare(*machines.values())
+    if json:
+        print_json(
+            {"equal": result.equal, "agrees_on_domain": result.agrees_on_domain, **vars(result)}
+        )
+        return
+    questions = {
+        "Equal": result.counterexample,
+        "Agrees on the target's domain": result.domain_counterexample,
+    }
+    for question, source in questions.items():
+        print(f"{question}: {'yes' if source is None else 'no. A shortest counterexample:'}")
+        if source is not None:
+            outputs = {
+                f"  {name}": _show(machine.apply(source)) for name, machine in machines.items()
+            }
+            print_facts({"  input": _show(source), **outputs})
+
+
+@app.command(sort_key=4)
+def draw(file: Machine, /, *, out: Path | None = None, overwrite: Overwrite = False) -> None:
+    """Draw a machine. Without --out, print the drawing in Graphviz's DOT language.
+
+    Parameters
+    ----------
+    out
+        A .dot file or, with Graphviz installed, a .svg, .pdf or .png file.
+    """
+    machine = fst.read_att(file)
+    if out is None:
+        print(fst.to_dot(machine), end="")
+    else:
+        write_new_files({out: render(machine, out.suffix[1:].lower())}, overwrite=overwrite)
+        print(out)

@@ -1,0 +1,69 @@
+"""The command `generate`, with a subcommand for each task whose flags are that task's settings."""
+
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import App, Parameter
+
+from compolab import api
+from compolab.cli.options import Json, Overwrite, Seed
+from compolab.cli.output import print_facts, print_json
+from compolab.report.summary import count
+from compolab.tasks import TASKS
+
+app = App(name="generate", help="Write a task's training rows, test rows and machine.")
+
+
+def _print_summary(summary: dict[str, Any], out: Path) -> None:
+    facts = {"training rows": summary["train_rows"], "test rows": summary["test_rows"]}
+    if "states" in summary:
+        sizes = ("states", "transitions", "input_symbols", "output_symbols")
+        facts |= {name.replace("_", " "): summary[name] for name in sizes}
+        for name in ("examples", "crossings"):
+            figures = (
+                f"{label} {count(summary[f'{label}_{name}'])}"
+                for label in ("min", "median", "mean")
+            )
+            facts[f"{name} per transition"] = ", ".join(figures)
+        facts["uncovered transitions"] = summary["uncovered_transitions"] or None
+    print_facts(facts | {"written to": out})
+
+
+def _command(kind: str) -> Callable[..., None]:
+    def generate(
+        *,
+        out: Annotated[Path, Parameter(help="The folder to write to.")],
+        seed: Seed = 0,
+        overwrite: Overwrite = False,
+        json: Json = False,
+        **settings: Any,
+    ) -> None:
+        data = api.generate(kind, seed=seed, **settings)
+        data.save(out, overwrite=overwrite)
+        if json:
+            print_json(data.summary())
+        else:
+            _print_summary(data.summary(), out)
+
+    signature = inspect.signature(generate)
+    flags = [
+        inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=field.default,
+            annotation=Annotated[
+                field.annotation, Parameter(help=field.description, group="Settings")
+            ],
+        )
+        for name, field in TASKS[kind].model_fields.items()
+    ]
+    parameters = [*list(signature.parameters.values())[:-1], *flags]
+    vars(generate)["__signature__"] = signature.replace(parameters=parameters)
+    generate.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return generate
+
+
+for _kind, _summary in TASKS.summaries().items():
+    app.command(_command(_kind), name=_kind, help=_summary)

@@ -1,0 +1,79 @@
+"""The entry point. Each command is imported only when it is run, so that help comes at once."""
+
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from compolab.core.errors import CompolabError, notes
+
+_COMMANDS = {
+    "run": ("studies:run", "Run or resume a study, and write its results and report."),
+    "report": ("studies:report", "Rebuild a study's report from its stored results."),
+    "generate": ("generate:app", "Write a task's training rows, test rows and machine."),
+    "train": ("learning:train", "Fit one learner on a file of pairs, and score it."),
+    "predict": ("learning:predict", "Print a saved model's output for each input line."),
+    "fst": ("fst:app", "Inspect, minimise, apply, compare and draw transducers."),
+    "list": ("listing:show", "List the tasks, learners, splits and bundled studies."),
+}
+
+_USER_MISTAKE, _INTERRUPTED, _BROKEN_PIPE = 2, 130, 141
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("compolab")
+
+
+def _application() -> App:
+    app = App(
+        name="compolab",
+        help="Measure whether sequence learners generalise compositionally.\n\n"
+        "Start with `compolab run quickstart --out quickstart`.",
+        version=_version,
+        default_parameter=Parameter(negative=()),
+        result_action="return_value",
+        suppress_keyboard_interrupt=False,
+    )
+    for place, (name, (command, summary)) in enumerate(_COMMANDS.items()):
+        app.command(f"compolab.cli.{command}", name=name, help=summary, sort_key=place)
+    return app
+
+
+class _Notes(logging.Handler):
+    """Prints to whatever standard error is at the time, as a live display replaces it."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(f"note: {record.getMessage()}", file=sys.stderr)
+
+
+def run_command(arguments: Sequence[str]) -> int:
+    """Do one command and return its exit status."""
+    handler = _Notes()
+    notes.addHandler(handler)
+    try:
+        status = _application()(list(arguments), exit_on_error=False, print_error=False)
+        sys.stdout.flush()
+    except (CompolabError, CycloptsError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return _USER_MISTAKE
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return _INTERRUPTED
+    except BrokenPipeError:
+        # The reader, such as `head`, has all it wants. Stop Python from flushing again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _BROKEN_PIPE
+    finally:
+        notes.removeHandler(handler)
+    return int(status or 0)
+
+
+def main() -> None:
+    """The `compolab` command. Its output is UTF-8, like every file that it writes."""
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    sys.exit(run_command(sys.argv[1:]))

@@ -1,0 +1,1 @@
+"""Errors, seeds, files, settings and registries: what every other package needs."""

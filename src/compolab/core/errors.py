@@ -1,0 +1,20 @@
+"""The one error that a user's mistake raises, and notes for what is not an error."""
+
+import logging
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+notes = logging.getLogger("compolab")
+
+
+class CompolabError(Exception):
+    """A request or an input that cannot be honoured. The message names the cause and the place."""
+
+
+def unknown_name(what: str, name: str, known: Iterable[str]) -> str:
+    """Say that `name` is not a known `what`, and suggest the nearest name or list them all."""
+    choices = list(known)
+    nearest = get_close_matches(name, choices, n=1)
+    if nearest:
+        return f"unknown {what} {name!r}. Did you mean {nearest[0]!r}?"
+    return f"unknown {what} {name!r}. The choices are: {', '.join(choices) or 'none'}."

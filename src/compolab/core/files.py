@@ -1,0 +1,97 @@
+"""Stored things: written whole or not at all, and never over something else."""
+
+import json
+import os
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from compolab.core.errors import CompolabError
+
+PathLike = str | os.PathLike[str]
+
+FORMAT_VERSION = 1
+
+
+@contextmanager
+def explain_os_errors(verb: str, path: PathLike) -> Iterator[None]:
+    """Turn a missing file, a full disk and the like into a message that names `path`."""
+    try:
+        yield
+    except OSError as error:
+        raise CompolabError(
+            f"cannot {verb} {path}: {(error.strerror or str(error)).lower()}"
+        ) from error
+
+
+def write_file(path: PathLike, content: str | bytes) -> None:
+    """Write a file atomically, making its folder if need be."""
+    path = Path(path)
+    with explain_os_errors("write", path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.parent / f".{uuid.uuid4().hex}.tmp"
+        try:
+            with draft.open("wb") as file:
+                file.write(content.encode() if isinstance(content, str) else content)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def write_new_files(contents: Mapping[Path, str | bytes], *, overwrite: bool = False) -> None:
+    """Write all these files, unless that would replace one that holds something else."""
+    encoded = {
+        path: content.encode() if isinstance(content, str) else content
+        for path, content in contents.items()
+    }
+    for path, content in encoded.items():
+        with explain_os_errors("write", path):
+            if not overwrite and path.exists() and path.read_bytes() != content:
+                raise CompolabError(
+                    f"{path} already exists with other contents. "
+                    "Choose another place, or pass --overwrite."
+                )
+    for path, content in encoded.items():
+        write_file(path, content)
+
+
+def require_unused_folder(path: PathLike) -> None:
+    """Refuse a folder that holds anything, or that could not be made, before work is spent on it."""
+    folder = Path(path)
+    with explain_os_errors("use the folder", folder):
+        if folder.exists() and any(folder.iterdir()):
+            raise CompolabError(f"{folder} is not empty. Choose a new folder, or remove that one.")
+        parent = next(place for place in (folder, *folder.absolute().parents) if place.exists())
+        if not parent.is_dir() or not os.access(parent, os.W_OK):
+            raise CompolabError(
+                f"cannot make the folder {folder}: {parent} is not a writable folder"
+            )
+
+
+def format_json(document: Mapping[str, Any]) -> str:
+    """The text of a stored JSON document, which starts with its format version."""
+    stamped = {"format_version": FORMAT_VERSION, **document}
+    return json.dumps(stamped, indent=1, allow_nan=False) + "\n"
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """Read what `format_json` made, without the version, and refuse a newer format."""
+    with explain_os_errors("read", path):
+        content = path.read_bytes()
+    try:
+        document = json.loads(content)
+    except ValueError as error:
+        raise CompolabError(f"{path} is damaged: {error}") from error
+    version = document.pop("format_version", None) if isinstance(document, dict) else None
+    if not isinstance(version, int):
+        raise CompolabError(f"{path} was not written by compolab: it has no format_version")
+    if version > FORMAT_VERSION:
+        raise CompolabError(
+            f"{path} has format {version}, and this compolab reads up to {FORMAT_VERSION}. "
+            "Upgrade compolab."
+        )
+    return dict(document)

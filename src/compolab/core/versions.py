@@ -1,0 +1,12 @@
+"""The versions that a stored result depends on."""
+
+import platform
+from functools import cache
+from importlib.metadata import version
+
+
+@cache
+def library_versions() -> dict[str, str]:
+    """Python's version and that of each library that can change a result."""
+    libraries = ("compolab", "numpy", "numba", "torch")
+    return {"python": platform.python_version()} | {name: version(name) for name in libraries}

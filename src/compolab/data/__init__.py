@@ -1,0 +1,1 @@
+"""Data sets of pairs of token sequences: reading, writing and splitting them."""

@@ -1,0 +1,73 @@
+"""The data set."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import overload
+
+from compolab.core.errors import CompolabError
+from compolab.core.symbols import Pair, Tokens, as_tokens
+
+Pairs = Iterable[tuple[str | Iterable[str], str | Iterable[str]]]
+"""What callers may pass for a data set. A string is split at spaces."""
+
+
+@dataclass(frozen=True, repr=False)
+class Dataset(Sequence[Pair]):
+    """An immutable sequence of (source, target) pairs, which may know where each was read."""
+
+    pairs: tuple[Pair, ...]
+    origin: str | None = None
+    """The file that the pairs came from."""
+    lines: tuple[int, ...] | None = None
+    """Each pair's line in that file."""
+
+    @classmethod
+    def of(cls, pairs: Pairs) -> "Dataset":
+        """Make a data set from any pairs, checking that their tokens are strings."""
+        if isinstance(pairs, Dataset):
+            return pairs
+        rows = []
+        for number, pair in enumerate(pairs, 1):
+            try:
+                source, target = map(as_tokens, () if isinstance(pair, str) else pair)
+            except (TypeError, ValueError):
+                raise CompolabError(
+                    f"row {number} is not a source and a target: {pair!r}"
+                ) from None
+            if not all(isinstance(token, str) and token for token in source + target):
+                raise CompolabError(f"row {number}: tokens must be non-empty strings, in {pair!r}")
+            rows.append((source, target))
+        return cls(tuple(rows))
+
+    def __repr__(self) -> str:
+        return f"<Dataset: {len(self):,} pairs>"
+
+    def __len__(self) -> int:
+        return len(self.pairs)
+
+    def __iter__(self) -> Iterator[Pair]:
+        return iter(self.pairs)
+
+    @overload
+    def __getitem__(self, index: int) -> Pair: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Dataset": ...
+    def __getitem__(self, index: int | slice) -> "Pair | Dataset":
+        return (
+            self.select(range(len(self))[index]) if isinstance(index, slice) else self.pairs[index]
+        )
+
+    @property
+    def sources(self) -> list[Tokens]:
+        """The first side of every pair."""
+        return [source for source, _ in self.pairs]
+
+    @property
+    def targets(self) -> list[Tokens]:
+        """The second side of every pair."""
+        return [target for _, target in self.pairs]
+
+    def select(self, rows: Sequence[int]) -> "Dataset":
+        """These rows, in this order."""
+        lines = None if self.lines is None else tuple(self.lines[row] for row in rows)
+        return Dataset(tuple(self.pairs[row] for row in rows), self.origin, lines)

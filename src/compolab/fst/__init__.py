@@ -1,0 +1,28 @@
+"""Subsequential transducers and their algorithms.
+
+- `Transducer`, `Transition`: the machine, with `apply`.
+- `trim`, `minimize`, `fingerprint`: the canonical form.
+- `compare`: equality, and agreement on a domain, each with a shortest counterexample.
+- `read_att`, `write_att`: AT&T text, as OpenFst reads it.
+- `to_dot`: a drawing, in Graphviz's language.
+"""
+
+from compolab.fst.att_reader import read_att
+from compolab.fst.att_writer import write_att
+from compolab.fst.canonical import fingerprint, minimize, trim
+from compolab.fst.comparison import Comparison, compare
+from compolab.fst.drawing import to_dot
+from compolab.fst.transducer import Transducer, Transition
+
+__all__ = [
+    "Comparison",
+    "Transducer",
+    "Transition",
+    "compare",
+    "fingerprint",
+    "minimize",
+    "read_att",
+    "to_dot",
+    "trim",
+    "write_att",
+]

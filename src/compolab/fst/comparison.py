@@ -1,0 +1,101 @@
+"""Whether two machines compute the same function, and a shortest input on which they do not."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from compolab.core.symbols import Tokens
+from compolab.fst.canonical import minimize
+from compolab.fst.transducer import Transducer
+
+# What each machine has written beyond the other, or None once the two can never agree.
+_Lead = tuple[Tokens, Tokens] | None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Each counterexample is the first in order of length, then of symbols, or None."""
+
+    counterexample: Tokens | None
+    """An input on which the machines differ. Having no output differs from having one."""
+    domain_counterexample: Tokens | None
+    """An input for which the target has an output, and the other machine does not give it."""
+
+    @property
+    def equal(self) -> bool:
+        """Whether the machines compute the same function."""
+        return self.counterexample is None
+
+    @property
+    def agrees_on_domain(self) -> bool:
+        """Whether the other machine is right wherever the target has an output."""
+        return self.domain_counterexample is None
+
+
+class _Visit(NamedTuple):
+    """Where an input leaves both machines. A state of None means that the machine is stuck."""
+
+    states: tuple[int | None, int | None]
+    lead: _Lead
+    parent: int
+    symbol: str
+
+
+def _advance(lead: _Lead, first: Tokens, second: Tokens) -> _Lead:
+    if lead is None:
+        return None
+    first, second = lead[0] + first, lead[1] + second
+    shared = min(len(first), len(second))
+    return (first[shared:], second[shared:]) if first[:shared] == second[:shared] else None
+
+
+def _differs(visit: _Visit, target: Transducer, other: Transducer, domain_only: bool) -> bool:
+    wanted, given = (
+        None if state is None else machine.finals.get(state)
+        for machine, state in zip((target, other), visit.states, strict=True)
+    )
+    if wanted is None:
+        return given is not None and not domain_only
+    return given is None or _advance(visit.lead, wanted, given) != ((), ())
+
+
+def _shortest_difference(target: Transducer, other: Transducer, domain_only: bool) -> Tokens | None:
+    """Search both machines in step, breadth first.
+
+    If two inputs reach the same pair of states with different leads, no ending suits both. So a
+    third lead can give nothing shorter, and each pair is visited at most twice.
+    """
+    visits = [
+        _Visit((0, 0), _advance(((), ()), target.initial_output, other.initial_output), 0, "")
+    ]
+    leads: dict[tuple[int | None, int | None], list[_Lead]] = defaultdict(list)
+    for number, visit in enumerate(visits):
+        if _differs(visit, target, other, domain_only):
+            symbols = []
+            while number:
+                symbols.append(visits[number].symbol)
+                number = visits[number].parent  # noqa: PLW2901
+            return tuple(reversed(symbols))
+        target_arcs, other_arcs = (
+            {} if state is None else machine.leaving(state)
+            for machine, state in zip((target, other), visit.states, strict=True)
+        )
+        for symbol in target_arcs if domain_only else sorted(target_arcs | other_arcs):
+            first, second = target_arcs.get(symbol), other_arcs.get(symbol)
+            states = first.next_state if first else None, second.next_state if second else None
+            lead = _advance(visit.lead, first.output, second.output) if first and second else None
+            if len(leads[states]) < 2 and lead not in leads[states]:
+                leads[states].append(lead)
+                visits.append(_Visit(states, lead, number, symbol))
+    return None
+
+
+def compare(target: Transducer, other: Transducer) -> Comparison:
+    """Compare `other` with `target`, exactly, on all inputs of every length."""
+    target, other = minimize(target), minimize(other)
+    if target == other:
+        return Comparison(None, None)
+    return Comparison(
+        _shortest_difference(target, other, domain_only=False),
+        _shortest_difference(target, other, domain_only=True),
+    )

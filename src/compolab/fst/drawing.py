@@ -1,0 +1,90 @@
+"""Drawing a machine with Graphviz: `to_dot` and `render`."""
+
+import html
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import cast
+
+import graphviz
+
+from compolab.core.errors import CompolabError, unknown_name
+from compolab.core.symbols import Tokens, format_tokens
+from compolab.fst.transducer import Transducer, Transition
+
+_PICTURE_FORMATS = ("svg", "pdf", "png")
+# Graphviz needs minutes beyond this, for a picture that nobody could read.
+_MOST_EDGES = 600
+_FEWEST_OTHERS = 3
+_FONT = {"fontname": "Helvetica", "fontsize": "11"}
+
+
+def _label(lines: Iterable[str]) -> str:
+    """Lines of text that Graphviz shows as they are, whatever symbols they hold."""
+    escaped = (graphviz.escape(line.replace("&", html.escape("&"))) for line in lines)
+    return cast(str, graphviz.nohtml("\\n".join(escaped)))
+
+
+def _spell(output: Tokens) -> str:
+    return format_tokens(output) or "λ"
+
+
+def _edges(machine: Transducer, state: int) -> dict[int, list[str]]:
+    """The lines of text on the edge to each next state. Parallel transitions share an edge."""
+    leaving = machine.leaving(state).values()
+    unchanged: dict[int, list[Transition]] = defaultdict(list)
+    for arc in leaving:
+        if arc.output == (arc.symbol,):
+            unchanged[arc.next_state].append(arc)
+    others = max(unchanged.values(), key=len, default=[])
+    # "Others" would be a false claim at a state that lacks a transition for some symbol.
+    if len(others) < _FEWEST_OTHERS or len(leaving) < len(machine.input_symbols):
+        others = []
+    edges: dict[int, list[str]] = defaultdict(list)
+    for arc in sorted(set(leaving) - set(others)):
+        edges[arc.next_state].append(f"{format_tokens([arc.symbol])} : {_spell(arc.output)}")
+    if others:
+        edges[others[0].next_state].append("others unchanged")
+    return edges
+
+
+def _graph(machine: Transducer) -> graphviz.Digraph:
+    graph = graphviz.Digraph(
+        graph_attr={"rankdir": "LR"}, node_attr={"shape": "circle", **_FONT}, edge_attr=_FONT
+    )
+    graph.node("start", shape="point")
+    graph.edge("start", "0", _label([format_tokens(machine.initial_output)]))
+    for state in range(machine.states):
+        ending = machine.finals.get(state)
+        lines = [str(state), f": {_spell(ending)}"] if ending else [str(state)]
+        graph.node(str(state), _label(lines), shape="circle" if ending is None else "doublecircle")
+        for next_state, labels in _edges(machine, state).items():
+            graph.edge(str(state), str(next_state), _label(labels))
+    return graph
+
+
+def to_dot(machine: Transducer) -> str:
+    """The drawing as DOT text, which needs no program to be installed. λ is the empty output."""
+    return str(_graph(machine).source)
+
+
+def render(machine: Transducer, picture_format: str) -> bytes:
+    """The drawing as "dot" text or, with Graphviz's `dot` program, as "svg", "pdf" or "png"."""
+    if picture_format in ("dot", "gv"):
+        return to_dot(machine).encode()
+    if picture_format not in _PICTURE_FORMATS:
+        raise CompolabError(
+            unknown_name("picture format", picture_format, ("dot", *_PICTURE_FORMATS))
+        )
+    edges = len({(arc.state, arc.next_state) for arc in machine.transitions})
+    if edges > _MOST_EDGES:
+        raise CompolabError(
+            f"this machine has {edges:,} edges, and at most {_MOST_EDGES} can be laid out. "
+            "Write a .dot file instead."
+        )
+    try:
+        return bytes(_graph(machine).pipe(format=picture_format, quiet=True))
+    except graphviz.ExecutableNotFound as error:
+        raise CompolabError(
+            f"a .{picture_format} picture needs Graphviz's `dot` program, which is not installed. "
+            "Install it (graphviz.org), or write a .dot file."
+        ) from error

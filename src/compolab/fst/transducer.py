@@ -1,0 +1,127 @@
+"""The subsequential transducer."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, pairwise
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+from compolab.core.errors import CompolabError
+from compolab.core.symbols import Tokens, as_tokens
+
+
+class Transition(NamedTuple):
+    """In `state`, read `symbol`, write `output` and go to `next_state`."""
+
+    state: int
+    symbol: str
+    output: Tokens
+    next_state: int
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class Transducer:
+    """An immutable machine that reads symbols deterministically and writes a string for each.
+
+    States are numbered from 0, the start. `finals` gives each final state's last output. `==`
+    compares structure; `compare` tells whether two machines compute the same function.
+
+    >>> doubler = Transducer([(0, "a", ["a", "a"], 0)], finals={0: ["!"]})
+    >>> doubler.apply(["a", "a"])
+    ('a', 'a', 'a', 'a', '!')
+    >>> doubler.apply(["b"]) is None
+    True
+    """
+
+    transitions: tuple[Transition, ...]
+    """Sorted by state, then symbol."""
+    finals: Mapping[int, Tokens]
+    initial_output: Tokens
+    states: int
+
+    def __init__(
+        self,
+        transitions: Iterable[tuple[int, str, Iterable[str], int]],
+        finals: Mapping[int, Iterable[str]],
+        initial_output: Iterable[str] = (),
+        states: int = 1,
+    ) -> None:
+        """Build a machine with at least `states` states, and as many as the arguments name."""
+        ordered = sorted(
+            Transition(state, symbol, as_tokens(output), next_state)
+            for state, symbol, output, next_state in transitions
+        )
+        named = [0, *finals, *(arc.state for arc in ordered), *(arc.next_state for arc in ordered)]
+        fields = {
+            "transitions": tuple(ordered),
+            "finals": MappingProxyType(
+                {state: as_tokens(finals[state]) for state in sorted(finals)}
+            ),
+            "initial_output": as_tokens(initial_output),
+            "states": max(states, max(named) + 1),
+        }
+        for name, value in fields.items():
+            object.__setattr__(self, name, value)
+        if min(named) < 0:
+            raise CompolabError(f"states are numbered from 0, so {min(named)} is not one")
+        for first, second in pairwise(ordered):
+            if first[:2] == second[:2]:
+                raise CompolabError(
+                    f"two transitions leave one state on one symbol: {first}, {second}"
+                )
+        for symbol in (*self.input_symbols, *self.output_symbols):
+            if not (isinstance(symbol, str) and symbol):
+                raise CompolabError(f"symbols are non-empty strings, so {symbol!r} is not one")
+
+    def __repr__(self) -> str:
+        return f"<Transducer: {self.states} states, {len(self.transitions)} transitions>"
+
+    def __hash__(self) -> int:
+        return hash((self.transitions, tuple(self.finals.items()), self.initial_output))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Transducer, (self.transitions, dict(self.finals), self.initial_output, self.states)
+
+    @cached_property
+    def input_symbols(self) -> Tokens:
+        """The symbols that some transition reads, sorted."""
+        return tuple(sorted({arc.symbol for arc in self.transitions}))
+
+    @cached_property
+    def output_symbols(self) -> Tokens:
+        """The symbols in any output, sorted."""
+        outputs = (arc.output for arc in self.transitions)
+        return tuple(sorted(set(chain(self.initial_output, *outputs, *self.finals.values()))))
+
+    @cached_property
+    def _numbers(self) -> list[dict[str, int]]:
+        numbers: list[dict[str, int]] = [{} for _ in range(self.states)]
+        for number, arc in enumerate(self.transitions):
+            numbers[arc.state][arc.symbol] = number
+        return numbers
+
+    def leaving(self, state: int) -> dict[str, Transition]:
+        """The transitions out of `state`, in the order of their symbols."""
+        return {symbol: self.transitions[number] for symbol, number in self._numbers[state].items()}
+
+    def path(self, source: Iterable[str]) -> list[int]:
+        """The indices of the transitions that `source` crosses, as far as the machine can follow."""
+        state, numbers, transitions = 0, self._numbers, self.transitions
+        crossed = []
+        for symbol in source:
+            number = numbers[state].get(symbol)
+            if number is None:
+                break
+            crossed.append(number)
+            state = transitions[number].next_state
+        return crossed
+
+    def apply(self, source: str | Iterable[str]) -> Tokens | None:
+        """The output for `source`, or None where there is none. A string is split at spaces."""
+        symbols = as_tokens(source)
+        crossed = [self.transitions[number] for number in self.path(symbols)]
+        ending = self.finals.get(crossed[-1].next_state if crossed else 0)
+        if ending is None or len(crossed) < len(symbols):
+            return None
+        return (*self.initial_output, *chain.from_iterable(arc.output for arc in crossed), *ending)

@@ -1,0 +1,109 @@
+"""Random walks through a machine: `sample_pairs`."""
+
+from dataclasses import dataclass
+from itertools import chain, pairwise
+
+import numpy as np
+
+from compolab.core.errors import CompolabError
+from compolab.core.symbols import Pair
+from compolab.fst.transducer import Transducer
+
+# Walks that mostly repeat are given up once both allowances are spent.
+_STEPS_ALLOWED = 20_000_000
+_STEPS_PER_WALK = 5  # what a walk costs beyond its steps
+_WALKS_ALLOWED_PER_PAIR = 20
+_STEPS_AT_ONCE = 2_000_000
+
+
+@dataclass(frozen=True)
+class Walk:
+    """A walk takes a uniformly random transition at each step, and at least one step."""
+
+    stop_probability: float
+    """After each step that ends in a final state."""
+    max_length: int
+    """A walk that reaches its cap stops, and is thrown away if its state is not final."""
+    random_cap: bool
+    """Draw each walk's cap uniformly from 1 to `max_length`."""
+
+
+class _Arrays:
+    def __init__(self, machine: Transducer) -> None:
+        self.origins = np.array([arc.state for arc in machine.transitions], np.int64)
+        self.ends = np.array([arc.next_state for arc in machine.transitions], np.int64)
+        self.degrees = np.bincount(self.origins, minlength=machine.states)
+        self.firsts = self.degrees.cumsum() - self.degrees
+        self.final = np.isin(np.arange(machine.states), list(machine.finals))
+
+
+def require_strings(machine: Transducer, size: int, max_length: int) -> None:
+    """Refuse if fewer than `size` inputs of 1 to `max_length` symbols have an output."""
+    arrays = _Arrays(machine)
+    paths = np.zeros(machine.states)
+    paths[0], total = 1, 0
+    for _ in range(max_length):
+        arriving = np.bincount(arrays.ends, paths[arrays.origins], machine.states)
+        paths = np.minimum(arriving, size)
+        total += int(paths[arrays.final].sum())
+        if total >= size:
+            return
+    raise CompolabError(
+        f"the machine has only {total:,} distinct inputs of up to {max_length} symbols, "
+        f"and {size:,} were asked for. Lower size, or raise max_length or input_symbols."
+    )
+
+
+def _walk(
+    arrays: _Arrays, walk: Walk, count: int, random: np.random.Generator
+) -> tuple[list[bytes], int]:
+    """Take `count` walks at once. Return the transitions of those that end well, and all steps taken."""
+    caps = random.integers(1 if walk.random_cap else walk.max_length, walk.max_length + 1, count)
+    states, walking = np.zeros(count, np.int64), np.arange(count)
+    walkers, crossed = [], []
+    for step in range(1, walk.max_length + 1):
+        here = states[walking]
+        arcs = arrays.firsts[here] + random.integers(arrays.degrees[here])
+        walkers.append(walking)
+        crossed.append(arcs.astype(np.int32))
+        states[walking] = here = arrays.ends[arcs]
+        chooses_to_stop = arrays.final[here] & (random.random(len(here)) < walk.stop_probability)
+        walking = walking[~chooses_to_stop & (arrays.degrees[here] > 0) & (caps[walking] > step)]
+        if not len(walking):
+            break
+    owners = np.concatenate(walkers)
+    steps = np.concatenate(crossed)[np.argsort(owners, kind="stable")].tobytes()
+    bounds = pairwise([0, *(4 * np.bincount(owners).cumsum()).tolist()])
+    ended_well = zip(bounds, arrays.final[states].tolist(), strict=True)
+    return [steps[start:stop] for (start, stop), kept in ended_well if kept], len(owners)
+
+
+def sample_pairs(
+    machine: Transducer, size: int, walk: Walk, random: np.random.Generator
+) -> list[Pair]:
+    """Walk until there are `size` distinct inputs, and return them with their outputs, shuffled."""
+    require_strings(machine, size, walk.max_length)
+    arrays = _Arrays(machine)
+    found: dict[bytes, None] = {}
+    walks = steps = 0
+    while len(found) < size:
+        if steps > _STEPS_ALLOWED and walks > _WALKS_ALLOWED_PER_PAIR * size:
+            raise CompolabError(
+                f"{walks:,} random walks gave only {len(found):,} of the {size:,} distinct inputs "
+                "asked for. Lower size or stop_probability, or raise input_symbols."
+            )
+        count = min(max(size, walks), _STEPS_AT_ONCE // walk.max_length)
+        paths, taken = _walk(arrays, walk, count, random)
+        found |= dict.fromkeys(paths)
+        walks, steps = walks + count, steps + taken + _STEPS_PER_WALK * count
+
+    _, symbols, outputs, ends = zip(*machine.transitions, strict=True)
+
+    def spell(path: bytes) -> Pair:
+        arcs = memoryview(path).cast("i").tolist()
+        written = chain.from_iterable(map(outputs.__getitem__, arcs))
+        target = (*machine.initial_output, *written, *machine.finals[ends[arcs[-1]]])
+        return tuple(map(symbols.__getitem__, arcs)), target
+
+    paths = list(found)
+    return [spell(paths[index]) for index in random.permutation(size).tolist()]

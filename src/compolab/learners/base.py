@@ -1,0 +1,124 @@
+"""The interface of every learner."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+from compolab.core.errors import CompolabError
+from compolab.core.files import PathLike, format_json, require_unused_folder, write_file
+from compolab.core.progress import Progress, silent
+from compolab.core.settings import Settings
+from compolab.core.symbols import Tokens, as_tokens
+from compolab.core.versions import library_versions
+from compolab.data.dataset import Dataset, Pairs
+
+MODEL_FILE = "model.json"
+
+SettingsType = TypeVar("SettingsType", bound=Settings)
+
+
+@dataclass(frozen=True)
+class FitRecord:
+    """What a fit took and made. A learner leaves out what does not apply to it."""
+
+    steps: int | None = None
+    weights: int | None = None
+    states: int | None = None
+    curve: list[dict[str, float]] = field(default_factory=list)
+    """The learning curve: `step`, `loss`, `batch_exact_match` and maybe `dev_exact_match`."""
+
+
+class Learner(ABC, Generic[SettingsType]):
+    """Learns a function from token sequences to token sequences.
+
+    The constructor only stores its arguments, and every `fit` starts afresh.
+    """
+
+    kind: ClassVar[str]
+    settings_model: type[SettingsType]
+
+    def __init__(
+        self, settings: SettingsType, *, seed: int = 0, device: str = "auto", threads: int = 1
+    ) -> None:
+        self.settings = settings
+        self.seed = seed
+        self.device = device
+        self.threads = threads
+        self._record: FitRecord | None = None
+
+    def __repr__(self) -> str:
+        return f"<{self.kind}, {'fitted' if self._record else 'not fitted'}>"
+
+    @property
+    def record(self) -> FitRecord:
+        """What the last fit took and made."""
+        if self._record is None:
+            raise CompolabError(f"this {self.kind} has not been fitted")
+        return self._record
+
+    def fit(self, train: Pairs, dev: Pairs | None = None, *, progress: Progress = silent) -> Self:
+        """Learn from `train`. The `dev` rows may guide the training, but are not trained on."""
+        self._record = None
+        train, dev = Dataset.of(train), None if dev is None else Dataset.of(dev)
+        if not train or (dev is not None and not dev):
+            raise CompolabError(f"there are no {'dev' if train else 'training'} rows")
+        self._record = self._fit(*self.hold_out(train, dev), progress)
+        return self
+
+    def predict(self, sources: Iterable[str | Iterable[str]]) -> list[Tokens | None]:
+        """The output for each source, or None where there is no answer."""
+        _ = self.record
+        if isinstance(sources, str):
+            raise CompolabError(f"predict takes a list of sources: try [{sources!r}]")
+        return self._predict([as_tokens(source) for source in sources])
+
+    def save(self, folder: PathLike) -> None:
+        """Store the fitted learner in a new or empty folder, for `load_model`."""
+        document = {
+            "learner": self.kind,
+            "settings": self.settings.model_dump(mode="json"),
+            "seed": self.seed,
+            "versions": library_versions(),
+            "fit": asdict(self.record),
+        }
+        require_unused_folder(folder)
+        # Written last, so that a folder which has this file is whole.
+        write_file(Path(folder) / MODEL_FILE, format_json(document | self._save(Path(folder))))
+
+    def restore(self, folder: Path, document: dict[str, Any]) -> None:
+        """Become the fitted learner that `save` described in `document`."""
+        self._load(folder, document)
+        self._record = FitRecord(**document["fit"])
+
+    def prepare(self) -> None:
+        """Do the imports and compilation that `fit` would, so that `fit` can be timed alone."""
+
+    def hold_out(self, train: Dataset, dev: Dataset | None) -> tuple[Dataset, Dataset | None]:
+        """The rows that `fit` really trains on, and its dev rows, which it may carve from `train`."""
+        return train, dev
+
+    def output_limit(self, source: Tokens) -> int | None:
+        """The length at which the output for `source` is cut off, if there is one."""
+        return None
+
+    def count_cut_off(self, sources: Iterable[Tokens], outputs: Iterable[Tokens | None]) -> int:
+        """How many of these predictions ran into their limit."""
+        return sum(
+            output is not None and len(output) == self.output_limit(source)
+            for source, output in zip(sources, outputs, strict=True)
+        )
+
+    @abstractmethod
+    def _fit(self, train: Dataset, dev: Dataset | None, progress: Progress) -> FitRecord: ...
+
+    @abstractmethod
+    def _predict(self, sources: list[Tokens]) -> list[Tokens | None]: ...
+
+    @abstractmethod
+    def _save(self, folder: Path) -> dict[str, Any]:
+        """Write the learner's own files, and return what it needs in the model's JSON."""
+
+    @abstractmethod
+    def _load(self, folder: Path, document: dict[str, Any]) -> None: ...

@@ -1,0 +1,85 @@
+"""The encoder-decoder of Valvoda et al. (2022), with the global attention of Luong et al. (2015)."""
+
+from typing import cast
+
+import torch
+from torch import Tensor, nn
+
+from compolab.learners.neural import layers
+from compolab.learners.neural.packing import Packing
+from compolab.learners.neural.seq2seq import Seq2SeqNetwork, State
+from compolab.learners.neural.vocabulary import UNKNOWN
+
+
+class AttentionLstm(Seq2SeqNetwork):
+    """A bidirectional encoder, and a decoder that starts from zero and has no input feeding.
+
+    Without input feeding the decoder's states do not depend on attention, so training runs each
+    layer over all targets at once. A step costs about six operations per weight and token.
+    """
+
+    def __init__(
+        self,
+        source_symbols: int,
+        target_symbols: int,
+        *,
+        embedding: int,
+        hidden: int,
+        depth: int,
+        dropout: float,
+    ) -> None:
+        super().__init__()
+        self.dropout = dropout
+        self.hidden = hidden
+        # A symbol that training never showed reads as zeros, not as a random vector.
+        self.source_embedding = nn.Embedding(source_symbols, embedding, padding_idx=UNKNOWN)
+        self.target_embedding = nn.Embedding(target_symbols, embedding, padding_idx=UNKNOWN)
+        self.encoder, self.decoder = (
+            nn.ModuleList(
+                layers.LstmLayer(directions * hidden if level else embedding, hidden, directions)
+                for level in range(depth)
+            )
+            for directions in (2, 1)
+        )
+        self.to_keys = nn.Linear(2 * hidden, hidden)
+        self.combine = nn.Linear(3 * hidden, 3 * hidden)
+        self.to_logits = nn.Linear(3 * hidden, target_symbols)
+
+    def forward(
+        self, source: Tensor, source_packing: Packing, target: Tensor, target_packing: Packing
+    ) -> Tensor:
+        """The logits of the token after each one in `target`, as (target tokens, symbols)."""
+        keys, values = self._encode(source, source_packing)
+        states = self._run(self.decoder, self.target_embedding(target), target_packing)
+        contexts = layers.attend(states, keys, values, target_packing, source_packing)
+        return self._read_out(contexts, states)
+
+    def start(self, source: Tensor, packing: Packing) -> State:
+        """The state from which `step` decodes. Each tensor in it has the rows first."""
+        keys, values = self._encode(source, packing)
+        present = torch.from_numpy(packing.present).to(keys.device)
+        memory = [keys.new_zeros(len(present), self.hidden)] * (2 * len(self.decoder))
+        return packing.pad(keys), packing.pad(values), present, *memory
+
+    def step(self, tokens: Tensor, state: State) -> tuple[Tensor, State]:
+        """Read one token per row. Return the next token's logits, (rows, symbols), and the state."""
+        keys, values, present, *memory = state
+        states = self.target_embedding(tokens)
+        for level, layer in enumerate(self.decoder):
+            own = slice(2 * level, 2 * level + 2)
+            memory[own] = states, _ = cast(layers.LstmLayer, layer).step(states, *memory[own])
+        contexts = layers.attend_padded(states[:, None], keys, values, present)[:, 0]
+        return self._read_out(contexts, states), (keys, values, present, *memory)
+
+    def _run(self, stack: nn.ModuleList, states: Tensor, packing: Packing) -> Tensor:
+        for layer in stack:
+            states = layer(layers.dropout(states, self.dropout, self.training), packing)
+        return states
+
+    def _encode(self, source: Tensor, packing: Packing) -> tuple[Tensor, Tensor]:
+        values = self._run(self.encoder, self.source_embedding(source), packing)
+        return layers.linear(self.to_keys, values), values  # (tokens, hidden), (tokens, 2 × hidden)
+
+    def _read_out(self, contexts: Tensor, states: Tensor) -> Tensor:
+        joined = torch.cat((contexts, states), 1)  # (tokens, 3 × hidden)
+        return layers.linear(self.to_logits, layers.linear(self.combine, joined).tanh_())

@@ -1,0 +1,63 @@
+"""Batches of sequences without padding."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+Integers = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Packing:
+    """The order of a batch's tokens: all first tokens, then all second ones, longest rows first."""
+
+    lengths: Integers
+    """(rows,), in the batch's own order."""
+    places: Integers
+    """(rows, longest): each token's index in the packed order, and 0 past the end of a row."""
+    present: NDArray[np.bool_]
+    """(rows, longest): whether a row has a token at a position."""
+    bounds: Integers
+    """(longest + 1,): where each position's tokens begin in the packed order."""
+
+    @classmethod
+    def of(cls, lengths: Integers) -> "Packing":
+        """The packing of rows with these lengths, none of them zero."""
+        present = np.arange(lengths.max()) < lengths[:, None]
+        bounds = np.concatenate(([0], present.sum(0).cumsum()))
+        ranks = np.argsort(np.argsort(-lengths, kind="stable"))
+        return cls(lengths, (bounds[:-1] + ranks[:, None]) * present, present, bounds)
+
+    def pad(self, packed: Tensor) -> Tensor:
+        """Turn (tokens, ...) into (rows, longest, ...), with arbitrary values as padding."""
+        return packed[torch.from_numpy(self.places).to(packed.device)]
+
+    def unpad(self, padded: Tensor) -> Tensor:
+        """The inverse of `pad`."""
+        order = np.flatnonzero(self.present)[np.argsort(self.places[self.present])]
+        return padded.flatten(0, 1)[torch.from_numpy(order).to(padded.device)]
+
+
+class Sequences:
+    """Many sequences of token numbers in one flat array, from which batches are cut quickly."""
+
+    def __init__(self, sequences: Sequence[Sequence[int]]) -> None:
+        self.lengths = np.fromiter(map(len, sequences), np.int64, len(sequences))
+        self._starts = self.lengths.cumsum() - self.lengths
+        self._tokens = np.fromiter(chain.from_iterable(sequences), np.int32)
+
+    def packed(
+        self, rows: Integers, packing: Packing, device: torch.device, skip: int = 0
+    ) -> Tensor:
+        """The tokens of `rows` in packed order, leaving out the first `skip` of each."""
+        row, position = np.nonzero(packing.present)
+        tokens = np.empty(len(row), np.int64)
+        tokens[packing.places[row, position]] = self._tokens[
+            self._starts[rows][row] + position + skip
+        ]
+        return torch.from_numpy(tokens).to(device)

@@ -1,0 +1,49 @@
+"""Where and how PyTorch computes: the device, the threads and the random state."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+
+from compolab.core.errors import CompolabError
+
+
+def choose_device(name: str) -> torch.device:
+    """The device with this name. "auto" is CUDA or MPS where present, and otherwise the CPU."""
+    counts = {
+        "cuda": torch.cuda.device_count(),
+        "mps": int(torch.backends.mps.is_available()),
+        "cpu": 1,
+    }
+    if name == "auto":
+        return torch.device(next(kind for kind, count in counts.items() if count))
+    kind, _, index = name.partition(":")
+    if kind not in counts or (index and not index.isdecimal()):
+        raise CompolabError(f"unknown device {name!r}. Use auto, cpu, cuda, cuda:N or mps.")
+    if int(index or 0) >= counts[kind]:
+        raise CompolabError(f"PyTorch finds no device {name!r} here. Use auto or cpu.")
+    return torch.device(name)
+
+
+@contextmanager
+def computing(device: torch.device, threads: int, seed: int = 0) -> Iterator[None]:
+    """Compute with these threads and this seed, and leave the caller's settings as they were."""
+    threads_before = torch.get_num_threads()
+    flushing_before = bool(torch.tensor(1e-30) * 1e-10 == 0)
+    # Once glibc has freed a block this large, it stops handing each step's arrays back to the
+    # system, and so stops the page faults of fetching them again.
+    np.empty(31 << 20, np.uint8)
+    accelerators = [] if device.type == "cpu" else [device.index or 0]
+    with torch.random.fork_rng(accelerators, device_type=device.type):
+        torch.default_generator.manual_seed(seed)
+        if accelerators:
+            torch.manual_seed(seed)
+        torch.set_num_threads(threads)
+        # Vanishing gradients become denormal numbers, on which a CPU is many times slower.
+        torch.set_flush_denormal(True)
+        try:
+            yield
+        finally:
+            torch.set_flush_denormal(flushing_before)
+            torch.set_num_threads(threads_before)

@@ -1,0 +1,41 @@
+"""The settings that all networks share."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from compolab.core.settings import Settings
+
+
+class TrainingSettings(Settings):
+    """How a network is trained. The defaults are those of Valvoda et al. (2022)."""
+
+    steps: int = Field(100_000, ge=1)
+    """Updates of the weights."""
+    batch_size: int = Field(64, ge=1)
+    """Rows per update."""
+    learning_rate: float = Field(0.001, gt=0)
+    """Adam's rate, at its peak if the schedule changes it."""
+    schedule: Literal["constant", "linear", "cosine", "inverse-sqrt"] = "constant"
+    """How the rate falls after the warm-up."""
+    warmup_share: float = Field(0.0, ge=0, lt=1)
+    """The share of the steps over which the rate first rises from zero."""
+    weight_decay: float = Field(0.0, ge=0)
+    """Decoupled weight decay, as in AdamW."""
+    clip_norm: float = Field(5.0, gt=0)
+    """A gradient with a greater norm is scaled down to this one."""
+    check_every: int | None = Field(None, ge=1)
+    """Steps between points on the learning curve. Unset, there are about 50 points."""
+    patience: int | None = Field(None, ge=1)
+    """Stop after this many checks without progress on the dev rows, and keep the best weights."""
+    dev_share: float = Field(0.1, gt=0, lt=1)
+    """The share of training rows to hold out where `patience` is set and no dev rows are given."""
+
+
+class Seq2SeqSettings(TrainingSettings):
+    """How a network that writes sequences is trained and decoded."""
+
+    beam_size: int = Field(1, ge=1, le=1000)
+    """Hypotheses kept while decoding. 1 is greedy."""
+    max_output_length: int | None = Field(None, ge=1)
+    """Where decoding is cut off. Unset, it follows from the training rows and the source."""

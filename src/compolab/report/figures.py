@@ -1,0 +1,271 @@
+"""The figures of a report."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFormatter
+
+from compolab.report.groups import Cell, Series, accuracy, is_fitted
+from compolab.report.style import GREY, accuracy_axis, legend, look, panels
+from compolab.studies.store import Result
+
+# Beyond these, dots become one image and single runs' lines are left out, to keep files small.
+_MOST_VECTOR_DOTS = 2000
+_MOST_LINES_PER_CELL = 20
+_MOST_PANELS = 12
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A figure, the name of its files, and the words around it."""
+
+    name: str
+    title: str
+    caption: str
+    figure: Figure
+
+
+def _count_axis(axes: Axes, values: Sequence[float], label: str) -> None:
+    """A horizontal axis for counts, logarithmic where they span more than a factor of ten."""
+    low, high = min(values), max(values)
+    if high > 10 * max(low, 1):
+        if low > 0:
+            axes.set_xscale("log")
+            axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if high < 300 * low else (1,)))
+        else:
+            axes.set_xscale("symlog", linthresh=1, linscale=0.4)
+            axes.set_xlim(-0.4, 1.5 * high)
+        axes.xaxis.set_minor_formatter(NullFormatter())
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+    axes.xaxis.set_major_formatter(lambda value, _: f"{value:,.10g}")
+    axes.set_xlabel(label)
+
+
+def _scatter(axes: Axes, series: Series, index: int, figure_name: str) -> None:
+    """Every run as a dot, hollow if it never fitted, and each cell's mean with its interval."""
+    style = look(index)
+    axes.scatter(
+        [run["data"][figure_name] for run in series.runs],
+        list(map(accuracy, series.runs)),
+        s=13,
+        marker=style["marker"],
+        edgecolors=style["color"],
+        facecolors=[style["color"] if is_fitted(run) else "none" for run in series.runs],
+        linewidths=0.8,
+        alpha=0.6,
+        zorder=3,
+        rasterized=len(series.runs) > _MOST_VECTOR_DOTS,
+    )
+    cells = sorted(series.cells, key=lambda cell: cell.mean("data", figure_name) or 0)
+    places = [cell.mean("data", figure_name) or 0 for cell in cells]
+    axes.plot(
+        places,
+        [cell.accuracy.value for cell in cells],
+        color=style["color"],
+        marker="_",
+        markersize=8,
+        markeredgewidth=1.5,
+    )
+    for place, cell in zip(places, cells, strict=True):
+        if len(cell.runs) > 1:
+            axes.vlines(
+                place, cell.accuracy.low, cell.accuracy.high, style["color"], linewidth=4, alpha=0.2
+            )
+
+
+def _against(all_series: Sequence[Series], labels: dict[str, str]) -> Figure:
+    figure, all_axes = panels(len(labels), columns=3, height=2.9 if len(labels) < 3 else 2.5)
+    runs = [run for series in all_series for run in series.runs]
+    for axes, (name, label) in zip(all_axes, labels.items(), strict=True):
+        for index, series in enumerate(all_series):
+            _scatter(axes, series, index, name)
+        _count_axis(axes, [run["data"][name] for run in runs], label)
+        accuracy_axis(axes, "Test exact match")
+    entries: list[tuple[Artist, str]] = [
+        (Line2D([], [], markersize=4, **look(index)), series.name)
+        for index, series in enumerate(all_series)
+    ]
+    if not all(map(is_fitted, runs)):
+        hollow = Line2D(
+            [], [], color=GREY, marker="o", markersize=4, fillstyle="none", linestyle=""
+        )
+        entries.append((hollow, "never fitted"))
+    legend(figure, entries)
+    return figure
+
+
+def _distribution(all_series: Sequence[Series]) -> Figure:
+    figure, (axes,) = panels(1, columns=1, height=2.2)
+    width = 0.09 / len(all_series)
+    for index, series in enumerate(all_series):
+        tenths = np.bincount(
+            [min(9, int(accuracy(run) * 10 + 1e-9)) for run in series.runs], minlength=10
+        )
+        lefts = np.arange(10) / 10 + 0.005 + index * width
+        axes.bar(lefts, tenths, width, align="edge", color=look(index)["color"])
+    axes.set(xlim=(0, 1), xticks=np.linspace(0, 1, 11), xlabel="Test exact match", ylabel="Runs")
+    axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    legend(
+        figure,
+        [
+            (Patch(color=look(index)["color"]), series.name)
+            for index, series in enumerate(all_series)
+        ],
+    )
+    return figure
+
+
+def _shades(all_series: Sequence[Series]) -> dict[str, str]:
+    """A colour for each value of the main swept key, from dark to light."""
+    cells = [
+        (cell.values.get(str(series.key), 0), series.place(cell))
+        for series in all_series
+        for cell in series.cells
+    ]
+    places = list(dict.fromkeys(place for _, place in sorted(cells)))
+    return dict(
+        zip(
+            places,
+            map(to_hex, colormaps["viridis"](np.linspace(0.1, 0.85, len(places)))),
+            strict=True,
+        )
+    )
+
+
+def _shade_legend(figure: Figure, shades: dict[str, str]) -> None:
+    if entries := [
+        (Line2D([], [], color=shade), place) for place, shade in shades.items() if place
+    ]:
+        legend(figure, entries)
+
+
+def _curve(run: Result, name: str) -> dict[float, float]:
+    return {point["step"]: point[name] for point in run["scores"]["curve"]}
+
+
+def _draw_curves(axes: Axes, cell: Cell, name: str, shade: str) -> None:
+    at_step: dict[float, list[float]] = defaultdict(list)
+    for number, run in enumerate(cell.runs):
+        curve = _curve(run, name)
+        if number < _MOST_LINES_PER_CELL:
+            axes.plot(list(curve), list(curve.values()), color=shade, linewidth=0.5, alpha=0.45)
+        for step, value in curve.items():
+            at_step[step].append(value)
+    # Once a run has stopped early, a mean of the others would jump for no reason.
+    means = {
+        step: fmean(values) for step, values in at_step.items() if len(values) == len(cell.runs)
+    }
+    axes.plot(list(means), list(means.values()), color=shade, marker="." if len(means) == 1 else "")
+
+
+def _curves(all_series: Sequence[Series]) -> Figure:
+    figure = Figure((6.3, 0.5 + 2.1 * len(all_series)), layout="constrained")
+    shades = _shades(all_series)
+    for (left, right), series in zip(
+        figure.subplots(len(all_series), 2, squeeze=False), all_series, strict=True
+    ):
+        has_dev = all("dev_exact_match" in run["scores"]["curve"][0] for run in series.runs)
+        for cell in series.cells:
+            shade = shades[series.place(cell)]
+            _draw_curves(left, cell, "loss", shade)
+            _draw_curves(right, cell, "dev_exact_match" if has_dev else "batch_exact_match", shade)
+        left.set(yscale="log", ylabel="Training loss per token")
+        left.yaxis.set_major_formatter(lambda value, _: f"{value:g}")
+        left.yaxis.set_minor_formatter(NullFormatter())
+        left.yaxis.set_major_locator(
+            LogLocator(subs=(1,) if np.ptp(np.log10(left.get_ylim())) > 2 else (1, 2, 5))
+        )
+        left.set_title(series.name, loc="left")
+        accuracy_axis(right, "")
+        right.set_ylabel("Dev exact match" if has_dev else "Exact match in training")
+        for axes in (left, right):
+            _count_axis(axes, [0, 1], "Step")
+    _shade_legend(figure, shades)
+    return figure
+
+
+def _by_length(all_series: Sequence[Series]) -> Figure:
+    figure, all_axes = panels(len(all_series), columns=3, height=2.5)
+    shades = _shades(all_series)
+    for axes, series in zip(all_axes, all_series, strict=True):
+        for cell in series.cells:
+            rows: Counter[int] = Counter()
+            right: dict[int, float] = defaultdict(float)
+            for entry in (entry for run in cell.runs for entry in run["scores"]["by_length"]):
+                rows[entry["length"]] += entry["rows"]
+                right[entry["length"]] += entry["rows"] * entry["exact_match"]
+            # The rarest lengths would show only noise.
+            lengths = sorted(
+                length for length in rows if rows[length] >= min(20, max(rows.values()) / 4)
+            )
+            shares = [right[length] / rows[length] for length in lengths]
+            axes.plot(lengths, shares, color=shades[series.place(cell)], marker=".", markersize=3)
+        axes.set_title(series.name, loc="left")
+        _count_axis(axes, [0, 1], "Target length")
+        accuracy_axis(axes, "Test exact match")
+    _shade_legend(figure, shades)
+    return figure
+
+
+def charts(all_series: Sequence[Series]) -> Iterator[Chart]:
+    """The figures that these results allow, in the order of the page."""
+    if not all_series:
+        return
+    dots = "Each dot is a run. Lines join the cells' means, and bars are their 95% intervals."
+    if all("mean_examples" in run["data"] for series in all_series for run in series.runs):
+        coverage = {
+            "mean_examples": "Examples per transition, mean",
+            "min_examples": "Examples for the rarest transition",
+        }
+        yield Chart(
+            "coverage",
+            "Accuracy against coverage",
+            f"A transition's examples are the training rows that cross it. {dots}",
+            _against(all_series, coverage),
+        )
+        sizes = {"states": "States", "transitions": "Transitions", "input_symbols": "Input symbols"}
+        yield Chart(
+            "machine-size",
+            "Accuracy against the size of the machine",
+            "The same runs. Where these three grow together, the figure cannot say which matters.",
+            _against(all_series, sizes),
+        )
+    yield Chart(
+        "distribution",
+        "Distribution of accuracies",
+        "Runs in each tenth of the range. Where they gather at both ends, a mean says little.",
+        _distribution(all_series),
+    )
+    cut = (
+        f" Only the first {_MOST_PANELS} series are shown."
+        if len(all_series) > _MOST_PANELS
+        else ""
+    )
+    if trained := [
+        series for series in all_series if all(run["scores"]["curve"] for run in series.runs)
+    ]:
+        yield Chart(
+            "learning-curves",
+            "Learning curves",
+            "Thin lines are runs and thick lines their means. "
+            f"Training figures come from the batches themselves, with dropout on.{cut}",
+            _curves(trained[:_MOST_PANELS]),
+        )
+    yield Chart(
+        "length",
+        "Accuracy by length",
+        f"Test rows pooled over each cell's runs. The rarest lengths are left out.{cut}",
+        _by_length(all_series[:_MOST_PANELS]),
+    )

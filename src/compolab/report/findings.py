@@ -1,0 +1,107 @@
+"""What a study found, in a few plain sentences that claim no more than its runs show."""
+
+from collections.abc import Iterator
+
+from compolab.analysis.intervals import SOLVED, share
+from compolab.report.groups import Cell, Series, accuracy, gather_series, is_fitted
+from compolab.report.summary import count, percent
+from compolab.studies.store import Result, StudyResults
+
+_MOST_SERIES_DESCRIBED = 8
+_FEWEST_RUNS_FOR_A_SHAPE = 8
+
+
+def plural(number: int, noun: str) -> str:
+    """A count with its noun."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _score_at(series: Series, cell: Cell) -> str:
+    coverage = cell.mean("data", "mean_examples")
+    parts = [percent(cell.accuracy.value), f"at {series.place(cell)}" if series.place(cell) else ""]
+    parts.append("" if coverage is None else f"({count(coverage)} examples per transition)")
+    return " ".join(filter(None, parts))
+
+
+def _trend(series: Series) -> str:
+    first, last = series.cells[0], series.cells[-1]
+    if first is last:
+        return f"{series.name} has a mean exact match of {_score_at(series, first)}."
+    ends = _score_at(series, first), _score_at(series, last)
+    if first.accuracy.low > last.accuracy.high or first.accuracy.high < last.accuracy.low:
+        verb = "falls" if first.accuracy.value > last.accuracy.value else "rises"
+        return f"The exact match of {series.name} {verb} from {ends[0]} to {ends[1]}."
+    sentence = f"The exact match of {series.name} is {ends[0]} and {ends[1]}."
+    if abs(first.accuracy.value - last.accuracy.value) > 0.05:
+        sentence += " These runs are too few to decide whether that is a real difference."
+    return sentence
+
+
+def _solved(series: Series) -> str:
+    coverages: dict[bool, list[float]] = {True: [], False: []}
+    for run in series.runs:
+        if "mean_examples" in run["data"]:
+            coverages[accuracy(run) >= SOLVED].append(run["data"]["mean_examples"])
+    solved = sum(cell.solved for cell in series.cells)
+    total = sum(len(cell.runs) + cell.failed for cell in series.cells)
+    sentence = f"It reached {SOLVED:.0%} in {solved:,} of {plural(total, 'run')}"
+    if not (coverages[True] and coverages[False]):
+        interval = share(solved, total)
+        return f"{sentence} (95% interval {interval.low:.0%} to {interval.high:.0%})."
+    least, most = min(coverages[True]), max(coverages[False])
+    if least > most:
+        return (
+            f"{sentence}: all that finished with a mean of {count(least)} examples per transition "
+            f"or more, and none with {count(most)} or fewer."
+        )
+    between = f"between {count(least)} and {count(most)}"
+    return f"{sentence}, with mixed outcomes {between} examples per transition."
+
+
+def _cautions(runs: list[Result]) -> Iterator[str]:
+    if len(runs) >= _FEWEST_RUNS_FOR_A_SHAPE:
+        between = sum(0.1 < accuracy(run) < SOLVED for run in runs)
+        yield (
+            f"{len(runs) - between:,} of the {len(runs):,} runs were all or nothing, "
+            f"scoring at least {SOLVED:.0%} or at most 10%."
+        )
+    if unfitted := sum(not is_fitted(run) for run in runs):
+        yield (
+            f"{plural(unfitted, 'run')} never fitted the training rows (under {SOLVED:.0%} exact match "
+            "on them). There, too few steps or too small a model may matter as much as too little data."
+        )
+    if cut_off := sum(run["scores"]["reached_limit"] for run in runs):
+        rows = sum(run["scores"]["test_rows"] for run in runs)
+        yield f"{cut_off:,} of {rows:,} test predictions ran into the decoding limit."
+
+
+def problems(stored: StudyResults) -> list[str]:
+    """What is missing from the results, or beside them."""
+    found = []
+    if failed := [result for result in stored.results if result["status"] != "ok"]:
+        found.append(
+            f"{plural(len(failed), 'run')} failed, and the means leave that out. "
+            f"The first reason: {failed[0]['error'].rstrip('.')}."
+        )
+    if len(stored.results) < stored.planned:
+        found.append(
+            f"Only {len(stored.results):,} of {plural(stored.planned, 'run')} finished so far."
+        )
+    if stored.set_aside:
+        found.append(
+            f"The folder also keeps {plural(stored.set_aside, 'run')} of other settings, not shown here."
+        )
+    return found
+
+
+def findings(stored: StudyResults) -> list[str]:
+    """One short paragraph for each series, then what a reader should bear in mind."""
+    all_series = gather_series(stored)
+    paragraphs = [
+        f"{_trend(series)} {_solved(series)}" for series in all_series[:_MOST_SERIES_DESCRIBED]
+    ]
+    if len(all_series) > _MOST_SERIES_DESCRIBED:
+        paragraphs.append(
+            f"The table has the other {len(all_series) - _MOST_SERIES_DESCRIBED} series."
+        )
+    return [*paragraphs, *_cautions([run for series in all_series for run in series.runs])]

@@ -1,0 +1,113 @@
+"""Runs gathered into cells, which differ only in seed, and cells into series, which a line joins."""
+
+import json
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import fmean
+from typing import Any
+
+from compolab.analysis.intervals import SOLVED, Estimate, mean_accuracy
+from compolab.studies.store import Result, StudyResults
+
+
+def short_key(key: str) -> str:
+    """A swept key without its table."""
+    return key.partition(".")[2]
+
+
+def spell(value: Any) -> str:
+    """A setting's value as a study file has it."""
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def describe(values: dict[str, Any]) -> str:
+    """Swept values in a few words, such as "states 10, sampler dense"."""
+    return ", ".join(f"{short_key(key)} {spell(value)}" for key, value in values.items())
+
+
+def accuracy(run: Result) -> float:
+    """A finished run's exact match on its test rows."""
+    return float(run["scores"]["exact_match"])
+
+
+def is_fitted(run: Result) -> bool:
+    """Whether a finished run learned its own training rows."""
+    return bool(run["scores"]["train_exact_match"] >= SOLVED)
+
+
+@dataclass(frozen=True)
+class Cell:
+    """The runs of one learner on one combination of swept values."""
+
+    learner: str
+    values: dict[str, Any]
+    runs: list[Result]
+    """Those that succeeded."""
+    failed: int
+
+    @cached_property
+    def accuracy(self) -> Estimate:
+        """The mean exact match."""
+        return mean_accuracy(list(map(accuracy, self.runs)))
+
+    @property
+    def solved(self) -> int:
+        """How many runs count as having learned their machine."""
+        return sum(accuracy(run) >= SOLVED for run in self.runs)
+
+    def mean(self, part: str, name: str) -> float | None:
+        """The mean of one figure from the runs' "data" or "scores", if they all have it."""
+        values = [run[part].get(name) for run in self.runs]
+        return fmean(values) if values and None not in values else None
+
+
+@dataclass(frozen=True)
+class Series:
+    """Cells that differ only in the study's main swept key, in its order. None is empty."""
+
+    name: str
+    cells: list[Cell]
+    key: str | None
+
+    @property
+    def runs(self) -> list[Result]:
+        """The successful runs of all its cells."""
+        return [run for cell in self.cells for run in cell.runs]
+
+    def place(self, cell: Cell) -> str:
+        """What sets `cell` apart within this series."""
+        return describe({key: value for key, value in cell.values.items() if key == self.key})
+
+
+def gather_cells(stored: StudyResults) -> list[Cell]:
+    """The study's cells that have a finished run, learner by learner."""
+    members: dict[tuple[str, str], list[Result]] = defaultdict(list)
+    for result in stored.results:
+        members[result["label"], json.dumps(result["cell"])].append(result)
+    labels = list(dict.fromkeys(label for label, _ in members))
+    cells = []
+    for (label, _), results in sorted(members.items(), key=lambda item: labels.index(item[0][0])):
+        runs = [result for result in results if result["status"] == "ok"]
+        cells.append(Cell(label, results[0]["cell"], runs, len(results) - len(runs)))
+    return cells
+
+
+def gather_series(stored: StudyResults) -> list[Series]:
+    """The main key is the first numeric one that is swept, with the task's before the learners'."""
+    varied = {key: values for key, values in stored.study.sweep.items() if len(values) > 1}
+    numeric = [
+        key
+        for key, values in varied.items()
+        if all(type(value) in (int, float) for value in values)
+    ]
+    main = min(numeric, key=lambda key: not key.startswith("task."), default=None)
+    members: dict[str, list[Cell]] = defaultdict(list)
+    for cell in gather_cells(stored):
+        others = {key: value for key, value in cell.values.items() if key in varied and key != main}
+        if cell.runs:
+            members[f"{cell.learner} ({describe(others)})" if others else cell.learner].append(cell)
+    return [
+        Series(name, sorted(cells, key=lambda cell: cell.values.get(str(main), 0)), main)
+        for name, cells in members.items()
+    ]

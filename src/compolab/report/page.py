@@ -1,0 +1,80 @@
+"""Writing a study's `results.csv`, its figures and its `report.html`."""
+
+import base64
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from compolab.analysis.intervals import SOLVED
+from compolab.core.errors import CompolabError
+from compolab.core.files import write_file
+from compolab.report.figures import charts
+from compolab.report.findings import findings, plural, problems
+from compolab.report.groups import gather_series, spell
+from compolab.report.style import encode, paper_style
+from compolab.report.summary import detail_table, summary_table
+from compolab.report.table import runs_table
+from compolab.studies.store import StudyResults
+
+_MOST_RUNS_LISTED = 2000
+
+
+def _save_figures(stored: StudyResults, folder: Path) -> list[dict[str, str]]:
+    saved = []
+    with paper_style():
+        for chart in charts(gather_series(stored)):
+            svg = encode(chart.figure, "svg")
+            write_file(folder / f"{chart.name}.svg", svg)
+            write_file(folder / f"{chart.name}.pdf", encode(chart.figure, "pdf"))
+            saved.append(vars(chart) | {"svg": base64.b64encode(svg).decode()})
+    return saved
+
+
+def _distinct_values(tables: list[dict[str, Any]]) -> dict[str, str]:
+    """For each key, the values that it takes across `tables`."""
+    values: dict[str, dict[str, None]] = {}
+    for table in tables:
+        for key, value in table.items():
+            values.setdefault(key, {})[spell(value)] = None
+    return {key: ", ".join(taken) for key, taken in values.items()}
+
+
+def _settings(stored: StudyResults) -> dict[str, dict[str, str]]:
+    results = stored.results
+    blocks = {"Task": _distinct_values([result["task"] for result in results])}
+    for label in dict.fromkeys(result["label"] for result in results):
+        own = [result["learner"] for result in results if result["label"] == label]
+        blocks[f"Learner {label}"] = _distinct_values(own)
+    return blocks | {"Versions": _distinct_values([result["versions"] for result in results])}
+
+
+def write_report(stored: StudyResults, folder: Path) -> Path:
+    """Write everything that is derived from the stored runs, and return the page's path."""
+    if not stored.results:
+        raise CompolabError(f"{folder} has no finished runs yet")
+    write_file(folder / "results.csv", runs_table(stored).write_csv())
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("compolab.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    machines = {result.get("data", {}).get("fingerprint") for result in stored.results} - {None}
+    scale = [plural(len(stored.results), "run"), plural(len(stored.study.learners), "learner")]
+    page = environment.get_template("report.html").render(
+        study=stored.study,
+        scale=", ".join([*scale, plural(len(machines), "machine")] if machines else scale),
+        problems=problems(stored),
+        findings=findings(stored),
+        summary=summary_table(stored),
+        charts=_save_figures(stored, folder / "figures"),
+        details=detail_table(stored),
+        most_runs=_MOST_RUNS_LISTED,
+        settings=_settings(stored),
+        solved=f"{SOLVED:.0%}",
+    )
+    path = folder / "report.html"
+    write_file(path, page)
+    return path

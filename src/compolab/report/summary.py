@@ -1,0 +1,99 @@
+"""The tables that people read: one row per cell, and one per run. All entries are plain text."""
+
+from typing import NamedTuple
+
+from compolab.report.groups import Cell, gather_cells, is_fitted, short_key, spell
+from compolab.studies.store import Result, StudyResults
+
+MISSING = "–"
+
+
+class TextTable(NamedTuple):
+    """The first `text_columns` columns hold words, and the others numbers."""
+
+    headings: list[str]
+    rows: list[list[str]]
+    text_columns: int = 1
+
+
+def percent(share: float | None) -> str:
+    """A share to one decimal, which never rounds up to 100% or down to 0%."""
+    if share is None:
+        return MISSING
+    return f"{share:.0%}" if share in (0, 1) else f"{min(max(share, 0.001), 0.999):.1%}"
+
+
+def count(value: float | None) -> str:
+    """A count, or a mean of counts, without false precision."""
+    if value is None:
+        return MISSING
+    return f"{value:,.0f}" if value >= 10 or value == int(value) else f"{value:.1f}"
+
+
+def _swept(values: dict[str, object], stored: StudyResults) -> list[str]:
+    return [spell(values[key]) if key in values else MISSING for key in stored.study.sweep]
+
+
+def summary_table(stored: StudyResults) -> TextTable:
+    """Each cell's coverage, mean scores and solved runs. A failed run counts as not solved."""
+
+    def row(cell: Cell) -> list[str]:
+        interval = MISSING
+        if len(cell.runs) > 1:
+            interval = f"{100 * cell.accuracy.low:.0f}–{cell.accuracy.high:.0%}"
+        solved = f"{cell.solved} of {len(cell.runs) + cell.failed}"
+        return [
+            cell.learner,
+            *_swept(cell.values, stored),
+            count(cell.mean("data", "mean_examples")),
+            percent(cell.mean("scores", "train_exact_match")),
+            percent(cell.mean("scores", "exact_match")),
+            interval,
+            f"{solved} ({cell.failed} failed)" if cell.failed else solved,
+        ]
+
+    scores = ["examples per transition", "train", "test", "95% interval", "solved"]
+    headings = ["learner", *map(short_key, stored.study.sweep), *scores]
+    return TextTable(headings, list(map(row, gather_cells(stored))))
+
+
+def _remark(result: Result) -> str:
+    if result["status"] != "ok":
+        return f"failed: {result['error']}"
+    return "" if is_fitted(result) else "never fitted"
+
+
+def detail_table(stored: StudyResults) -> TextTable:
+    """Each run, cell by cell. The last column marks those that failed or never fitted."""
+    data_columns = {
+        "transitions": "transitions",
+        "input_symbols": "input symbols",
+        "mean_examples": "mean examples",
+        "min_examples": "min. examples",
+    }
+    score_columns = {
+        "train_exact_match": "train",
+        "exact_match": "test",
+        "token_error_rate": "token errors",
+    }
+
+    def row(result: Result) -> list[str]:
+        data, scores = result.get("data", {}), result.get("scores", {})
+        return [
+            result["run_id"],
+            result["label"],
+            *_swept(result["cell"], stored),
+            str(result["seed"]),
+            *(count(data.get(name)) for name in data_columns),
+            *(percent(scores.get(name)) for name in score_columns),
+            count(scores.get("fit_seconds")),
+            _remark(result),
+        ]
+
+    order = {
+        (cell.learner, str(cell.values)): place for place, cell in enumerate(gather_cells(stored))
+    }
+    results = sorted(stored.results, key=lambda result: order[result["label"], str(result["cell"])])
+    swept = map(short_key, stored.study.sweep)
+    headings = ["run", "learner", *swept, "seed", *data_columns.values(), *score_columns.values()]
+    return TextTable([*headings, "fit (s)", ""], list(map(row, results)), text_columns=2)

@@ -1,0 +1,38 @@
+"""The table with one row per run, which is `results.csv`."""
+
+from typing import Any
+
+import polars as pl
+
+from compolab.analysis.intervals import SOLVED
+from compolab.studies.store import Result, StudyResults
+
+_LEADING_SCORES = ("exact_match", "train_exact_match", "token_error_rate", "weights", "steps")
+
+
+def _row(result: Result, swept: list[str]) -> dict[str, Any]:
+    scores = dict(result.get("scores", {}))
+    # `states` is the reference machine's in this table.
+    scores["learned_states"] = scores.pop("states", None)
+    train_score = scores.get("train_exact_match")
+    return {
+        "run_id": result["run_id"],
+        "learner": result["label"],
+        **{key: result["cell"].get(key) for key in swept},
+        "seed": result["seed"],
+        "status": result["status"],
+        **{name: scores.get(name) for name in _LEADING_SCORES},
+        "fitted": None if train_score is None else train_score >= SOLVED,
+        **{name: value for name, value in scores.items() if not isinstance(value, list)},
+        **result.get("data", {}),
+        "task_seed": result["task_seed"],
+        "error": result["error"],
+    }
+
+
+def runs_table(stored: StudyResults) -> pl.DataFrame:
+    """The finished runs, in the order of the study's plan."""
+    rows = [_row(result, list(stored.study.sweep)) for result in stored.results]
+    # A failed run has fewer keys, so the fullest row sets the order of the columns.
+    columns = dict.fromkeys(name for row in sorted(rows, key=len, reverse=True) for name in row)
+    return pl.DataFrame({name: [row.get(name) for row in rows] for name in columns}, strict=False)

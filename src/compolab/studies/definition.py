@@ -1,0 +1,131 @@
+"""Study files: finding one, reading it, and changing it with `--set`."""
+
+import copy
+import tomllib
+from collections.abc import Mapping
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, field_validator
+
+from compolab.core.errors import CompolabError, unknown_name
+from compolab.core.files import PathLike
+from compolab.core.settings import Settings
+from compolab.core.text import read_lines
+from compolab.learners import LEARNERS
+from compolab.tasks import TASKS
+
+_BUNDLED = files("compolab.studies") / "bundled"
+
+
+class Study(Settings):
+    """A study as its file spells it. `plan` checks the task's and the learners' own settings."""
+
+    name: str = Field(min_length=1)
+    description: str = ""
+    seeds: int = Field(1, ge=1, le=1_000_000)
+    """Machines, data and weights per cell."""
+    task: dict[str, Any]
+    sweep: dict[str, list[Any]] = Field(default_factory=dict)
+    learners: list[dict[str, Any]] = Field(min_length=1)
+
+    @field_validator("sweep", mode="before")
+    @classmethod
+    def _join_dotted_keys(cls, sweep: Any) -> Any:
+        """TOML reads `task.states` without quotes as a nested table."""
+        if not isinstance(sweep, dict):
+            return sweep
+        joined: dict[str, Any] = {}
+        for key, value in sweep.items():
+            nested = isinstance(value, dict)
+            joined |= (
+                {f"{key}.{name}": part for name, part in value.items()} if nested else {key: value}
+            )
+        return joined
+
+
+def kind_of(table: Mapping[str, Any], what: str) -> str:
+    """The `kind` of a task's or a learner's table."""
+    if "kind" not in table:
+        raise CompolabError(f"{what} has no kind")
+    return str(table["kind"])
+
+
+def label_of(learner: Mapping[str, Any]) -> str:
+    """What a study calls this learner."""
+    return str(learner.get("label", kind_of(learner, "a learner")))
+
+
+def keys_of(learner: Mapping[str, Any]) -> list[str]:
+    """The settings that this learner takes."""
+    return list(LEARNERS[kind_of(learner, "a learner")].settings_model.model_fields)
+
+
+def bundled_studies() -> dict[str, str]:
+    """The name and description of each study that comes with compolab."""
+    studies = (tomllib.loads(file.read_text("utf-8")) for file in _BUNDLED.iterdir())
+    return dict(sorted((study["name"], study["description"]) for study in studies))
+
+
+def _read(source: PathLike) -> dict[str, Any]:
+    path = Path(source)
+    if not path.is_file() and len(path.parts) == 1 and not path.suffix:
+        if path.name not in bundled_studies():
+            raise CompolabError(
+                f"no file is named {path}; {unknown_name('study', path.name, bundled_studies())}"
+            )
+        return tomllib.loads((_BUNDLED / f"{path.name}.toml").read_text("utf-8"))
+    try:
+        return {"name": path.stem} | tomllib.loads("\n".join(read_lines(source)) + "\n")
+    except tomllib.TOMLDecodeError as error:
+        raise CompolabError(f"{source} is not valid TOML: {error}") from error
+
+
+def _override(document: dict[str, Any], key: str, value: Any) -> None:
+    """Apply one `--set` to a study that is already known to have the right shape."""
+    owner, _, name = key.rpartition(".")
+    sweep, learners = document["sweep"], document["learners"]
+    task_keys = ["kind", *TASKS[kind_of(document["task"], "the task")].model_fields]
+    learner_keys = [name for learner in learners for name in keys_of(learner)]
+    if not owner and name in Study.model_fields:
+        document[name] = value
+        return
+    if not owner:
+        if (name in task_keys) == (name in learner_keys):
+            known = [*Study.model_fields, *task_keys, *learner_keys]
+            both = f"write task.{name} or learner.{name}"
+            raise CompolabError(both if name in known else unknown_name("setting", name, known))
+        owner = "task" if name in task_keys else "learner"
+    owner = "learner" if owner == "learners" else owner
+    swept = f"{owner.removeprefix('sweep.')}.{name}"
+    if owner.startswith("sweep.") or swept in sweep:
+        sweep[swept] = value if isinstance(value, list) else [value]
+    elif owner == "task":
+        document["task"][name] = value
+    else:
+        chosen = [each for each in learners if owner in ("learner", label_of(each))]
+        if not chosen:
+            raise CompolabError(
+                unknown_name("table", owner, ["task", "learner", *map(label_of, learners)])
+            )
+        # Where no learner takes the key, giving it to all leads to the usual message.
+        for learner in [each for each in chosen if name in keys_of(each)] or chosen:
+            learner[name] = value
+
+
+def load_study(source: PathLike | Mapping[str, Any], overrides: Mapping[str, Any]) -> Study:
+    """A study from its bundled name, its file or its contents, with `overrides` applied."""
+    is_contents = isinstance(source, Mapping)
+    study = Study.parse(
+        source if isinstance(source, Mapping) else _read(source),
+        "study" if is_contents else str(source),
+    )
+    for key, value in overrides.items():
+        document = copy.deepcopy(study.model_dump())
+        try:
+            _override(document, key, value)
+        except CompolabError as error:
+            raise CompolabError(f"--set {key}: {error}") from error
+        study = Study.parse(document, f"--set {key}")
+    return study

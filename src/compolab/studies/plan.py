@@ -1,0 +1,154 @@
+"""Expanding a study into runs, and refusing one that cannot be done before any work starts."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+from compolab.core.errors import CompolabError, unknown_name
+from compolab.core.seeds import derive_seed
+from compolab.core.settings import Settings
+from compolab.fst import fingerprint
+from compolab.learners import LEARNERS
+from compolab.studies.definition import Study, keys_of, kind_of, label_of
+from compolab.tasks import TASKS
+from compolab.tasks.base import Task
+
+# Machines with more transitions than this never repeat by chance, so they need no check.
+_FEW_TRANSITIONS = 60
+_MOST_REDRAWS = 200
+
+Cell = dict[str, Any]
+"""A value for each swept key."""
+
+
+@dataclass(frozen=True)
+class Run:
+    """One learner on one data set."""
+
+    task: dict[str, Any]
+    learner: dict[str, Any]
+    seed: int
+    task_seed: int
+    """`seed`, unless that gave a machine which the study already has."""
+    label: str
+    cell: Cell
+
+    @property
+    def content(self) -> dict[str, Any]:
+        """All that the result depends on."""
+        return {
+            "task": self.task,
+            "learner": self.learner,
+            "seed": self.seed,
+            "task_seed": self.task_seed,
+        }
+
+    @cached_property
+    def run_id(self) -> str:
+        """A digest of `content`, so that other settings never reuse or replace this result."""
+        digest = hashlib.sha256(json.dumps(self.content, sort_keys=True).encode()).hexdigest()
+        return f"r{digest[:12]}"  # the letter keeps a spreadsheet from reading a number
+
+
+def _part(cell: Cell, owner: str) -> dict[str, Any]:
+    prefix = f"{owner}."
+    return {
+        key.removeprefix(prefix): value for key, value in cell.items() if key.startswith(prefix)
+    }
+
+
+def _without(table: Mapping[str, Any], *keys: str) -> dict[str, Any]:
+    return {key: value for key, value in table.items() if key not in keys}
+
+
+def _cells(study: Study) -> list[Cell]:
+    known = [f"task.{name}" for name in TASKS[kind_of(study.task, "the task")].model_fields]
+    known += [f"learner.{name}" for learner in study.learners for name in keys_of(learner)]
+    for key, values in study.sweep.items():
+        if key not in known:
+            raise CompolabError(f"sweep: {unknown_name('key', key, dict.fromkeys(known))}")
+        if not values or any(value in values[:index] for index, value in enumerate(values)):
+            raise CompolabError(f"sweep: {key} needs one or more values, all different")
+    return [
+        dict(zip(study.sweep, values, strict=True)) for values in product(*study.sweep.values())
+    ]
+
+
+def _learners(study: Study, cell: Cell) -> Iterator[tuple[str, dict[str, Any], Cell]]:
+    """Each learner's label, its full settings, and the part of `cell` that applies to it."""
+    for table in study.learners:
+        kind, swept = kind_of(table, "a learner"), _part(cell, "learner")
+        foreign = [name for name in swept if name not in keys_of(table)]
+        values = _without(table, "kind", "label") | _without(swept, *foreign)
+        settings = LEARNERS[kind].settings_model.parse(values, f"learner {label_of(table)}")
+        own_cell = _without(cell, *(f"learner.{name}" for name in foreign))
+        yield label_of(table), {"kind": kind, **settings.as_dict()}, own_cell
+
+
+class _TaskSeeds:
+    """Gives each kind of machine and each seed a machine that no other has.
+
+    Cells that differ only in their data, such as its size or split, share their machines.
+    """
+
+    def __init__(self) -> None:
+        self._chosen: dict[tuple[Settings, int], int] = {}
+        self._fingerprints: set[str] = set()
+        self._large: set[Settings] = set()
+
+    def choose(self, task: Task, seed: int) -> int:
+        kind = task.machine_settings()
+        if kind is None or kind in self._large:
+            return seed if kind is None else self._chosen.get((kind, seed), seed)
+        if (kind, seed) not in self._chosen:
+            self._chosen[kind, seed] = self._draw(task, kind, seed)
+        return self._chosen[kind, seed]
+
+    def _draw(self, task: Task, kind: Settings, seed: int) -> int:
+        for attempt in range(_MOST_REDRAWS):
+            candidate = derive_seed(seed, f"redraw {attempt}") if attempt else seed
+            machine = task.machine(candidate)
+            if machine is not None and (digest := fingerprint(machine)) not in self._fingerprints:
+                self._fingerprints.add(digest)
+                if len(machine.transitions) > _FEW_TRANSITIONS:
+                    self._large.add(kind)
+                return candidate
+        raise CompolabError(
+            f"these settings allow too few different machines: seed {seed} found no new one. "
+            "Use fewer seeds, or more states or symbols."
+        )
+
+
+def _expand(study: Study) -> Iterator[Run]:
+    labels = list(map(label_of, study.learners))
+    for label in labels:
+        if labels.count(label) > 1:
+            raise CompolabError(f"two learners are called {label!r}: give one of them a label")
+    kind = kind_of(study.task, "the task")
+    cells = [
+        (
+            TASKS[kind].parse(_without(study.task, "kind") | _part(cell, "task"), f"task {kind}"),
+            list(_learners(study, cell)),
+        )
+        for cell in _cells(study)
+    ]
+    task_seeds = _TaskSeeds()
+    # Seeds come first, so that a study which is cut short has something in every cell.
+    for seed, (task, learners) in product(range(study.seeds), cells):
+        task_seed = task_seeds.choose(task, seed)
+        if seed == 0:
+            task.check(task_seed)
+        for label, learner, cell in learners:
+            yield Run({"kind": kind, **task.as_dict()}, learner, seed, task_seed, label, cell)
+
+
+def plan(study: Study) -> list[Run]:
+    """Every run of the study. A learner that lacks a swept setting runs once across its values."""
+    try:
+        return list({(run.label, run.run_id): run for run in _expand(study)}.values())
+    except CompolabError as error:
+        raise CompolabError(f"study {study.name}: {error}") from error

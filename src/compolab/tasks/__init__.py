@@ -1,0 +1,6 @@
+"""Languages whose rules are known. A new one is a file here and a line in `TASKS`."""
+
+from compolab.core.registry import Registry
+from compolab.tasks.base import Task
+
+TASKS: Registry[type[Task]] = Registry("task", {"sfst": "compolab.tasks.sfst:Sfst"})

@@ -1,0 +1,60 @@
+import io
+import json
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from compolab.cli.main import run_command
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=150
+)
+settings.load_profile("seeded")
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+    def refuses(self, *phrases):
+        """Whether this is one message with exit status 2, which holds every phrase."""
+        errors = [line for line in self.err.splitlines() if line.startswith("error: ")]
+        assert (self.status, self.out, len(errors)) == (2, "", 1), self.err
+        return all(phrase in errors[0] for phrase in phrases)
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch, tmp_path):
+    """Runs the command line in this process, inside an empty folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, stdin=""):
+        words = [
+            word
+            for part in arguments
+            for word in (part.split() if isinstance(part, str) else [str(part)])
+        ]
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
+        capsys.readouterr()
+        status = run_command(words)
+        return Outcome(status, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def public_data():
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the public data sets are not beside this checkout")
+    return folder

@@ -1,0 +1,222 @@
+"""The kernels, the network, decoding and the training loop, each against an oracle."""
+
+import copy
+from itertools import islice, product
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from plain_lstm import PlainLstm
+
+from compolab import CompolabError, generate, make_learner, train
+from compolab.learners.neural import layers
+from compolab.learners.neural.attention_lstm import AttentionLstm
+from compolab.learners.neural.decoding import decode
+from compolab.learners.neural.kernels.elementwise import tanh
+from compolab.learners.neural.kernels.matmul import multiply, pack, pack_transposed
+from compolab.learners.neural.runtime import choose_device
+from compolab.learners.neural.seq2seq import TeacherForcing
+from compolab.learners.neural.settings import TrainingSettings
+from compolab.learners.neural.training import learning_rate, random_batches
+from compolab.learners.neural.vocabulary import END, MARKERS, START, UNKNOWN
+
+
+def network(seed=0, symbols=5, hidden=19, depth=2, sharpness=1):
+    torch.manual_seed(seed)
+    made = AttentionLstm(
+        MARKERS + 4, MARKERS + symbols, embedding=7, hidden=hidden, depth=depth, dropout=0
+    )
+    with torch.no_grad():
+        for weight in made.parameters():
+            weight.mul_(sharpness)
+    return made
+
+
+def rows(count, symbols, seed):
+    random = np.random.default_rng(seed)
+    lengths = random.integers(0, 9, count)
+    return [
+        [START, *(MARKERS + random.integers(symbols, size=length)).tolist(), END]
+        for length in lengths
+    ]
+
+
+@given(st.integers(0, 20), st.integers(1, 900), st.integers(1, 300), st.booleans())
+def test_products_equal_numpys_and_stay_inside_their_output(count, depth, columns, one_row):
+    random = np.random.default_rng(0)
+    shapes = (count, depth), (depth, columns), (1 if one_row else count, columns)
+    left, right, start = (random.standard_normal(shape, np.float32) for shape in shapes)
+    for panels in (pack(right), pack_transposed(right.T.copy())):
+        room = np.full((count + 2, columns), 7, np.float32)
+        multiply(left, panels, start, room[1:-1])
+        np.testing.assert_allclose(room[1:-1], start + left.astype(float) @ right, atol=5e-4)
+        assert (room[[0, -1]] == 7).all()
+
+
+def test_tanh_is_accurate_and_passes_nan_on():
+    points = np.array([*np.linspace(-12, 12, 2001), -np.inf, np.inf, np.nan], np.float32)
+    np.testing.assert_allclose(list(map(tanh, points)), np.tanh(points), atol=1e-6, rtol=0)
+
+
+def test_dropout_is_unbiased_uncorrelated_and_masks_the_gradient_alike():
+    torch.manual_seed(0)
+    ones = torch.ones(400, 500, requires_grad=True)
+    first, second = layers.dropout(ones, 0.25, True), layers.dropout(ones, 0.25, True)
+    first.sum().backward()
+    assert torch.equal(ones.grad, first)
+    assert first.mean().item() == pytest.approx(1, abs=0.005)
+    for other in (second, first.roll(1, 0), first.roll(1, 1)):
+        assert ((first == 0) & (other == 0)).float().mean().item() == pytest.approx(
+            1 / 16, abs=0.002
+        )
+
+
+@pytest.mark.parametrize(("hidden", "depth", "count"), [(19, 2, 13), (70, 1, 9), (3, 3, 1)])
+def test_kernels_portable_layers_and_a_plain_network_agree(hidden, depth, count):
+    """Float64 takes the path that a GPU takes."""
+    fast = network(hidden=hidden, depth=depth, sharpness=2)
+    portable, plain = copy.deepcopy(fast).double(), PlainLstm.like(fast).double()
+    sources, targets = rows(count, 4, seed=1), rows(count, 5, seed=2)
+    losses = [
+        TeacherForcing(each, sources, targets)(np.arange(count))[0] for each in (fast, portable)
+    ]
+    losses.append(plain.loss(sources, targets))
+    torch.autograd.backward(losses)
+    assert [loss.item() for loss in losses] == pytest.approx([losses[2].item()] * 3, rel=1e-5)
+    for ours, theirs in zip(fast.parameters(), portable.parameters(), strict=True):
+        torch.testing.assert_close(ours.grad.double(), theirs.grad, atol=1e-5, rtol=1e-3)
+    for name in ("source_embedding", "target_embedding", "to_keys"):
+        torch.testing.assert_close(
+            getattr(portable, name).weight.grad, getattr(plain, name).weight.grad
+        )
+
+
+def test_the_papers_network_has_two_and_a_half_million_weights():
+    weights = {
+        kind: sum(
+            weight.numel() for weight in make_learner(kind).build_network(30, 30).parameters()
+        )
+        for kind in ("lstm", "lstm-large")
+    }
+    assert weights["lstm"] == pytest.approx(2.5e6, rel=0.02)
+    assert weights["lstm-large"] > 2 * weights["lstm"]
+
+
+def test_teacher_forcing_is_right_exactly_where_greedy_decoding_is():
+    made, sources = network(sharpness=3).eval(), rows(60, 4, seed=1)
+    outputs = decode(made, sources, [30] * 60, beam_size=1)
+    ended = [row for row, output in enumerate(outputs) if len(output) < 30]
+    assert len({len(outputs[row]) for row in ended}) > 2
+    right = TeacherForcing(made, sources, [[START, *output, END] for output in outputs])
+    wrong = TeacherForcing(made, sources, [[START, *output, MARKERS, END] for output in outputs])
+    assert (right(np.array(ended))[1], wrong(np.array(ended))[1]) == (len(ended), 0)
+
+
+@pytest.mark.parametrize("beam_size", [1, 3])
+def test_predictions_do_not_depend_on_the_batch(beam_size):
+    made, sources = network(sharpness=3).eval(), rows(30, 4, seed=3)
+    limits = [5 + row % 7 for row in range(30)]
+    together = decode(made, sources, limits, beam_size)
+    assert together == [
+        decode(made, [source], [limit], beam_size)[0]
+        for source, limit in zip(sources, limits, strict=True)
+    ]
+    assert all(len(output) <= limit for output, limit in zip(together, limits, strict=True))
+    assert len(set(map(tuple, together))) > 5
+
+
+def test_a_wide_beam_finds_the_most_probable_output():
+    numbers, limit, beats_greedy = [MARKERS, MARKERS + 1], 3, 0
+    candidates = [
+        [*body, END][:limit]
+        for length in range(limit + 1)
+        for body in product(numbers, repeat=length)
+    ]
+    for seed in range(6):
+        made, sources = network(seed, symbols=2, sharpness=2.5).eval(), rows(4, 4, seed)
+        plain = PlainLstm.like(made)
+
+        @torch.no_grad()
+        def log_probability(source, tokens, plain=plain):
+            logits = plain([source], [[START, *tokens]])[0]
+            logits[:, [START, UNKNOWN]] = -torch.inf
+            return logits.log_softmax(1)[range(len(tokens)), tokens].sum()
+
+        best = [
+            max(candidates, key=lambda tokens: log_probability(source, tokens))
+            for source in sources
+        ]
+        found = decode(made, sources, [limit] * 4, beam_size=16)
+        assert found == [[token for token in tokens if token != END] for tokens in best]
+        beats_greedy += found != decode(made, sources, [limit] * 4, beam_size=1)
+    assert beats_greedy
+
+
+@pytest.mark.parametrize(
+    ("schedule", "rates"),
+    [
+        ("constant", [0.5, 1, 1, 1]),
+        ("linear", [0.5, 1, 0.5, 0.125]),
+        ("cosine", [0.5, 1, 0.5, 0.038]),
+        ("inverse-sqrt", [0.5, 1, 0.535, 0.447]),
+    ],
+)
+def test_schedules(schedule, rates):
+    settings = TrainingSettings(steps=10, warmup_share=0.2, learning_rate=1, schedule=schedule)
+    assert [learning_rate(settings, step) for step in (1, 2, 7, 10)] == pytest.approx(
+        rates, abs=1e-3
+    )
+
+
+def test_an_epoch_has_every_row_once():
+    batches = list(islice(random_batches(10, 4, np.random.default_rng(0)), 6))
+    first, second = np.concatenate(batches[:3]).tolist(), np.concatenate(batches[3:]).tolist()
+    assert sorted(first) == sorted(second) == list(range(10))
+    assert first != second
+
+
+def test_early_stopping_carves_dev_rows_and_keeps_the_best_weights():
+    data = generate("sfst", states=3, input_symbols=4, max_length=5, size=250)
+    settings = {"steps": 3000, "patience": 2, "check_every": 25, "hidden": 24, "warmup_share": 0}
+    scores = train(data.train, "lstm-small", settings=settings).scores
+    assert (scores["train_rows"], scores["dev_rows"]) == (180, 20)
+    assert scores["steps"] < 3000
+    assert (
+        scores["dev_exact_match"]
+        == max(point["dev_exact_match"] for point in scores["curve"])
+        > 0.5
+    )
+
+
+def test_divergence_is_reported():
+    with pytest.raises(CompolabError, match="diverged"):
+        make_learner("lstm-small", {"steps": 20, "learning_rate": 1e30}).fit(
+            [("a", "b"), ("b", "a")]
+        )
+
+
+def test_the_limit_allows_longer_outputs_than_training_has_and_is_counted():
+    pairs = [("a", "x x x"), ("a a", "x x x x x x")]
+    settings = {"steps": 60, "max_output_length": 4}
+    assert train(pairs, "lstm-small", test=pairs, settings=settings).scores["reached_limit"] == 1
+    assert make_learner("lstm-small", {"steps": 1}).fit(pairs).output_limit(("a",) * 50) > 150
+
+
+def test_fitting_leaves_the_callers_pytorch_as_it_was():
+    before = torch.get_rng_state(), torch.get_num_threads()
+    make_learner("lstm-small", {"steps": 2}, threads=before[1] + 1).fit([("a", "b")])
+    assert torch.equal(torch.get_rng_state(), before[0])
+    assert torch.get_num_threads() == before[1]
+    assert torch.tensor(1e-30) * 1e-10 > 0
+
+
+def test_auto_prefers_an_accelerator(monkeypatch):
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    assert choose_device("auto").type == "cuda"
+    with pytest.raises(CompolabError, match="no device 'cuda:1'"):
+        choose_device("cuda:1")
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 0)
+    assert choose_device("auto").type == "mps"

@@ -1,0 +1,255 @@
+import csv
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+import compolab
+from compolab.fst import fingerprint
+from compolab.studies.definition import load_study
+from compolab.studies.plan import plan
+
+STUDY = """
+name = "tiny"
+seeds = 2
+
+[task]
+kind = "sfst"
+size = 60
+max_length = 6
+
+[sweep]
+"task.states" = [2, 4]
+
+[[learners]]
+kind = "lstm-small"
+steps = 8
+hidden = 8
+"""
+
+
+def table(folder):
+    rows = list(csv.DictReader(Path(folder, "results.csv").read_text().splitlines()))
+    return [{key: value for key, value in row.items() if key != "fit_seconds"} for row in rows]
+
+
+def stored(folder):
+    return {path.name: path.stat().st_mtime_ns for path in Path(folder, "runs").glob("*.json")}
+
+
+@pytest.fixture
+def study(tmp_path):
+    (tmp_path / "tiny.toml").write_text(STUDY)
+    return tmp_path / "tiny.toml"
+
+
+def test_a_study_runs_resumes_and_does_not_depend_on_its_workers(cli, study):
+    first = cli("run tiny.toml --out parts --workers 1 --set seeds=1")
+    assert first.status == 0
+    assert str(Path("parts/report.html").absolute()) in first.out
+    before = stored("parts")
+    assert "2 of 4 runs are still to do" in cli("run tiny.toml --out parts --dry-run").out
+    assert cli("run tiny.toml --out parts --workers 1 --json").json["finished"] == 4
+    assert before.items() < stored("parts").items()
+
+    results = compolab.run_study(study, "whole", workers=2)
+    assert table("whole") == table("parts")
+    assert results["task.states"].to_list() == results["states"].to_list() == [2, 4, 2, 4]
+    assert results["fingerprint"].n_unique() == 4
+    assert {
+        "run_id",
+        "learner",
+        "seed",
+        "status",
+        "exact_match",
+        "train_exact_match",
+        "weights",
+        "steps",
+        "input_symbols",
+        "transitions",
+        "min_crossings",
+        "mean_examples",
+    } <= set(results.columns)
+
+    # A run can be repeated by hand from what is stored with it.
+    run = json.loads(Path("whole/runs", f"{results['run_id'][3]}.json").read_text())
+    data = compolab.generate(run["task"].pop("kind"), seed=run["task_seed"], **run["task"])
+    again = compolab.train(
+        data.train,
+        run["learner"].pop("kind"),
+        settings=run["learner"],
+        test=data.test,
+        seed=run["seed"],
+    )
+    assert again.scores["curve"] == run["scores"]["curve"]
+    assert data.summary()["min_crossings"] == run["data"]["min_crossings"]
+    assert {"compolab", "torch", "numpy"} <= run["versions"].keys()
+
+    before = stored("whole")
+    assert "0 to do" in cli("run tiny.toml --out whole").err
+    assert cli("run tiny.toml --out whole --set name=other").refuses("holds the study 'tiny'")
+    assert stored("whole") == before
+
+
+def test_a_failed_run_is_recorded_and_the_rest_go_on(cli, study):
+    arguments = (
+        "run tiny.toml --out out --workers 1 --set seeds=1 --set task.states=2 --set patience=5"
+    )
+    outcome = cli(arguments, "--set sweep.learner.learning_rate=[1e30,0.01]")
+    assert outcome.status == 1
+    assert "1 run failed" in outcome.out
+    failed, fine = table("out")
+    assert (failed["status"], failed["exact_match"], fine["status"]) == ("failed", "", "ok")
+    assert "diverged" in failed["error"]
+    assert "diverged" in Path("out/report.html").read_text()
+    # Coverage is that of the rows trained on, without the dev rows.
+    all_rows = compolab.generate("sfst", size=60, max_length=6, states=2).summary()
+    assert int(fine["train_rows"]) < all_rows["train_rows"]
+    assert float(fine["mean_crossings"]) < all_rows["mean_crossings"]
+    retry = cli(
+        arguments, "--set sweep.learner.learning_rate=[1e30,0.01] --retry-failed --dry-run --json"
+    )
+    assert retry.json["pending"] == [failed["run_id"]]
+
+
+def children(process):
+    return Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+
+
+def is_running(number):
+    try:
+        return Path(f"/proc/{number}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return found
+
+
+@pytest.mark.skipif(
+    not Path(f"/proc/self/task/{os.getpid()}/children").exists(),
+    reason="needs Linux's list of children",
+)
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_a_dead_worker_costs_one_run_and_no_worker_outlives_the_command(study, tmp_path, ending):
+    command = [
+        sys.executable,
+        "-m",
+        "compolab",
+        "run",
+        study,
+        "--out",
+        tmp_path / "out",
+        "--workers",
+        "1",
+        "--set",
+        "steps=1000000",
+    ]
+    with subprocess.Popen(
+        command,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # noqa: PLW1509,
+    ) as driver:
+        try:
+            (first,) = wait_for(lambda: children(driver))
+            os.kill(int(first), signal.SIGKILL)
+            (second,) = wait_for(lambda: set(children(driver)) - {first})
+            time.sleep(0.2)
+        finally:
+            driver.send_signal(ending)
+        wait_for(lambda: not is_running(second))
+        assert "Traceback" not in driver.communicate()[1]
+    assert compolab.load_results(tmp_path / "out")["status"].to_list() == ["failed"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "phrases"),
+    [
+        ("seeds = 2", "seed = 2", ["tiny.toml", "'seed'", "'seeds'"]),
+        ("seeds = 2", "seeds = ", ["tiny.toml", "line 3"]),
+        ("size = 60", "sise = 60", ["task sfst", "'size'"]),
+        ("steps = 8", "steps = -1", ["learner lstm-small", "steps cannot be -1"]),
+        ('kind = "sfst"', "", ["no kind"]),
+        ('"task.states"', '"task.state"', ["sweep", "'task.states'"]),
+        ("[2, 4]", "[2, 2]", ["all different"]),
+        ("[2, 4]", "[2, 100]\ntask.input_symbols = [2]", ["distinct inputs"]),
+        ("[2, 4]", "[100]\ntask.input_symbols = [2]", ["100 states and 2 input symbols"]),
+        ("hidden = 8", 'hidden = 8\n[[learners]]\nkind = "lstm-small"', ["label"]),
+        (
+            "max_length = 6",
+            'max_length = 6\noutput_symbols = 1\nsampler = "permutation"',
+            ["too few different machines"],
+        ),
+    ],
+)
+def test_a_mistaken_study_is_refused_before_anything_is_written(cli, study, old, new, phrases):
+    study.write_text(STUDY.replace(old, new))
+    assert cli("run tiny.toml --out out").refuses(*phrases)
+    assert not Path("out").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "phrase"),
+    [
+        ("quikstart --out out", "'quickstart'"),
+        ("absent.toml --out out", "absent.toml"),
+        ("tiny.toml --out .", "not empty"),
+        ("tiny.toml --out out --workers 0", "workers"),
+        ("tiny.toml --out out --set stps=3", "'steps'"),
+        ("tiny.toml --out out --set learner.stps=3", "'steps'"),
+        ("tiny.toml --out out --set lstm.steps=3", "'lstm'"),
+        ("tiny.toml --out out --workers 1 --set stop_probability=1", "random walks gave only"),
+    ],
+)
+def test_mistaken_arguments_are_refused(cli, study, arguments, phrase):
+    assert cli("run", arguments).refuses(phrase)
+    assert not stored("out")
+
+
+@pytest.mark.parametrize(
+    "key", ["steps", "learner.steps", "learners.steps", "lstm-small.steps", "sweep.learner.steps"]
+)
+def test_ways_to_set_a_learners_key(study, key):
+    assert {run.learner["steps"] for run in plan(load_study(study, {key: 5}))} == {5}
+
+
+def test_only_other_settings_give_other_run_ids(study):
+    def ids(**overrides):
+        return {run.run_id for run in plan(load_study(study, overrides))}
+
+    assert ids() == ids(name="renamed", dropout=0.1, final_share=1)
+    assert ids() < ids(seeds=3, states=[1, 2, 4])
+    assert not ids() & (ids(steps=9) | ids(size=61))
+
+
+def test_no_machine_serves_two_seeds_but_sizes_share_theirs(study):
+    tiny = {"sampler": "permutation", "states": 1, "input_symbols": 3, "output_symbols": 2}
+    runs = plan(load_study(study, {**tiny, "seeds": 8, "sweep.task.size": [10, 20]}))
+    machines = {
+        (
+            run.seed,
+            fingerprint(
+                compolab.generate("sfst", seed=run.task_seed, size=run.task["size"], **tiny).machine
+            ),
+        )
+        for run in runs
+    }
+    assert len(runs) == 16
+    assert len(machines) == len({digest for _, digest in machines}) == 8
+
+
+@pytest.mark.parametrize("name", compolab.available()["studies"])
+def test_bundled_studies_can_be_planned(name):
+    study = load_study(name, {})
+    assert (study.name, bool(plan(study))) == (name, True)
