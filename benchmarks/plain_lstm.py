@@ -42,8 +42,8 @@ class PlainLstm(nn.Module):
                 )
                 for suffix, weight, bias in zip(("", "_reverse"), *directions, strict=False):
                     parts = {
-                        "weight_ih": weight[: -network.hidden].T,
-                        "weight_hh": weight[-network.hidden :].T,
+                        "weight_ih": weight[network.hidden :].T,
+                        "weight_hh": weight[: network.hidden].T,
                         "bias_ih": bias,
                         "bias_hh": torch.zeros_like(bias),
                     }

@@ -45,7 +45,9 @@ def test_one_seed_gives_the_same_bytes_in_any_process(tmp_path, monkeypatch):
     [(["--help"], {"numpy", "pydantic"}), (["list"], {"torch", "numba", "matplotlib"})],
 )
 def test_light_commands_import_nothing_heavy(arguments, absent):
-    program = f"import sys; from compolab.cli.main import run_command as run; run({arguments}); print(*sys.modules)"
+    program = (
+        f"import sys, compolab.cli.main as cli; cli.run_command({arguments}); print(*sys.modules)"
+    )
     printed = subprocess.run(
         [sys.executable, "-c", program], check=True, capture_output=True, text=True
     ).stdout
@@ -126,7 +128,7 @@ def test_the_fst_commands(cli):
 
 def test_train_save_and_predict(cli):
     cli("generate sfst --out data --states 2 --input-symbols 4 --max-length 5 --size 200")
-    arguments = "train data/train.tsv --test data/test.tsv --learner lstm-small --set steps=60 --set hidden=24"
+    arguments = "train data/train.tsv --test data/test.tsv --learner lstm-small --set steps=60"
     scores = cli(arguments, "--out model --json").json
     assert (scores["train_rows"], scores["test_rows"], scores["steps"]) == (160, 40, 60)
     assert {

@@ -50,7 +50,7 @@ def test_products_equal_numpys_and_stay_inside_their_output(count, depth, column
     left, right, start = (random.standard_normal(shape, np.float32) for shape in shapes)
     for panels in (pack(right), pack_transposed(right.T.copy())):
         room = np.full((count + 2, columns), 7, np.float32)
-        multiply(left, panels, start, room[1:-1])
+        multiply(left, panels, start, room[1:-1], 0)
         np.testing.assert_allclose(room[1:-1], start + left.astype(float) @ right, atol=5e-4)
         assert (room[[0, -1]] == 7).all()
 
@@ -105,13 +105,10 @@ def test_the_papers_network_has_two_and_a_half_million_weights():
 
 
 def test_teacher_forcing_is_right_exactly_where_greedy_decoding_is():
-    made, sources = network(sharpness=3).eval(), rows(60, 4, seed=1)
-    outputs = decode(made, sources, [30] * 60, beam_size=1)
-    ended = [row for row, output in enumerate(outputs) if len(output) < 30]
-    assert len({len(outputs[row]) for row in ended}) > 2
-    right = TeacherForcing(made, sources, [[START, *output, END] for output in outputs])
-    wrong = TeacherForcing(made, sources, [[START, *output, MARKERS, END] for output in outputs])
-    assert (right(np.array(ended))[1], wrong(np.array(ended))[1]) == (len(ended), 0)
+    data = generate("sfst", states=3, input_symbols=4, max_length=5, size=250, empty_output=True)
+    settings = {"steps": 40, "hidden": 24}
+    scores = train(data.train, "lstm-small", dev=data.test, settings=settings).scores
+    assert 0.1 < scores["curve"][-1]["dev_exact_match"] == scores["dev_exact_match"] < 0.9
 
 
 @pytest.mark.parametrize("beam_size", [1, 3])

@@ -105,10 +105,10 @@ def test_a_clear_fall_is_stated_with_its_coverage(tmp_path):
         findings(folder_with(tmp_path, {80: [0.1, 0.11, 0.12], 10: [1, 0.99, 0.98]}).read())
     )
     assert (
-        "falls from 99.0% at states 10 (801 examples per transition) to 11.0% at states 80" in text
+        "falls from 99.0% at 10 states (801 examples per transition) to 11.0% at 80 states" in text
     )
     assert "3 of 6 runs" in text
-    assert "800 examples per transition or more, and none with 102 or fewer" in text
+    assert "at least 800 examples per transition, and never with 102 or fewer" in text
     assert "3 runs never fitted" in text
 
 

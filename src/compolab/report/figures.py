@@ -58,12 +58,12 @@ def _scatter(axes: Axes, series: Series, index: int, figure_name: str) -> None:
     axes.scatter(
         [run["data"][figure_name] for run in series.runs],
         list(map(accuracy, series.runs)),
-        s=13,
+        s=15,
         marker=style["marker"],
         edgecolors=style["color"],
-        facecolors=[style["color"] if is_fitted(run) else "none" for run in series.runs],
+        facecolors=[style["color"] if is_fitted(run) else "white" for run in series.runs],
         linewidths=0.8,
-        alpha=0.6,
+        alpha=0.8,
         zorder=3,
         rasterized=len(series.runs) > _MOST_VECTOR_DOTS,
     )

@@ -51,8 +51,8 @@ def _solved(series: Series) -> str:
     least, most = min(coverages[True]), max(coverages[False])
     if least > most:
         return (
-            f"{sentence}: all that finished with a mean of {count(least)} examples per transition "
-            f"or more, and none with {count(most)} or fewer."
+            f"{sentence}: always with at least {count(least)} examples per transition, "
+            f"and never with {count(most)} or fewer."
         )
     between = f"between {count(least)} and {count(most)}"
     return f"{sentence}, with mixed outcomes {between} examples per transition."

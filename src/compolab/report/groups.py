@@ -22,8 +22,11 @@ def spell(value: Any) -> str:
 
 
 def describe(values: dict[str, Any]) -> str:
-    """Swept values in a few words, such as "states 10, sampler dense"."""
-    return ", ".join(f"{short_key(key)} {spell(value)}" for key, value in values.items())
+    """Swept values in a few words, such as "10 states, sampler dense"."""
+    return ", ".join(
+        f"{value} states" if key == "task.states" else f"{short_key(key)} {spell(value)}"
+        for key, value in values.items()
+    )
 
 
 def accuracy(run: Result) -> float:

@@ -80,7 +80,6 @@ def detail_table(stored: StudyResults) -> TextTable:
     def row(result: Result) -> list[str]:
         data, scores = result.get("data", {}), result.get("scores", {})
         return [
-            result["run_id"],
             result["label"],
             *_swept(result["cell"], stored),
             str(result["seed"]),
@@ -95,5 +94,5 @@ def detail_table(stored: StudyResults) -> TextTable:
     }
     results = sorted(stored.results, key=lambda result: order[result["label"], str(result["cell"])])
     swept = map(short_key, stored.study.sweep)
-    headings = ["run", "learner", *swept, "seed", *data_columns.values(), *score_columns.values()]
-    return TextTable([*headings, "fit (s)", ""], list(map(row, results)), text_columns=2)
+    headings = ["learner", *swept, "seed", *data_columns.values(), *score_columns.values()]
+    return TextTable([*headings, "fit (s)", ""], list(map(row, results)))

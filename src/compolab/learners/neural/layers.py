@@ -37,7 +37,7 @@ def dropout(inputs: Tensor, rate: float, training: bool) -> Tensor:
 class LstmLayer(nn.Module):
     """One LSTM layer that starts from a zero state.
 
-    A direction's input and recurrent weights form one matrix, so that its gradient is one product.
+    A direction's recurrent and input weights form one matrix, so that its gradient is one product.
     """
 
     def __init__(self, inputs: int, size: int, directions: int) -> None:
@@ -45,7 +45,7 @@ class LstmLayer(nn.Module):
         self.size = size
         bound = size**-0.5
         self.weights = nn.Parameter(
-            torch.empty(directions, inputs + size, 4 * size).uniform_(-bound, bound)
+            torch.empty(directions, size + inputs, 4 * size).uniform_(-bound, bound)
         )
         self.biases = nn.Parameter(torch.empty(directions, 4 * size).uniform_(-bound, bound))
 
@@ -57,7 +57,7 @@ class LstmLayer(nn.Module):
         directions = len(self.weights)
         parameters = []
         for weight, bias in zip(self.weights, self.biases, strict=True):
-            parts = weight[: -self.size].T, weight[-self.size :].T, bias, torch.zeros_like(bias)
+            parts = weight[self.size :].T, weight[: self.size].T, bias, torch.zeros_like(bias)
             parameters += [part.contiguous() for part in parts]
         zeros = inputs.new_zeros(directions, len(packing.lengths), self.size)
         with warnings.catch_warnings():
@@ -77,7 +77,7 @@ class LstmLayer(nn.Module):
 
     def step(self, inputs: Tensor, state: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
         """Read one token per row in the forward direction, and return the new state and cell."""
-        gates = torch.addmm(self.biases[0], torch.cat((inputs, state), 1), self.weights[0])
+        gates = torch.addmm(self.biases[0], torch.cat((state, inputs), 1), self.weights[0])
         admit, keep, candidate, show = gates.chunk(4, 1)
         cell = keep.sigmoid() * cell + admit.sigmoid() * candidate.tanh()
         return show.sigmoid() * cell.tanh(), cell

@@ -1,7 +1,7 @@
 """Numbers for symbols."""
 
 from collections.abc import Iterable
-from itertools import chain
+from itertools import chain, repeat
 
 from compolab.core.symbols import Tokens
 
@@ -22,7 +22,7 @@ class Vocabulary:
 
     def encode(self, tokens: Tokens) -> list[int]:
         """The tokens' numbers between a start mark and an end mark."""
-        return [START, *[self._numbers.get(token, UNKNOWN) for token in tokens], END]
+        return [START, *map(self._numbers.get, tokens, repeat(UNKNOWN)), END]
 
     def decode(self, numbers: Iterable[int]) -> Tokens:
         """The symbols with these numbers, none of them a marker."""

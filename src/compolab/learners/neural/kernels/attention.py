@@ -5,37 +5,47 @@
 
 import numpy as np
 
-from compolab.learners.neural.kernels.compiled import Floats, Integers, kernel
-from compolab.learners.neural.kernels.matmul import copy_row, multiply, pack, pack_transposed
+from compolab.learners.neural.kernels.compiled import Floats, Integers, inner_kernel, kernel
+from compolab.learners.neural.kernels.matmul import (
+    NEXT_TILE,
+    copy_row,
+    multiply,
+    pack_rows,
+    pack_transposed,
+)
+from compolab.learners.neural.kernels.tile import BLOCK
 
 Layout = tuple[Integers, Integers]
 
-# NumPy's booleans, since Numba would compile `_product` again for each of Python's.
-_AS_IS, _TRANSPOSED = np.False_, np.True_
-
 
 @kernel
-def _gather(packed: Floats, layout: Layout, row: int) -> Floats:
-    places, lengths = layout
-    block = np.empty((lengths[row], packed.shape[1]), np.float32)
-    for position in range(len(block)):
-        copy_row(packed[places[row, position]], block[position], block.shape[1])
+def _gather(packed: Floats, tokens: Integers) -> Floats:
+    block = np.empty((len(tokens), packed.shape[1]), np.float32)
+    for position in range(len(tokens)):
+        copy_row(packed[tokens[position]], block[position], block.shape[1])
     return block
 
 
-@kernel
-def _scatter(block: Floats, packed: Floats, layout: Layout, row: int) -> None:
-    for position in range(len(block)):
-        copy_row(block[position], packed[layout[0][row, position]], block.shape[1])
+@inner_kernel
+def _scatter(block: Floats, packed: Floats, tokens: Integers) -> None:
+    for position in range(len(tokens)):
+        copy_row(block[position], packed[tokens[position]], block.shape[1])
 
 
 @kernel
-def _product(left: Floats, right: Floats, transpose_right: np.bool_) -> Floats:
-    panels = pack_transposed(right) if transpose_right else pack(right)
-    columns = len(right) if transpose_right else right.shape[1]
+def _product(left: Floats, panels: Floats, columns: int) -> Floats:
     out = np.empty((len(left), columns), np.float32)
-    multiply(left, panels, np.zeros((1, columns), np.float32), out)
+    multiply(left, panels, np.zeros((1, columns), np.float32), out, NEXT_TILE)
     return out
+
+
+@kernel
+def _pack_columns(packed: Floats, tokens: Integers) -> Floats:
+    """The panels of `packed[tokens].T`, padded to whole blocks, which transpose much faster."""
+    block = np.zeros((-(-len(tokens) // BLOCK) * BLOCK, packed.shape[1]), np.float32)
+    for position in range(len(tokens)):
+        copy_row(packed[tokens[position]], block[position], block.shape[1])
+    return pack_transposed(block)
 
 
 @kernel
@@ -47,7 +57,7 @@ def _transposed(matrix: Floats) -> Floats:
     return out
 
 
-@kernel
+@inner_kernel
 def _softmax(scores: Floats) -> None:
     largest, total = scores[0], np.float32(0)
     for score in scores:
@@ -66,11 +76,12 @@ def attend_forward(
     """Write each query's context to `out`. Return the weights, (queries, longest source)."""
     all_weights = np.empty((len(queries), sources[0].shape[1]), np.float32)
     for row in range(len(targets[1])):
-        weights = _product(_gather(queries, targets, row), _gather(keys, sources, row), _TRANSPOSED)
+        target, source = targets[0][row, : targets[1][row]], sources[0][row, : sources[1][row]]
+        weights = _product(_gather(queries, target), _pack_columns(keys, source), len(source))
         for position in range(len(weights)):
             _softmax(weights[position])
-        _scatter(weights, all_weights, targets, row)
-        _scatter(_product(weights, _gather(values, sources, row), _AS_IS), out, targets, row)
+        _scatter(weights, all_weights, target)
+        _scatter(_product(weights, pack_rows(values, source), values.shape[1]), out, target)
     return all_weights
 
 
@@ -86,18 +97,20 @@ def attend_backward(
     """Write the gradients of the queries, keys and values in `inputs` to `out`."""
     queries, keys, values = inputs
     for row in range(len(targets[1])):
-        from_above = _gather(gradient, targets, row)
-        scores = _product(from_above, _gather(values, sources, row), _TRANSPOSED)
+        target, source = targets[0][row, : targets[1][row]], sources[0][row, : sources[1][row]]
+        scores = _product(_gather(gradient, target), _pack_columns(values, source), len(source))
         weights = np.empty_like(scores)
         for position in range(len(scores)):
             weight, score = weights[position], scores[position]
-            copy_row(all_weights[targets[0][row, position]], weight, len(weight))
+            copy_row(all_weights[target[position]], weight, len(weight))
             mean = np.float32(0)
             for index in range(len(weight)):
                 mean += weight[index] * score[index]
             for index in range(len(weight)):
                 score[index] = weight[index] * (score[index] - mean)
-        row_keys, row_queries = _gather(keys, sources, row), _gather(queries, targets, row)
-        _scatter(_product(scores, row_keys, _AS_IS), out[0], targets, row)
-        _scatter(_product(_transposed(scores), row_queries, _AS_IS), out[1], sources, row)
-        _scatter(_product(_transposed(weights), from_above, _AS_IS), out[2], sources, row)
+        for left, right, summed_over, result, tokens in (
+            (scores, keys, source, out[0], target),
+            (_transposed(scores), queries, target, out[1], source),
+            (_transposed(weights), gradient, target, out[2], source),
+        ):
+            _scatter(_product(left, pack_rows(right, summed_over), right.shape[1]), result, tokens)

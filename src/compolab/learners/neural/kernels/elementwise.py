@@ -8,18 +8,11 @@ _HALF = np.float32(0.5)
 _SATURATED = np.float32(8.0)
 
 
-def _tanh_coefficients(terms: int) -> tuple[tuple[np.float32, ...], tuple[np.float32, ...]]:
-    """Lambert's continued fraction for tanh(x) / x, as two polynomials in x², highest power first."""
-    square = np.polynomial.Polynomial([0, 1])
-    upper, lower = np.polynomial.Polynomial([1]), np.polynomial.Polynomial([2 * terms - 1])
-    for odd in range(2 * terms - 3, 0, -2):
-        upper, lower = lower, odd * lower + square * upper
-    above, below = ((part.coef[::-1] / lower.coef[0]).astype(np.float32) for part in (upper, lower))
-    return tuple(above), tuple(below)
-
-
-# Twelve terms are within 3e-7 of tanh, about the rounding error of float32.
-_UPPER, _LOWER = _tanh_coefficients(12)
+# tanh(x) / x as a ratio of polynomials in x², highest power first: a least-squares fit up to
+# `_SATURATED`, good to the rounding error of float32.
+_DEGREE = 4
+_UPPER = tuple(map(np.float32, (1.52518692e-08, 2.19103249e-05, 0.00357256483, 0.134453192, 1)))
+_LOWER = tuple(map(np.float32, (8.53126641e-07, 0.000341286132, 0.0261681417, 0.467786476, 1)))
 
 
 @kernel
@@ -28,11 +21,10 @@ def tanh(value: np.float32) -> np.float32:
     value = _SATURATED if value > _SATURATED else value
     value = -_SATURATED if value < -_SATURATED else value
     square = value * value
-    upper = lower = np.float32(0)
-    for coefficient in _UPPER:
-        upper = upper * square + coefficient
-    for coefficient in _LOWER:
-        lower = lower * square + coefficient
+    upper, lower = _UPPER[0], _LOWER[0]
+    for power in range(1, _DEGREE + 1):
+        upper = upper * square + _UPPER[power]
+        lower = lower * square + _LOWER[power]
     return value * upper / lower
 
 

@@ -10,21 +10,21 @@ from torch.autograd import Function
 from compolab.learners.neural.kernels.attention import Layout, attend_backward, attend_forward
 from compolab.learners.neural.kernels.compiled import Floats, Integers
 from compolab.learners.neural.kernels.elementwise import drop
-from compolab.learners.neural.kernels.matmul import multiply, pack, pack_transposed
+from compolab.learners.neural.kernels.matmul import NEXT_TILE, multiply, pack, pack_transposed
 from compolab.learners.neural.kernels.recurrence import run_backward, run_forward
 
 
 def _array(tensor: Tensor) -> Floats:
-    return tensor.detach().contiguous().numpy()
+    return np.ascontiguousarray(tensor.numpy(force=True))
 
 
 def _product(left: Floats, panels: Floats, start: Floats) -> Floats:
     out = np.empty((len(left), start.shape[1]), np.float32)
-    multiply(left, panels, start, out)
+    multiply(left, panels, start, out, NEXT_TILE)
     return out
 
 
-def _zero_row(like: Tensor) -> Floats:
+def _zero_row(like: Tensor | Floats) -> Floats:
     return np.zeros((1, like.shape[1]), np.float32)
 
 
@@ -61,7 +61,7 @@ class Dropout(Function):
 
 
 class LstmLayer(Function):
-    """One layer, given each direction's (inputs + size, 4 × size) weights and its bias."""
+    """One layer, given each direction's (size + inputs, 4 × size) weights and its bias."""
 
     @staticmethod
     def forward(
@@ -69,40 +69,49 @@ class LstmLayer(Function):
     ) -> Tensor:
         ctx.save_for_backward(inputs, weights)
         ctx.bounds, ctx.directions = bounds, []
-        values, width = _array(inputs), inputs.shape[1]
-        states = np.empty((len(inputs), biases.numel() // 4), np.float32)
+        values, size = _array(inputs), biases.shape[1] // 4
+        states = np.empty((len(values), len(weights) * size), np.float32)
         for direction, (weight, bias) in enumerate(
             zip(_array(weights), _array(biases), strict=True)
         ):
-            gates = _product(values, pack(weight[:width]), bias[None])
-            history = run_forward(gates, pack(weight[width:]), bounds, direction > 0, states)
-            ctx.directions.append((gates, *history))
+            gates = _product(values, pack(weight[size:]), bias[None])
+            cells = np.empty((len(values) + 1, size), np.float32)
+            cells[-1] = 0
+            # With the inputs beside the incoming states, one product gives the weights' gradient.
+            incoming = np.empty((len(values), len(weight)), np.float32)
+            incoming[:, size:] = values
+            ctx.directions.append(history := (gates, cells, incoming))
+            run_forward(history, pack(weight[:size]), bounds, direction > 0, states)
         return torch.from_numpy(states)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        inputs, weights = ctx.saved_tensors
+        inputs, weights = map(_array, ctx.saved_tensors)
         # The gates are overwritten below, so a second backward pass must fail, not mislead.
         directions = vars(ctx).pop("directions")
-        from_above, width = _array(gradient), inputs.shape[1]
-        input_gradient = inputs.new_empty(inputs.shape).numpy()
-        weight_gradients = torch.empty_like(weights)
-        bias_gradients = []
-        for direction, weight in enumerate(_array(weights)):
-            gates, cells, incoming = directions[direction]
-            panels = pack_transposed(weight[width:])
-            bias_gradients.append(
-                run_backward(gates, cells, panels, ctx.bounds, direction > 0, from_above)
+        from_above, size = _array(gradient), weights.shape[2] // 4
+        input_gradient, weight_gradients = np.empty_like(inputs), gradient.new_empty(weights.shape)
+        bias_gradients = np.zeros((len(weights), 4 * size), np.float32)
+        for direction, weight in enumerate(weights):
+            gates, _, incoming = history = directions.pop(0)
+            carried = np.zeros((2, ctx.bounds[1], size), np.float32)
+            panels, sums = (
+                pack_transposed(weight[:size]),
+                (carried[0], carried[1], bias_gradients[direction]),
             )
+            run_backward(history, panels, ctx.bounds, direction > 0, from_above, sums)
             so_far = input_gradient if direction else _zero_row(inputs)
-            multiply(gates, pack_transposed(weight[:width]), so_far, input_gradient)
-            joined = torch.cat((inputs, torch.from_numpy(incoming)), 1)  # (tokens, inputs + size)
-            torch.mm(joined.T, torch.from_numpy(gates), out=weight_gradients[direction])
+            multiply(gates, pack_transposed(weight[size:]), so_far, input_gradient, NEXT_TILE)
+            torch.mm(
+                torch.from_numpy(incoming.T),
+                torch.from_numpy(gates),
+                out=weight_gradients[direction],
+            )
         return (
             torch.from_numpy(input_gradient),
             None,
             weight_gradients,
-            torch.from_numpy(np.stack(bias_gradients)),
+            torch.from_numpy(bias_gradients),
         )
 
 

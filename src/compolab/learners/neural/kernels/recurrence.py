@@ -10,16 +10,19 @@ from compolab.learners.neural.kernels.compiled import (
     Floats,
     Integers,
     inner_kernel,
-    kernel,
     prefer_wide_vectors,
 )
 from compolab.learners.neural.kernels.elementwise import sigmoid, tanh
 from compolab.learners.neural.kernels.matmul import copy_row, multiply
 
+History = tuple[Floats, Floats, Floats]
+"""For each token: its four gates; its cell; and the state that it starts from, in the first
+columns of a wider array. The cells have one more row, of zeros."""
+
 _ONE = np.float32(1)
 
 
-@kernel
+@inner_kernel
 def _step_rows(bounds: Integers, turn: int, reverse: bool) -> tuple[int, int, int, int]:
     """Where a turn's tokens begin, how many they are, and the same for their predecessors."""
     step = len(bounds) - 2 - turn if reverse else turn
@@ -45,34 +48,30 @@ def _cell_forward(gates: Floats, old_cell: Floats, cell: Floats, state: Floats) 
         state[unit] = show[unit] * tanh(cell[unit])
 
 
-@kernel
+@inner_kernel
 def run_forward(
-    gates: Floats, panels: Floats, bounds: Integers, reverse: bool, states: Floats
-) -> tuple[Floats, Floats]:
-    """Run the recurrence from a zero state, and return each token's cell and incoming state.
+    history: History, panels: Floats, bounds: Integers, reverse: bool, states: Floats
+) -> None:
+    """Run the recurrence from a zero state, filling in `history` and this direction's `states`.
 
-    `gates`, (tokens, 4 × size), comes in as the inputs' contribution and leaves as the activated
-    gates. `panels` holds the recurrent weights. `states` has a column block for each
-    direction, and this direction's block is filled in.
+    The gates come in as the inputs' contribution, and `panels` holds the recurrent weights.
+    `states` has a block of columns for each direction.
     """
-    tokens, size = len(gates), gates.shape[1] // 4
     prefer_wide_vectors()
+    gates, cells, incoming = history
+    size, zeros = cells.shape[1], cells[-1]
     column = size if reverse else 0
-    cells = np.empty((tokens, size), np.float32)
-    incoming = np.empty((tokens, size), np.float32)
-    zeros = np.zeros(size, np.float32)
     for turn in range(len(bounds) - 1):
         first, count, before, continuing = _step_rows(bounds, turn, reverse)
         for row in range(count):
             state = states[before + row, column:] if row < continuing else zeros
             copy_row(state, incoming[first + row], size)
         block = gates[first : first + continuing]
-        multiply(incoming[first : first + continuing], panels, block, block)
+        multiply(incoming[first : first + continuing], panels, block, block, count)
         for row in range(count):
             token = first + row
             old_cell = cells[before + row] if row < continuing else zeros
             _cell_forward(gates[token], old_cell, cells[token], states[token, column:])
-    return cells, incoming
 
 
 @inner_kernel
@@ -97,21 +96,25 @@ def _cell_backward(
         cell_gradient[unit] = gradient * kept
 
 
-@kernel
+@inner_kernel
 def run_backward(
-    gates: Floats, cells: Floats, panels: Floats, bounds: Integers, reverse: bool, gradient: Floats
-) -> Floats:
-    """Replace the activated `gates` by their gradients, and return the gradient of the bias.
+    history: History,
+    panels: Floats,
+    bounds: Integers,
+    reverse: bool,
+    gradient: Floats,
+    sums: History,
+) -> None:
+    """Replace the gates in `history` by their gradients, given that of `run_forward`'s `states`.
 
-    `panels` holds the transposed recurrent weights, and `gradient` is that of `run_forward`'s `states`.
+    `panels` holds the transposed recurrent weights. `sums` come in as zeros: two arrays with a row
+    for each of the batch's rows, to work in, and then the gradient of the bias.
     """
-    size = cells.shape[1]
     prefer_wide_vectors()
+    gates, cells, _ = history
+    state_gradients, cell_gradients, bias_gradient = sums
+    size, zeros = cells.shape[1], cells[-1:]
     column = size if reverse else 0
-    state_gradients = np.zeros((bounds[1], size), np.float32)
-    cell_gradients = np.zeros((bounds[1], size), np.float32)
-    bias_gradient = np.zeros(4 * size, np.float32)
-    zeros = np.zeros((1, size), np.float32)
     for turn in range(len(bounds) - 2, -1, -1):
         first, count, before, continuing = _step_rows(bounds, turn, reverse)
         for row in range(count):
@@ -123,5 +126,5 @@ def run_backward(
             _cell_backward(token_gates, old_cell, cells[first + row], carried, cell_gradients[row])
             for unit in range(4 * size):
                 bias_gradient[unit] += token_gates[unit]
-        multiply(gates[first : first + continuing], panels, zeros, state_gradients[:continuing])
-    return bias_gradient
+        block = gates[first : first + continuing]
+        multiply(block, panels, zeros, state_gradients[:continuing], before - first)

@@ -35,6 +35,7 @@ _VECTOR = ir.VectorType(_FLOAT, _LANES)
 
 _UNROLL = 4
 
+BLOCK = _LANES
 TILE_ROWS = 6
 TILE_COLUMNS = _LANES * _VECTORS
 
@@ -120,8 +121,8 @@ def _emit_tile(builder: Any, operands: _Operands, rows: int, vectors: int) -> No
                 builder.store(updated, sums[row, vector])
 
     unrolled = _INDEX(0)
-    if (rows, vectors) == (TILE_ROWS, _VECTORS):
-        # Nearly all time goes to full tiles, so only they are worth unrolling.
+    if rows > TILE_ROWS // 2 and vectors == _VECTORS:
+        # Nearly all time goes to large tiles, so only they are worth unrolling.
         unrolled = builder.and_(operands.depth, _INDEX(-_UNROLL))
         with cgutils.for_range_slice(builder, _INDEX(0), unrolled, _INDEX(_UNROLL)) as (inner, _):
             _prefetch(
@@ -162,3 +163,34 @@ def multiply_tile(_typing_context: Any, operands: Any) -> Any:
         builder.position_at_end(done)
 
     return types.none(types.UniTuple(types.int64, len(_Operands._fields))), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def transpose_block(_typing_context: Any, source: Any, source_stride: Any, destination: Any) -> Any:
+    """Copy a square of `BLOCK` rows, transposed, into a panel."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        source, source_stride, destination = arguments
+        half = BLOCK // 2
+
+        def row(base: Any, stride: Any, index: int) -> Any:
+            return builder.bitcast(_pointer(builder, base, (index, stride)), _VECTOR.as_pointer())
+
+        rows = [builder.load(row(source, source_stride, index), align=4) for index in range(BLOCK)]
+        interleavings = [
+            ir.VectorType(_INT32, BLOCK)(
+                [first + lane // 2 + lane % 2 * BLOCK for lane in range(BLOCK)]
+            )
+            for first in (0, half)
+        ]
+        # Interleaving the upper half of the rows with the lower half, log₂ times, transposes them.
+        for _ in range(half.bit_length()):
+            rows = [
+                builder.shuffle_vector(rows[index], rows[index + half], interleaving)
+                for index in range(half)
+                for interleaving in interleavings
+            ]
+        for index, vector in enumerate(rows):
+            builder.store(vector, row(destination, 4 * TILE_COLUMNS, index), align=4)
+
+    return types.none(types.int64, types.int64, types.int64), generate
