@@ -42,6 +42,10 @@ def saved(tmp_path_factory):
         CLEAN.replace("é", "e\u0301"),
         CLEAN.replace('say " ,\t" ,', '"say "" ,"\t""" ,"'),
         "Source\tTARGET\n" + CLEAN,
+        "A title\t\n# exported\n\nsrc\ttgt\n" + CLEAN,
+        "note\toutput\tinput\n"
+        + "".join(f"1\t{' '.join(target)}\t{' '.join(source)}\n" for source, target in PAIRS),
+        CLEAN.replace("café left", '"café\tleft"'),
         CLEAN.encode("utf-16"),
         CLEAN.encode("cp1252"),
         SCAN,
@@ -55,7 +59,7 @@ def test_files_as_people_save_them(saved, content):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("a\tA\n\nb B\n", "line 3: .*no tab"),
+        ("a\tA\n\nb B\n", "line 3: .*a tab is missing"),
         ("a\tA\nb\tB\tC\n", "line 2: .*found 3"),
         ("IN: a OUT: A\nIN: b\n", "line 2: expected 'IN:"),
         ("é\tA\n".encode() + b"\xff\tB\n", "line 2: this is not valid text"),
@@ -77,6 +81,13 @@ def test_whatever_we_write_reads_back_unchanged(saved, pairs):
     path = saved(format_pairs(pairs))
     assert list(read_pairs(path)) == pairs
     assert read_sources(path) == [source for source, _ in pairs]
+
+
+def test_a_lone_quote_in_each_column_is_a_token(saved):
+    assert list(read_pairs(saved('"\t"\n" a\tb "\n'))) == [
+        (('"',), ('"',)),
+        (('"', "a"), ("b", '"')),
+    ]
 
 
 def test_rows_keep_their_lines(saved):

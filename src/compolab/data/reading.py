@@ -10,15 +10,21 @@ from compolab.core.text import name_of, read_lines
 from compolab.data.dataset import Dataset
 
 _SCAN_LINE = re.compile(r"\s*IN:((?:\s.*?)?)\sOUT:((?:\s.*)?)")
-_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
-_HEADERS = {("source", "target"), ("input", "output"), ("src", "tgt"), ("src", "trg")}
+# A cell as a spreadsheet quotes it. Any other quotation mark is part of a token.
+_CELL = re.compile(r'\t(?: *"((?:[^"]|"")+)" *(?=\t|$)|([^\t]*))')
+_COLUMN_NAMES = (("source", "target"), ("input", "output"), ("src", "tgt"), ("src", "trg"))
+_MOST_TITLE_LINES = 10
 
-_Row = tuple[int, Sequence[str]]
+_Row = tuple[int, str, str]
 
 
-def is_header(cells: Sequence[str]) -> bool:
-    """Whether these cells name the two columns."""
-    return tuple(cell.strip().lower() for cell in cells) in _HEADERS
+def named_columns(cells: Sequence[str]) -> tuple[int, int] | None:
+    """Where the source and the target are, if these cells are a header."""
+    names = [cell.strip().lower() for cell in cells]
+    for source, target in _COLUMN_NAMES:
+        if source in names and target in names:
+            return names.index(source), names.index(target)
+    return None
 
 
 def _is_scan(lines: Sequence[str]) -> bool:
@@ -29,50 +35,76 @@ def _is_scan(lines: Sequence[str]) -> bool:
 def _scan_rows(lines: Sequence[str], name: str) -> Iterator[_Row]:
     for number, line in enumerate(lines, 1):
         if match := _SCAN_LINE.fullmatch(line):
-            yield number, match.groups()
+            yield number, match[1], match[2]
         elif line.strip():
             raise CompolabError(
                 f"{name}, line {number}: expected 'IN: … OUT: …', as on the first line"
             )
 
 
-def _unquote(cell: str) -> str:
-    """Undo a spreadsheet's quoting. Any other quotation mark is part of a token."""
-    match = _QUOTED.fullmatch(cell.strip()) if '"' in cell else None
-    return match[1].replace('""', '"') if match else cell
+def _cells(line: str) -> list[str]:
+    # Two lone quotes, one in each column, are two tokens and not one quoted tab.
+    cells = line.split("\t")
+    if '"' in line:
+        unquoted = [
+            quoted.replace('""', '"') or plain for quoted, plain in _CELL.findall("\t" + line)
+        ]
+        if len(unquoted) >= min(2, len(cells)):
+            return unquoted
+    return cells
+
+
+def _filled(cells: Sequence[str]) -> int:
+    """How many cells there are up to the last that holds anything."""
+    return max((place for place, cell in enumerate(cells, 1) if cell.strip()), default=0)
+
+
+def _header(lines: Sequence[str], name: str) -> tuple[int, tuple[int, int], int]:
+    """How many lines precede the pairs, which columns hold them, and how many columns there are."""
+    for number, line in enumerate(lines[:_MOST_TITLE_LINES], 1):
+        cells = _cells(line)
+        if columns := named_columns(cells):
+            above = ", what is above it as a title" if "".join(lines[: number - 1]).strip() else ""
+            others = ", and its other columns were left out" if _filled(cells) > 2 else ""
+            notes.warning("%s, line %d was taken as a header%s%s.", name, number, above, others)
+            return number, columns, _filled(cells)
+        if sum(bool(cell.strip()) for cell in cells) > 1:
+            break
+    return 0, (0, 1), 2
 
 
 def _tab_rows(lines: Sequence[str], name: str) -> Iterator[_Row]:
-    first = True
-    for number, line in enumerate(lines, 1):
-        cells = [_unquote(cell) for cell in line.split("\t")]
-        if not "".join(cells).strip():
+    skipped, (source, target), width = _header(lines, name)
+    for number, line in enumerate(lines[skipped:], skipped + 1):
+        if not line.strip():
             continue
-        if len(cells) == 1:
+        cells = _cells(line)
+        if len(cells) <= max(source, target):
             raise CompolabError(
                 f"{name}, line {number}: expected a source, a tab and a target, "
-                f"but there is no tab in {line[:60]!r}"
+                f"but a tab is missing in {line[:60]!r}"
             )
-        if "".join(cells[2:]).strip():
+        if len(cells) > width and _filled(cells) > width:
             raise CompolabError(
-                f"{name}, line {number}: expected two columns, source and target, but found {len(cells)}"
+                f"{name}, line {number}: expected {width} columns, but found {_filled(cells)}. "
+                "With more than two, a header must name the source and the target."
             )
-        if first and is_header(cells[:2]):
-            notes.warning("%s, line %d was taken as a header.", name, number)
-        else:
-            yield number, cells
-        first = False
+        yield number, cells[source], cells[target]
 
 
 def read_pairs(path: PathLike) -> Dataset:
     """Read a file of pairs whose tokens are separated by spaces. Repeated rows are kept."""
     name, lines = name_of(path), read_lines(path)
     pairs, numbers = [], []
-    for number, cells in (_scan_rows if _is_scan(lines) else _tab_rows)(lines, name):
-        pairs.append((parse_tokens(cells[0]), parse_tokens(cells[1])))
+    for number, source, target in (_scan_rows if _is_scan(lines) else _tab_rows)(lines, name):
+        pairs.append((parse_tokens(source), parse_tokens(target)))
         numbers.append(number)
     if not pairs:
         raise CompolabError(f"{name} holds no pairs")
+    if not pairs[0][1] and len(pairs) > 1 and all(target for _, target in pairs[1:]):
+        notes.warning(
+            "%s, line %d alone has no target. If it is a title, remove it.", name, numbers[0]
+        )
     return Dataset(tuple(pairs), name, tuple(numbers))
 
 
@@ -80,8 +112,10 @@ def read_sources(path: PathLike) -> list[Tokens]:
     """Read one source from every line, empty ones too. A target on the line is ignored."""
     lines = read_lines(path)
     scan = _is_scan(lines)
+    skipped, (column, _), _ = _header(lines, name_of(path))
     sources = []
-    for line in lines:
+    for line in lines[skipped:]:
         match = _SCAN_LINE.fullmatch(line) if scan else None
-        sources.append(parse_tokens(match[1] if match else _unquote(line.partition("\t")[0])))
+        cells = _cells(line)
+        sources.append(parse_tokens(match[1] if match else "".join(cells[column : column + 1])))
     return sources

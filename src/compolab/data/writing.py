@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from compolab.core.symbols import NO_TOKENS, Pair, format_tokens
-from compolab.data.reading import is_header
+from compolab.data.reading import named_columns
 
 
 def format_pairs(pairs: Iterable[Pair]) -> str:
@@ -13,7 +13,7 @@ def format_pairs(pairs: Iterable[Pair]) -> str:
         cells = [format_tokens(source), format_tokens(target)]
         if not any(cells):
             cells[0] = NO_TOKENS  # a lone tab would be an empty row
-        if is_header(cells):
+        if named_columns(cells):
             cells[0] = f"@U+{ord(cells[0][0]):04X}@{cells[0][1:]}"
         lines.append("\t".join(cells) + "\n")
     return "".join(lines)

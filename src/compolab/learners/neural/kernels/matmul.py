@@ -23,7 +23,7 @@ from compolab.learners.neural.kernels.tile import (
 )
 
 NEXT_TILE = np.int64(TILE_ROWS)
-"""The `ahead` for a product that is not one of a series."""
+"""The `ahead` for a product that is not one of a series. Numba would compile again for a plain int."""
 
 # Floats of the right operand in use at a time, which should stay in the second-level cache.
 _CACHED_FLOATS = 110_000
@@ -97,7 +97,9 @@ def pack_transposed(right: Floats) -> Floats:
 
 
 @inner_kernel
-def multiply(left: Floats, panels: Floats, start: Floats, out: Floats, ahead: int) -> None:
+def multiply(
+    left: Floats, panels: Floats, start: Floats, out: Floats, ahead: int | np.int64
+) -> None:
     """Set `out = start + left[:, :depth] @ right`, where `panels = pack(right)`.
 
     `start` is one row, as a bias is, or has a row for each of `out`, and may be `out` itself.
