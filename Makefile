@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test bench format
+.PHONY: demo test bench format clean
 
 demo: $(INSTALLED)
 	$(BIN)/compolab run quickstart --out out/quickstart
@@ -18,10 +18,15 @@ test: $(INSTALLED)
 bench: $(INSTALLED)
 	$(BIN)/python benchmarks/lstm_speed.py
 	$(BIN)/python benchmarks/data_speed.py
+	$(BIN)/python -m pip install --quiet --requirement benchmarks/peers.txt
+	$(BIN)/python benchmarks/ostia_speed.py
 
 format: $(INSTALLED)
 	$(BIN)/ruff check --fix --exit-zero .
 	$(BIN)/ruff format .
+
+clean:
+	find src -name __pycache__ -prune -exec rm -r {} +
 
 $(INSTALLED): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "compolab needs Python 3.11 or later: try make PYTHON=python3.11")'

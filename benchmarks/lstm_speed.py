@@ -3,14 +3,10 @@
 The three take turns, ten batches at a time, so that a machine whose speed drifts slows all alike.
 """
 
-import resource
-import subprocess
-import sys
-import tempfile
 from itertools import islice
 
 import torch
-from measuring import Stopwatch, print_processor, show
+from measuring import Stopwatch, peak_megabytes, print_processor, show
 from plain_lstm import PlainLstm
 
 import compolab
@@ -23,24 +19,11 @@ MATRIX_SIZE = 1024
 PRODUCTS_PER_TURN = 40
 
 
-def peak_megabytes(data, steps):
-    """Peak memory of the whole `train` command, scoring included."""
-    with tempfile.TemporaryDirectory() as folder:
-        data.save(folder)
-        arguments = (
-            f"train train.tsv --test test.tsv --learner lstm --device cpu --set steps={steps}"
-        )
-        command = [sys.executable, "-m", "compolab", *arguments.split()]
-        subprocess.run(command, cwd=folder, check=True, capture_output=True)
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-    return peak / (1e6 if sys.platform == "darwin" else 1e3)
-
-
 def main():
     print_processor()
     data = compolab.generate("sfst", sampler="dense", states=20)
     steps = len(data.train) // 64
-    memory = peak_megabytes(data, steps)
+    memory = peak_megabytes(data, f"--learner lstm --device cpu --set steps={steps}")
 
     learner = compolab.make_learner("lstm", {"steps": steps}, device="cpu")
     learner.prepare()

@@ -1,6 +1,9 @@
 """What the benchmarks share."""
 
 import platform
+import subprocess
+import sys
+import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,6 +31,25 @@ def seconds(work, repeats=3):
     return sorted(watch.seconds for watch in watches)[repeats // 2]
 
 
+def peak_megabytes(data, arguments):
+    """Peak memory of the whole `train` command, reading and scoring included."""
+    # A child's peak starts from its parent's size, so a small process starts the command.
+    meter = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    command = [
+        sys.executable,
+        "-m",
+        "compolab",
+        *f"train train.tsv --test test.tsv {arguments}".split(),
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        data.save(folder)
+        peak = int(subprocess.check_output([sys.executable, "-c", meter, *command], cwd=folder))
+    return peak / (1e6 if sys.platform == "darwin" else 1e3)
+
+
 def print_processor():
     details = Path("/proc/cpuinfo")
     lines = details.read_text().splitlines() if details.exists() else []
@@ -36,4 +58,4 @@ def print_processor():
 
 
 def show(name, value):
-    print(f"{name:<62}{value:>16}", flush=True)
+    print(f"{name:<62}{value:>22}", flush=True)

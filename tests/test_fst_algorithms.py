@@ -1,10 +1,10 @@
 import pickle
-from itertools import takewhile
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from machines import disguises, machines, run_plainly, strings
+from plain_ostia import common_prefix
 
 from compolab import CompolabError
 from compolab.fst import Transducer, compare, fingerprint, minimize, trim
@@ -44,9 +44,7 @@ def test_minimal_size_is_the_number_of_distinct_tails(machine):
     for prefix in strings("ab", 2):
         outputs = table(machine, [prefix + ending for ending in SHORT])
         if defined := [output for output in outputs if output is not None]:
-            shared = len(
-                list(takewhile(lambda column: len(set(column)) == 1, zip(*defined, strict=False)))
-            )
+            shared = len(common_prefix(defined))
             tails.add(tuple(None if output is None else output[shared:] for output in outputs))
     assert minimize(machine).states == max(1, len(tails))
 

@@ -94,7 +94,7 @@ def test_drawings_group_parallel_arcs_and_unchanged_symbols():
     assert '0 -> 0 [label="others unchanged"]' in dot
     assert '0 -> 1 [label="d : λ\\ne : λ"]' in dot
     # State 1 has no arc for d or e, so "others" would be untrue there.
-    assert '1 -> 0 [label="a : a\\nb : b\\nc : c"]' in dot
+    assert '1 -> 0 [label="a b c unchanged"]' in dot
 
 
 @pytest.mark.skipif(not shutil.which("dot"), reason="Graphviz is not installed")

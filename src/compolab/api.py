@@ -14,7 +14,7 @@ from compolab.data.reading import read_pairs
 from compolab.data.splits import SPLITS
 from compolab.learners import LEARNERS, load_model, make_learner
 from compolab.learners.base import Learner
-from compolab.learners.evaluation import score, timed_fit
+from compolab.learners.evaluation import cross_validate, rare_lines, score, timed_fit
 from compolab.studies.definition import bundled_studies, load_study
 from compolab.studies.engine import Observer, execute
 from compolab.studies.store import Store
@@ -73,19 +73,20 @@ def _dataset(rows: PathLike | Pairs, role: str) -> Dataset:
     return data
 
 
-def _note_unseen_symbols(train: Dataset, test: Dataset) -> None:
+def _note_symbols(train: Dataset, test: Dataset | None) -> None:
+    """Point out what looks like words written without spaces between their symbols."""
     known = {symbol for source in train.sources for symbol in source}
-    unseen = [
-        next(symbol for symbol in source if symbol not in known)
-        for source in test.sources
-        if not known.issuperset(source)
-    ]
-    if unseen:
+    if len(known) > 20 and max(map(len, train.sources)) == 1:
         notes.warning(
-            "%d of %d test sources have a symbol that training lacks, such as %r. Spaces separate symbols.",
+            "Every source is a single symbol. To learn from their parts, put spaces between those."
+        )
+    elif test and (unseen := [source for source in test.sources if not known.issuperset(source)]):
+        symbol = min(set(unseen[0]) - known)
+        notes.warning(
+            "%d of %d test sources have a symbol that training lacks, such as %r.",
             len(unseen),
             len(test),
-            unseen[0],
+            symbol,
         )
 
 
@@ -105,7 +106,7 @@ def train(
     """Fit one learner on `rows`, score it, and save it in `out` if that is given.
 
     `rows`, `test` and `dev` are each a file or pairs of token sequences. The test rows are used
-    for scoring alone.
+    for scoring alone. Without them, a symbolic learner is scored by cross-validation.
     """
     model = make_learner(learner, settings, seed=seed, device=device, threads=threads)
     train_rows = _dataset(rows, "training")
@@ -113,13 +114,15 @@ def train(
     dev_rows = None if dev is None else _dataset(dev, "dev")
     if out is not None:
         require_unused_folder(out)
-    if test_rows is not None:
-        _note_unseen_symbols(train_rows, test_rows)
+    _note_symbols(train_rows, test_rows)
     fitted = timed_fit(model, train_rows, dev_rows, progress)
     if out is not None:
         model.save(out)
     progress(0, 0, "scoring")
-    return Trained(model, score(fitted, test_rows))
+    scores = score(fitted, test_rows) | {"rare_lines": rare_lines(fitted)}
+    if test_rows is None and model.is_quick:
+        scores |= cross_validate(model, train_rows, progress)
+    return Trained(model, scores)
 
 
 def run_study(

@@ -1,6 +1,7 @@
 """How often the training rows exercise each transition of a machine."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from compolab.core.symbols import Tokens
 from compolab.fst import Transducer
 
+_RARE_EXAMPLES = 2
 _QUANTILES = {"q10": 0.1, "q25": 0.25, "median": 0.5, "q75": 0.75, "q90": 0.9}
 
 
@@ -54,3 +56,23 @@ def describe_machine(machine: Transducer, sources: Iterable[Tokens]) -> dict[str
         "output_symbols": len(machine.output_symbols),
         **measure_coverage(machine, sources).summary(),
     }
+
+
+def rare_arcs_by_row(machine: Transducer, sources: Sequence[Tokens]) -> dict[int, int]:
+    """The rows that use arcs or endings which hardly any other source does, and how many.
+
+    Those with the most come first, and an arc that is a row's alone weighs more than a shared one.
+    """
+    used: dict[Tokens, set[int]] = {}
+    for source in sources:
+        path = machine.path(source)
+        last_state = machine.transitions[path[-1]].next_state if path else 0
+        used[source] = {*path, len(machine.transitions) + last_state}
+    examples = Counter(chain.from_iterable(used.values()))
+    rare = {
+        row: counts
+        for row, source in enumerate(sources)
+        if (counts := [examples[arc] for arc in used[source] if examples[arc] <= _RARE_EXAMPLES])
+    }
+    ranked = sorted(rare, key=lambda row: -sum(1 / count for count in rare[row]))
+    return {row: len(rare[row]) for row in ranked}

@@ -12,6 +12,7 @@ from compolab.core.files import write_new_files
 from compolab.core.symbols import Tokens, format_tokens
 from compolab.core.text import STANDARD_INPUT
 from compolab.data.reading import read_sources
+from compolab.fst.applying import apply_all
 from compolab.fst.drawing import render
 
 app = App(name="fst", help="Inspect, minimise, apply, compare and draw transducers.")
@@ -57,9 +58,25 @@ def minimize(
 
 
 @app.command(sort_key=2)
-def apply(file: Machine, inputs: Inputs = STANDARD_INPUT, /) -> None:
-    """Print the machine's output for each input line."""
-    print_outputs(map(fst.read_att(file).apply, read_sources(inputs)))
+def apply(
+    file: Machine,
+    inputs: Inputs = STANDARD_INPUT,
+    /,
+    *,
+    copy_unseen: bool = False,
+    right_to_left: bool = False,
+) -> None:
+    """Print the machine's output for each input line.
+
+    Parameters
+    ----------
+    copy_unseen
+        Copy a symbol that the machine has no arc for.
+    right_to_left
+        Read and write from the end, for a machine that was learned that way.
+    """
+    machine, sources = fst.read_att(file), read_sources(inputs)
+    print_outputs(apply_all(machine, sources, copy_unseen=copy_unseen, right_to_left=right_to_left))
 
 
 def _show(tokens: Tokens | None) -> str:

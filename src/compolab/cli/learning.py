@@ -1,5 +1,6 @@
 """The commands `train` and `predict`."""
 
+import textwrap
 from itertools import groupby
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,9 +16,10 @@ from compolab.core.errors import notes
 from compolab.core.settings import parse_assignments
 from compolab.core.text import STANDARD_INPUT
 from compolab.data.reading import read_sources
-from compolab.report.summary import percent
+from compolab.report.summary import percent, plural
 
 _LENGTH_BANDS = 10
+_RARE_LINES_SHOWN = 10
 
 
 def _print_by_length(by_length: list[dict[str, Any]]) -> None:
@@ -34,34 +36,49 @@ def _print_by_length(by_length: list[dict[str, Any]]) -> None:
     print_table(["target length", "test rows", "exact match"], table, text_columns=0)
 
 
+def _print_rare_lines(lines: list[dict[str, Any]]) -> None:
+    print(
+        f"\nRarely used arcs come from {plural(len(lines), 'training line')}. Check for typing errors:"
+    )
+    keys = "line", "source", "target", "rare_arcs"
+    rows = (
+        [textwrap.shorten(str(line[key]), 30, placeholder=" …") for key in keys]
+        for line in lines[:_RARE_LINES_SHOWN]
+    )
+    print_table([key.replace("_", " ") for key in keys], rows, text_columns=3)
+    if len(lines) > _RARE_LINES_SHOWN:
+        print("--json lists them all.")
+
+
 def _print_scores(scores: dict[str, Any], out: Path | None) -> None:
     facts: dict[str, object] = {}
-    for side, key in (
-        ("train", "train_exact_match"),
-        ("dev", "dev_exact_match"),
-        ("test", "exact_match"),
-    ):
-        if scores[key] is not None:
-            facts[f"{side} exact match"] = (
-                f"{percent(scores[key])} of {scores[f'{side}_rows']:,} rows"
+    for side in ("train", "dev", "test", "held_out"):
+        prefix = "" if side == "test" else f"{side}_"
+        if (accuracy := scores.get(f"{prefix}exact_match")) is not None:
+            rows, abstained = (
+                plural(scores[f"{side}_rows"], "row"),
+                scores.get(f"{prefix}no_answer"),
             )
+            apart = f", with no answer for {abstained:,}" if abstained else ""
+            facts[f"{side.replace('_', '-')} exact match"] = f"{percent(accuracy)} of {rows}{apart}"
+    seconds = scores["fit_seconds"]
     print_facts(
         facts
         | {
             "token error rate": percent(scores["token_error_rate"])
             if scores["test_rows"]
             else None,
-            "no answer": scores["no_answer"] or None,
             "cut off at the limit": scores["reached_limit"] or None,
-            **{name: scores[name] for name in ("weights", "steps", "states")},
-            "fitted in": f"{scores['fit_seconds']:.3g} s"
-            if scores["fit_seconds"] < 100
-            else f"{scores['fit_seconds']:,.0f} s",
+            **{name: scores.get(name) for name in ("weights", "steps", "states", "strategy")},
+            "fitted in": f"{seconds:.3g} s" if seconds < 100 else f"{seconds:,.0f} s",
             "saved in": out,
         }
     )
-    if len(scores["by_length"]) > 1:
+    if len(scores["by_length"]) > 1 and scores["exact_match"] < 1:
         _print_by_length(scores["by_length"])
+    # Where most lines are on rare arcs, nothing was learned and no line stands out.
+    if 0 < len(scores["rare_lines"]) < scores["train_rows"] / 2:
+        _print_rare_lines(scores["rare_lines"])
 
 
 def train(

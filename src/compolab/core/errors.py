@@ -1,7 +1,8 @@
 """The one error that a user's mistake raises, and notes for what is not an error."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 notes = logging.getLogger("compolab")
@@ -9,6 +10,16 @@ notes = logging.getLogger("compolab")
 
 class CompolabError(Exception):
     """A request or an input that cannot be honoured. The message names the cause and the place."""
+
+
+@contextmanager
+def without_notes() -> Iterator[None]:
+    """Hold back the notes of work whose result the user does not see, or sees in another form."""
+    disabled, notes.disabled = notes.disabled, True
+    try:
+        yield
+    finally:
+        notes.disabled = disabled
 
 
 def unknown_name(what: str, name: str, known: Iterable[str]) -> str:

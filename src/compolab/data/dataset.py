@@ -67,6 +67,10 @@ class Dataset(Sequence[Pair]):
         """The second side of every pair."""
         return [target for _, target in self.pairs]
 
+    def line(self, row: int) -> int:
+        """A row's line in its file, or else its number counted from 1."""
+        return row + 1 if self.lines is None else self.lines[row]
+
     def select(self, rows: Sequence[int]) -> "Dataset":
         """These rows, in this order."""
         lines = None if self.lines is None else tuple(self.lines[row] for row in rows)

@@ -1,7 +1,7 @@
 """Ways to divide a data set into training rows and test rows."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -50,3 +50,13 @@ def split_by_length(
     held = np.cumsum([rows[length] for length in lengths[:-1]])
     shortest_held = lengths[int(np.abs(held - share * len(data)).argmin())]
     return _divide(data, [len(target) >= shortest_held for target in data.targets])
+
+
+def folds(
+    data: Dataset, count: int, random: np.random.Generator
+) -> Iterator[tuple[Dataset, Dataset]]:
+    """Up to `count` random splits, which between them hold out each source once."""
+    sources = list(dict.fromkeys(data.sources))
+    fold_of = dict(zip(sources, (random.permutation(len(sources)) % count).tolist(), strict=True))
+    for fold in range(min(count, len(sources)) if len(sources) > 1 else 0):
+        yield _divide(data, [fold_of[source] == fold for source in data.sources])

@@ -99,3 +99,8 @@ def compare(target: Transducer, other: Transducer) -> Comparison:
         _shortest_difference(target, other, domain_only=False),
         _shortest_difference(target, other, domain_only=True),
     )
+
+
+def domain_counterexample(target: Transducer, other: Transducer) -> Tokens | None:
+    """That part of `compare` alone, which is quick even where `other` is large and wrong."""
+    return _shortest_difference(minimize(target), other, domain_only=True)

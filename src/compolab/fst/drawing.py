@@ -1,6 +1,7 @@
 """Drawing a machine with Graphviz: `to_dot` and `render`."""
 
 import html
+import textwrap
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import cast
@@ -9,12 +10,13 @@ import graphviz
 
 from compolab.core.errors import CompolabError, unknown_name
 from compolab.core.symbols import Tokens, format_tokens
-from compolab.fst.transducer import Transducer, Transition
+from compolab.fst.applying import unchanged_symbols
+from compolab.fst.transducer import Transducer
 
 _PICTURE_FORMATS = ("svg", "pdf", "png")
 # Graphviz needs minutes beyond this, for a picture that nobody could read.
 _MOST_EDGES = 600
-_FEWEST_OTHERS = 3
+_FEWEST_GROUPED = 2
 _FONT = {"fontname": "Helvetica", "fontsize": "11"}
 
 
@@ -30,20 +32,23 @@ def _spell(output: Tokens) -> str:
 
 def _edges(machine: Transducer, state: int) -> dict[int, list[str]]:
     """The lines of text on the edge to each next state. Parallel transitions share an edge."""
-    leaving = machine.leaving(state).values()
-    unchanged: dict[int, list[Transition]] = defaultdict(list)
-    for arc in leaving:
-        if arc.output == (arc.symbol,):
-            unchanged[arc.next_state].append(arc)
-    others = max(unchanged.values(), key=len, default=[])
+    leaving = machine.leaving(state)
     # "Others" would be a false claim at a state that lacks a transition for some symbol.
-    if len(others) < _FEWEST_OTHERS or len(leaving) < len(machine.input_symbols):
-        others = []
+    may_say_others = len(leaving) == len(machine.input_symbols)
+    grouped: list[tuple[int, str]] = []
+    for (held_back, next_state), symbols in unchanged_symbols(machine, state).items():
+        if len(symbols) >= _FEWEST_GROUPED:
+            names = "others" if may_say_others and not grouped else format_tokens(symbols)
+            first = f"{format_tokens(held_back)}, then " if held_back else ""
+            grouped += [
+                (next_state, line) for line in textwrap.wrap(f"{first}{names} unchanged", 40)
+            ]
+            leaving = {symbol: arc for symbol, arc in leaving.items() if symbol not in symbols}
     edges: dict[int, list[str]] = defaultdict(list)
-    for arc in sorted(set(leaving) - set(others)):
+    for arc in leaving.values():
         edges[arc.next_state].append(f"{format_tokens([arc.symbol])} : {_spell(arc.output)}")
-    if others:
-        edges[others[0].next_state].append("others unchanged")
+    for next_state, line in grouped:
+        edges[next_state].append(line)
     return edges
 
 

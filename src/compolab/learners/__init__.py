@@ -15,6 +15,8 @@ LEARNERS: Registry[type[Learner[Any]]] = Registry(
         "lstm-small": "compolab.learners.neural.lstm:SmallLstm",
         "lstm": "compolab.learners.neural.lstm:Lstm",
         "lstm-large": "compolab.learners.neural.lstm:LargeLstm",
+        "ostia": "compolab.learners.symbolic.ostia:Ostia",
+        "ostia-evidence": "compolab.learners.symbolic.ostia:EvidenceOstia",
     },
 )
 

@@ -13,6 +13,7 @@ from compolab.core.settings import Settings
 from compolab.core.symbols import Tokens, as_tokens
 from compolab.core.versions import library_versions
 from compolab.data.dataset import Dataset, Pairs
+from compolab.fst import Transducer
 
 MODEL_FILE = "model.json"
 
@@ -28,6 +29,8 @@ class FitRecord:
     states: int | None = None
     curve: list[dict[str, float]] = field(default_factory=list)
     """The learning curve: `step`, `loss`, `batch_exact_match` and maybe `dev_exact_match`."""
+    details: dict[str, Any] = field(default_factory=dict)
+    """Figures that only this kind of learner has."""
 
 
 class Learner(ABC, Generic[SettingsType]):
@@ -38,6 +41,8 @@ class Learner(ABC, Generic[SettingsType]):
 
     kind: ClassVar[str]
     settings_model: type[SettingsType]
+    is_quick: ClassVar[bool] = False
+    """Whether it is worth fitting a few more times, to score held-out rows where there is no test."""
 
     def __init__(
         self, settings: SettingsType, *, seed: int = 0, device: str = "auto", threads: int = 1
@@ -102,6 +107,19 @@ class Learner(ABC, Generic[SettingsType]):
     def output_limit(self, source: Tokens) -> int | None:
         """The length at which the output for `source` is cut off, if there is one."""
         return None
+
+    def as_transducer(self) -> Transducer | None:
+        """The learned function as a machine, if it is one."""
+        return None
+
+    def rare_rows(self, train: Dataset) -> dict[int, int]:
+        """The training rows that deserve a second look, each with its number of rarely used arcs."""
+        return {}
+
+    def fresh(self, **changes: Any) -> Self:
+        """An unfitted learner like this one, with some settings changed."""
+        settings = self.settings.model_copy(update=changes)
+        return type(self)(settings, seed=self.seed, device=self.device, threads=self.threads)
 
     def count_cut_off(self, sources: Iterable[Tokens], outputs: Iterable[Tokens | None]) -> int:
         """How many of these predictions ran into their limit."""

@@ -5,9 +5,17 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from compolab.analysis.metrics import accuracy_by_length, exact_match, token_error_rate
+from compolab.core.errors import without_notes
 from compolab.core.progress import Progress
+from compolab.core.seeds import stream
+from compolab.core.symbols import Tokens, format_tokens
 from compolab.data.dataset import Dataset
+from compolab.data.splits import folds
+from compolab.fst import Transducer
+from compolab.fst.comparison import domain_counterexample
 from compolab.learners.base import Learner
+
+_FOLDS, _ROWS_TO_HOLD_OUT = 10, 1000
 
 
 @dataclass(frozen=True)
@@ -51,7 +59,8 @@ def score(fitted: Fitted, test: Dataset | None) -> dict[str, Any]:
         "no_answer": None,
         "reached_limit": None,
         "fit_seconds": round(fitted.seconds, 3),
-        **asdict(record),
+        **{name: value for name, value in vars(record).items() if name != "details"},
+        **record.details,
         "by_length": [],
     }
     if test:
@@ -64,3 +73,47 @@ def score(fitted: Fitted, test: Dataset | None) -> dict[str, Any]:
             "by_length": list(map(asdict, accuracy_by_length(targets, predictions))),
         }
     return figures
+
+
+def recovery(model: Learner[Any], reference: Transducer | None) -> dict[str, Any]:
+    """Whether a learned machine is right on all of the reference's domain, and if not, where."""
+    learned = model.as_transducer()
+    if reference is None or learned is None:
+        return {}
+    source = domain_counterexample(reference, learned)
+    return {
+        "recovered": source is None,
+        "counterexample": None if source is None else format_tokens(source),
+    }
+
+
+def cross_validate(learner: Learner[Any], data: Dataset, progress: Progress) -> dict[str, Any]:
+    """Hold out a tenth of the sources in turn, until a thousand rows or all of them are scored."""
+    targets: list[Tokens] = []
+    predictions: list[Tokens | None] = []
+    for train, held_out in folds(data, _FOLDS, stream(learner.seed, "folds")):
+        progress(len(targets), min(len(data), _ROWS_TO_HOLD_OUT), "scoring held-out rows")
+        with without_notes():
+            predictions += learner.fresh().fit(train).predict(held_out.sources)
+        targets += held_out.targets
+        if len(targets) >= _ROWS_TO_HOLD_OUT:
+            break
+    return {
+        "held_out_rows": len(targets),
+        "held_out_exact_match": exact_match(targets, predictions) if targets else None,
+        "held_out_no_answer": predictions.count(None),
+    }
+
+
+def rare_lines(fitted: Fitted) -> list[dict[str, Any]]:
+    """The training lines that deserve a second look, the most doubtful first."""
+    train = fitted.train
+    return [
+        {
+            "line": train.line(row),
+            "source": format_tokens(train[row][0]),
+            "target": format_tokens(train[row][1]),
+            "rare_arcs": arcs,
+        }
+        for row, arcs in fitted.model.rare_rows(train).items()
+    ]

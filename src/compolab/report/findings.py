@@ -4,16 +4,11 @@ from collections.abc import Iterator
 
 from compolab.analysis.intervals import SOLVED, share
 from compolab.report.groups import Cell, Series, accuracy, gather_series, is_fitted
-from compolab.report.summary import count, percent
+from compolab.report.summary import count, percent, plural
 from compolab.studies.store import Result, StudyResults
 
 _MOST_SERIES_DESCRIBED = 8
 _FEWEST_RUNS_FOR_A_SHAPE = 8
-
-
-def plural(number: int, noun: str) -> str:
-    """A count with its noun."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _score_at(series: Series, cell: Cell) -> str:
@@ -58,6 +53,15 @@ def _solved(series: Series) -> str:
     return f"{sentence}, with mixed outcomes {between} examples per transition."
 
 
+def _recovered(series: Series) -> str:
+    verdicts = [run["scores"]["recovered"] for run in series.runs if "recovered" in run["scores"]]
+    return (
+        f" It recovered {sum(verdicts):,} of {plural(len(verdicts), 'machine')} exactly."
+        if verdicts
+        else ""
+    )
+
+
 def _cautions(runs: list[Result]) -> Iterator[str]:
     if len(runs) >= _FEWEST_RUNS_FOR_A_SHAPE:
         between = sum(0.1 < accuracy(run) < SOLVED for run in runs)
@@ -70,6 +74,8 @@ def _cautions(runs: list[Result]) -> Iterator[str]:
             f"{plural(unfitted, 'run')} never fitted the training rows (under {SOLVED:.0%} exact match "
             "on them). There, too few steps or too small a model may matter as much as too little data."
         )
+    if spent := sum(run["scores"].get("budget_spent", False) for run in runs):
+        yield f"{plural(spent, 'run')} spent the whole budget before all states were merged."
     if cut_off := sum(run["scores"]["reached_limit"] for run in runs):
         rows = sum(run["scores"]["test_rows"] for run in runs)
         yield f"{cut_off:,} of {rows:,} test predictions ran into the decoding limit."
@@ -98,7 +104,8 @@ def findings(stored: StudyResults) -> list[str]:
     """One short paragraph for each series, then what a reader should bear in mind."""
     all_series = gather_series(stored)
     paragraphs = [
-        f"{_trend(series)} {_solved(series)}" for series in all_series[:_MOST_SERIES_DESCRIBED]
+        f"{_trend(series)} {_solved(series)}{_recovered(series)}"
+        for series in all_series[:_MOST_SERIES_DESCRIBED]
     ]
     if len(all_series) > _MOST_SERIES_DESCRIBED:
         paragraphs.append(

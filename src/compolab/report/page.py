@@ -10,10 +10,10 @@ from compolab.analysis.intervals import SOLVED
 from compolab.core.errors import CompolabError
 from compolab.core.files import write_file
 from compolab.report.figures import charts
-from compolab.report.findings import findings, plural, problems
+from compolab.report.findings import findings, problems
 from compolab.report.groups import gather_series, spell
 from compolab.report.style import encode, paper_style
-from compolab.report.summary import detail_table, summary_table
+from compolab.report.summary import detail_table, machine_table, plural, summary_table
 from compolab.report.table import runs_table
 from compolab.studies.store import StudyResults
 
@@ -71,6 +71,7 @@ def write_report(stored: StudyResults, folder: Path) -> Path:
         summary=summary_table(stored),
         charts=_save_figures(stored, folder / "figures"),
         details=detail_table(stored),
+        machines=machine_table(stored),
         most_runs=_MOST_RUNS_LISTED,
         settings=_settings(stored),
         solved=f"{SOLVED:.0%}",

@@ -30,18 +30,26 @@ def count(value: float | None) -> str:
     return f"{value:,.0f}" if value >= 10 or value == int(value) else f"{value:.1f}"
 
 
+def plural(number: int, noun: str) -> str:
+    """A count with its noun."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def _swept(values: dict[str, object], stored: StudyResults) -> list[str]:
     return [spell(values[key]) if key in values else MISSING for key in stored.study.sweep]
 
 
 def summary_table(stored: StudyResults) -> TextTable:
     """Each cell's coverage, mean scores and solved runs. A failed run counts as not solved."""
+    cells = gather_cells(stored)
+    has_machines = any(cell.mean("scores", "recovered") is not None for cell in cells)
 
     def row(cell: Cell) -> list[str]:
-        interval = MISSING
+        interval, runs = MISSING, len(cell.runs) + cell.failed
         if len(cell.runs) > 1:
             interval = f"{100 * cell.accuracy.low:.0f}–{cell.accuracy.high:.0%}"
-        solved = f"{cell.solved} of {len(cell.runs) + cell.failed}"
+        solved = f"{cell.solved} of {runs}"
+        recovered = cell.mean("scores", "recovered")
         return [
             cell.learner,
             *_swept(cell.values, stored),
@@ -50,17 +58,64 @@ def summary_table(stored: StudyResults) -> TextTable:
             percent(cell.mean("scores", "exact_match")),
             interval,
             f"{solved} ({cell.failed} failed)" if cell.failed else solved,
-        ]
+            MISSING if recovered is None else f"{round(recovered * len(cell.runs))} of {runs}",
+        ][: len(headings)]
 
     scores = ["examples per transition", "train", "test", "95% interval", "solved"]
-    headings = ["learner", *map(short_key, stored.study.sweep), *scores]
-    return TextTable(headings, list(map(row, gather_cells(stored))))
+    headings = [
+        "learner",
+        *map(short_key, stored.study.sweep),
+        *scores,
+        *["recovered"] * has_machines,
+    ]
+    return TextTable(headings, list(map(row, cells)))
 
 
 def _remark(result: Result) -> str:
     if result["status"] != "ok":
         return f"failed: {result['error']}"
+    if result["scores"].get("budget_spent"):
+        return "budget spent"
     return "" if is_fitted(result) else "never fitted"
+
+
+def _in_cell_order(stored: StudyResults) -> list[Result]:
+    order = {
+        (cell.learner, str(cell.values)): place for place, cell in enumerate(gather_cells(stored))
+    }
+    return sorted(stored.results, key=lambda result: order[result["label"], str(result["cell"])])
+
+
+def machine_table(stored: StudyResults) -> TextTable:
+    """Each learned machine against the true one, with a shortest input on which it fails."""
+
+    def row(result: Result) -> list[str]:
+        scores = result["scores"]
+        return [
+            result["label"],
+            *_swept(result["cell"], stored),
+            str(result["seed"]),
+            count(result["data"]["states"]),
+            count(scores["states"]),
+            percent(scores["no_answer"] / scores["test_rows"]),
+            "recovered"
+            if scores["recovered"]
+            else f"fails on: {scores['counterexample'] or 'the empty input'}",
+        ]
+
+    results = [
+        result for result in _in_cell_order(stored) if "recovered" in result.get("scores", {})
+    ]
+    headings = [
+        "learner",
+        *map(short_key, stored.study.sweep),
+        "seed",
+        "true states",
+        "learned states",
+        "no answer",
+        "",
+    ]
+    return TextTable(headings, list(map(row, results)))
 
 
 def detail_table(stored: StudyResults) -> TextTable:
@@ -89,10 +144,6 @@ def detail_table(stored: StudyResults) -> TextTable:
             _remark(result),
         ]
 
-    order = {
-        (cell.learner, str(cell.values)): place for place, cell in enumerate(gather_cells(stored))
-    }
-    results = sorted(stored.results, key=lambda result: order[result["label"], str(result["cell"])])
     swept = map(short_key, stored.study.sweep)
     headings = ["learner", *swept, "seed", *data_columns.values(), *score_columns.values()]
-    return TextTable([*headings, "fit (s)", ""], list(map(row, results)))
+    return TextTable([*headings, "fit (s)", ""], list(map(row, _in_cell_order(stored))))

@@ -14,12 +14,12 @@ from functools import lru_cache
 from typing import Any
 
 from compolab.analysis.coverage import describe_machine
-from compolab.core.errors import CompolabError
+from compolab.core.errors import CompolabError, without_notes
 from compolab.core.progress import Progress
 from compolab.core.versions import library_versions
 from compolab.fst import fingerprint
 from compolab.learners import make_learner
-from compolab.learners.evaluation import score, timed_fit
+from compolab.learners.evaluation import recovery, score, timed_fit
 from compolab.tasks import TASKS
 from compolab.tasks.base import Task, TaskData
 
@@ -47,7 +47,10 @@ def perform(run: dict[str, Any], device: str, progress: Progress) -> dict[str, A
         }
     outcome = {"status": "ok", "error": None, "versions": library_versions(), "data": figures}
     try:
-        return outcome | {"scores": score(timed_fit(learner, train, dev, progress), data.test)}
+        with without_notes():  # the scores say the same
+            fitted = timed_fit(learner, train, dev, progress)
+        progress(0, 0, "scoring")
+        return outcome | {"scores": score(fitted, data.test) | recovery(learner, data.machine)}
     except CompolabError as error:
         return outcome | {"status": "failed", "error": str(error)}
     except Exception as error:

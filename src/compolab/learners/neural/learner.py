@@ -37,10 +37,7 @@ class Seq2SeqLearner(Learner[SettingsType]):
 
     def prepare(self) -> None:
         """Take one step with a throwaway copy, which imports PyTorch and compiles the kernels."""
-        settings = self.settings.model_copy(update={"steps": 1, "patience": None})
-        type(self)(settings, device=self.device, threads=self.threads).fit(
-            [("a", "a"), ("a a", "a")]
-        )
+        self.fresh(steps=1, patience=None).fit([("a", "a"), ("a a", "a")])
 
     def hold_out(self, train: Dataset, dev: Dataset | None) -> tuple[Dataset, Dataset | None]:
         """Carve dev rows from `train` if early stopping needs them."""

@@ -5,7 +5,8 @@
 
 import numpy as np
 
-from compolab.learners.neural.kernels.compiled import Floats, Integers, inner_kernel, kernel
+from compolab.core.compiling import inner_kernel, kernel
+from compolab.learners.neural.kernels.compiled import Floats, Integers
 from compolab.learners.neural.kernels.matmul import (
     NEXT_TILE,
     copy_row,

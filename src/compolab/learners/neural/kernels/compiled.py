@@ -1,7 +1,6 @@
-"""What all kernels share: their array types and their compiler options."""
+"""What the kernels share: their array types, and a request for the widest vectors."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import numba
 import numpy as np
@@ -10,26 +9,6 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
 Integers = NDArray[np.int64]
-
-_Function = TypeVar("_Function", bound=Callable[..., Any])
-
-
-# These let loops vectorise, while NaN still spreads as it should.
-_OPTIONS: dict[str, Any] = {
-    "cache": True,
-    "error_model": "numpy",
-    "fastmath": {"contract", "reassoc", "nsz"},
-}
-
-
-def kernel(function: _Function) -> _Function:
-    """Compile `function` when it is first called, and keep the result on disk."""
-    return cast(_Function, numba.njit(**_OPTIONS)(function))
-
-
-def inner_kernel(function: _Function) -> _Function:
-    """The same for a function that neither makes nor returns arrays, so its slices cost nothing."""
-    return cast(_Function, numba.njit(_nrt=False, **_OPTIONS)(function))
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from compolab.learners.neural.kernels.compiled import Floats, kernel, prefer_wide_vectors
+from compolab.core.compiling import kernel
+from compolab.learners.neural.kernels.compiled import Floats, prefer_wide_vectors
 
 _HALF = np.float32(0.5)
 _SATURATED = np.float32(8.0)

@@ -7,13 +7,8 @@ rearranges once, and `multiply` runs near the processor's peak from four rows up
 
 import numpy as np
 
-from compolab.learners.neural.kernels.compiled import (
-    Floats,
-    Integers,
-    inner_kernel,
-    kernel,
-    prefer_wide_vectors,
-)
+from compolab.core.compiling import inner_kernel, kernel
+from compolab.learners.neural.kernels.compiled import Floats, Integers, prefer_wide_vectors
 from compolab.learners.neural.kernels.tile import (
     BLOCK,
     TILE_COLUMNS,
