@@ -7,6 +7,7 @@ from rewrite_rules import word_lists
 import compolab
 from compolab.core.errors import without_notes
 from compolab.fst.comparison import domain_counterexample
+from compolab.report.summary import percent
 
 SEEDS, LEARNERS = range(5), ("ostia", "ostia-evidence")
 MACHINES = [
@@ -17,7 +18,7 @@ MACHINES = [
 
 def summarise(results):
     accuracies = [result.scores["exact_match"] for result in results]
-    return f"{median(accuracies):.1%} ({min(accuracies):.1%})"
+    return f"{percent(median(accuracies))} ({percent(min(accuracies))})"
 
 
 def main():
