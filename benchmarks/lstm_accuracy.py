@@ -14,6 +14,7 @@ import compolab
 from compolab.analysis.metrics import exact_match
 from compolab.core.progress import silent
 from compolab.core.seeds import derive_seed, stream
+from compolab.learners.neural.curriculum import Stage
 from compolab.learners.neural.runtime import computing
 from compolab.learners.neural.training import train_network
 from compolab.learners.neural.vocabulary import Vocabulary
@@ -47,7 +48,15 @@ def plain_accuracy(learner, data):
             PaddedObjective(plain, rows, vocabularies) for rows in (data.train, data.test)
         )
         random = stream(learner.seed, "batches")
-        train_network(plain, train, None, settings=learner.settings, random=random, progress=silent)
+        train_network(
+            plain,
+            train,
+            None,
+            stages=[Stage(np.arange(len(train)), STEPS, 64)],
+            settings=learner.settings,
+            random=random,
+            progress=silent,
+        )
         with torch.no_grad():
             # Teacher forcing gives the same exact match as greedy decoding.
             return sum(int(test(rows)[1]) for rows in np.array_split(range(len(test)), 20)) / len(

@@ -1,17 +1,19 @@
-"""One epoch of `lstm` on `dense` 20 states, against a plain baseline and a bare matrix product.
+"""An epoch of `lstm` on `dense` 20 states, against a bare matrix product and a plain baseline.
 
-The three take turns, ten batches at a time, so that a machine whose speed drifts slows all alike.
+Each comparison takes turns with the epoch, a few batches at a time, so that a machine whose speed
+drifts slows both sides alike.
 """
 
 from itertools import islice
 
+import numpy as np
 import torch
-from measuring import Stopwatch, peak_megabytes, print_processor, show
+from measuring import fit_taking_turns, peak_megabytes, print_processor, show
 from plain_lstm import PlainLstm
 
 import compolab
 from compolab.core.seeds import stream
-from compolab.learners.neural.training import random_batches
+from compolab.learners.neural.curriculum import random_batches
 from compolab.learners.neural.vocabulary import Vocabulary
 
 TURN = 10
@@ -32,38 +34,32 @@ def main():
     targets = list(map(vocabularies[1].encode, data.train.targets))
     plain = PlainLstm.like(learner.build_network(*map(len, vocabularies)))
     optimizer = torch.optim.Adam(plain.parameters())
-    batches = random_batches(len(sources), 64, stream(learner.seed, "batches"))
+    batches = random_batches(np.arange(len(sources)), 64, stream(learner.seed, "batches"))
     left, right, product = torch.randn(3, MATRIX_SIZE, MATRIX_SIZE)
-    whole, baseline, products = Stopwatch(), Stopwatch(), Stopwatch()
 
-    def take_turn(step, _total, _remark):
-        if step % TURN:
-            return
-        with products.running():
-            for _ in range(PRODUCTS_PER_TURN):
-                torch.mm(left, right, out=product)
-        with baseline.running():
-            for rows in islice(batches, TURN):
-                optimizer.zero_grad()
-                plain.loss(
-                    [sources[row] for row in rows], [targets[row] for row in rows]
-                ).backward()
-                torch.nn.utils.clip_grad_norm_(plain.parameters(), 5)
-                optimizer.step()
+    def multiply():
+        for _ in range(PRODUCTS_PER_TURN):
+            torch.mm(left, right, out=product)
 
-    with whole.running():
-        learner.fit(data.train, progress=take_turn)
-    ours = whole.seconds - baseline.seconds - products.seconds
+    def train_plainly():
+        for rows in islice(batches, TURN):
+            optimizer.zero_grad()
+            plain.loss([sources[row] for row in rows], [targets[row] for row in rows]).backward()
+            torch.nn.utils.clip_grad_norm_(plain.parameters(), 5)
+            optimizer.step()
 
+    ours, products = fit_taking_turns(learner, data.train, TURN, multiply)
     # Without empty outputs, a row's source and target are equally long.
-    operations = 6 * learner.record.weights * sum(map(len, sources))
-    peak_rate = 2 * MATRIX_SIZE**3 * PRODUCTS_PER_TURN * (steps // TURN) / products.seconds
-    show(f"lstm, one epoch of {steps} steps", f"{ours:.1f} s")
-    show("plain baseline, the same batches", f"{baseline.seconds:.1f} s")
-    show("speed-up", f"{baseline.seconds / ours:.1f} times")
-    show("lstm, at 6 operations per weight and token", f"{operations / ours / 1e9:.0f} GFLOP/s")
+    rate = 6 * learner.record.weights * sum(map(len, sources)) / ours
+    peak_rate = 2 * MATRIX_SIZE**3 * PRODUCTS_PER_TURN * (steps // TURN) / products
+    show("lstm, at 6 operations per weight and token", f"{rate / 1e9:.0f} GFLOP/s")
     show(f"torch.mm on {MATRIX_SIZE} × {MATRIX_SIZE}", f"{peak_rate / 1e9:.0f} GFLOP/s")
-    show("share of the matrix-product rate", f"{operations / ours / peak_rate:.1%}")
+    show("share of the matrix-product rate", f"{rate / peak_rate:.1%}")
+
+    ours, baseline = fit_taking_turns(learner, data.train, TURN, train_plainly)
+    show(f"lstm, one epoch of {steps} steps", f"{ours:.1f} s")
+    show("plain baseline, the same batches", f"{baseline:.1f} s")
+    show("speed-up", f"{baseline / ours:.1f} times")
     show("peak memory of `train`", f"{memory:,.0f} MB")
 
 

@@ -31,6 +31,20 @@ def seconds(work, repeats=3):
     return sorted(watch.seconds for watch in watches)[repeats // 2]
 
 
+def fit_taking_turns(learner, rows, every, other_work):
+    """The seconds of a fit, and of `other_work()`, which is done after `every` so many steps."""
+    whole, other = Stopwatch(), Stopwatch()
+
+    def take_turn(step, _total, _remark):
+        if step % every == 0:
+            with other.running():
+                other_work()
+
+    with whole.running():
+        learner.fit(rows, progress=take_turn)
+    return whole.seconds - other.seconds, other.seconds
+
+
 def peak_megabytes(data, arguments):
     """Peak memory of the whole `train` command, reading and scoring included."""
     # A child's peak starts from its parent's size, so a small process starts the command.

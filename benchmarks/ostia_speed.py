@@ -1,6 +1,7 @@
 """The two OSTIAs against SigmaPie, AALpy and a bare prefix tree. The peers are in peers.txt."""
 
 import contextlib
+import gc
 import io
 import os
 import subprocess
@@ -69,7 +70,9 @@ def against_aalpy(rows):
     }
     learn = partial(run_RPNI, list(prefixes.items()), automaton_type="mealy", print_info=False)
     theirs, ours = seconds(learn, repeats=1), fit_seconds("ostia-evidence", rows)
+    gc.disable()  # or the collector would take most of the tree's time
     tree = seconds(partial(prefix_tree, rows), repeats=5)
+    gc.enable()
     show(f"matrix 100, {len(rows):,} pairs: AALpy, ostia-evidence", f"{theirs:.1f} s, {ours:.3f} s")
     show("speed-up", f"{theirs / ours:,.0f} times")
     show("against a prefix tree in plain Python", f"{ours / tree:.1f} times its time")

@@ -13,13 +13,14 @@ from plain_lstm import PlainLstm
 from compolab import CompolabError, generate, make_learner, train
 from compolab.learners.neural import layers
 from compolab.learners.neural.attention_lstm import AttentionLstm
+from compolab.learners.neural.curriculum import random_batches
 from compolab.learners.neural.decoding import decode
 from compolab.learners.neural.kernels.elementwise import tanh
 from compolab.learners.neural.kernels.matmul import multiply, pack, pack_transposed
 from compolab.learners.neural.runtime import choose_device
 from compolab.learners.neural.seq2seq import TeacherForcing
 from compolab.learners.neural.settings import TrainingSettings
-from compolab.learners.neural.training import learning_rate, random_batches
+from compolab.learners.neural.training import learning_rate
 from compolab.learners.neural.vocabulary import END, MARKERS, START, UNKNOWN
 
 
@@ -162,13 +163,13 @@ def test_a_wide_beam_finds_the_most_probable_output():
 )
 def test_schedules(schedule, rates):
     settings = TrainingSettings(steps=10, warmup_share=0.2, learning_rate=1, schedule=schedule)
-    assert [learning_rate(settings, step) for step in (1, 2, 7, 10)] == pytest.approx(
+    assert [learning_rate(settings, step, 10) for step in (1, 2, 7, 10)] == pytest.approx(
         rates, abs=1e-3
     )
 
 
 def test_an_epoch_has_every_row_once():
-    batches = list(islice(random_batches(10, 4, np.random.default_rng(0)), 6))
+    batches = list(islice(random_batches(np.arange(10), 4, np.random.default_rng(0)), 6))
     first, second = np.concatenate(batches[:3]).tolist(), np.concatenate(batches[3:]).tolist()
     assert sorted(first) == sorted(second) == list(range(10))
     assert first != second
@@ -184,6 +185,24 @@ def test_early_stopping_carves_dev_rows_and_keeps_the_best_weights():
         scores["dev_exact_match"]
         == max(point["dev_exact_match"] for point in scores["curve"])
         > 0.5
+    )
+
+
+def test_the_lstm_learns_a_machine_with_empty_outputs():
+    data = generate(
+        "sfst",
+        states=2,
+        input_symbols=4,
+        output_symbols=4,
+        max_length=5,
+        size=300,
+        empty_output=True,
+    )
+    assert (
+        train(
+            data.train, "lstm-small", test=data.test, settings={"steps": 250, "hidden": 32}
+        ).scores["exact_match"]
+        > 0.8
     )
 
 

@@ -59,7 +59,9 @@ def folder_with(path, accuracies, **sweep):
                         {"step": step, "loss": 1 / step, "batch_exact_match": score}
                         for step in (1, 2)
                     ],
-                    "by_length": [{"length": 3, "rows": 50, "exact_match": score}],
+                    "by_length": [
+                        {"length": length, "rows": 25, "exact_match": score} for length in (3, 4)
+                    ],
                 },
             }
         store.save(run, outcome)

@@ -1,6 +1,6 @@
 """The functions that Python users call. Each command is a thin layer over one of them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from os import PathLike as OsPath
 from pathlib import Path
@@ -20,6 +20,7 @@ from compolab.studies.engine import Observer, execute
 from compolab.studies.store import Store
 from compolab.tasks import TASKS
 from compolab.tasks.base import TaskData
+from compolab.tasks.interpreted import BY_COMPLEXITY, InterpretedTask
 
 if TYPE_CHECKING:
     import polars
@@ -28,6 +29,7 @@ __all__ = [
     "CompolabError",
     "available",
     "generate",
+    "interpret",
     "load_model",
     "load_results",
     "make_learner",
@@ -43,7 +45,10 @@ def available() -> dict[str, dict[str, str]]:
     return {
         "tasks": TASKS.summaries(),
         "learners": LEARNERS.summaries(),
-        "splits": SPLITS.summaries(),
+        "splits": SPLITS.summaries()
+        | {
+            BY_COMPLEXITY: "Train on some complexities and test on all, for relations and arithmetic."
+        },
         "studies": bundled_studies(),
     }
 
@@ -56,6 +61,18 @@ def generate(task: str, *, seed: int = 0, **settings: Any) -> TaskData:
     (80, 20, 5)
     """
     return TASKS[task].parse(settings, task).generate(seed)
+
+
+def interpret(task: str, expression: str | Iterable[str], *, seed: int = 0, **settings: Any) -> str:
+    """The answer to any expression of an interpreted language. `seed` picks the universe.
+
+    >>> interpret("arithmetic", "((-2 + 1) - 1)")
+    '-2'
+    """
+    language = TASKS[task].parse(settings, task)
+    if not isinstance(language, InterpretedTask):
+        raise CompolabError(f"{task} has no interpreter. To run its machine, use `fst apply`.")
+    return language.interpret(expression, seed)
 
 
 @dataclass(frozen=True)
@@ -112,6 +129,7 @@ def train(
     train_rows = _dataset(rows, "training")
     test_rows = None if test is None else _dataset(test, "test")
     dev_rows = None if dev is None else _dataset(dev, "dev")
+    model.check(train_rows, dev_rows, test_rows)
     if out is not None:
         require_unused_folder(out)
     _note_symbols(train_rows, test_rows)

@@ -20,13 +20,18 @@ class Estimate(NamedTuple):
     high: float
 
 
+def mean_estimate(values: Sequence[float]) -> Estimate:
+    """The mean with Student's interval. One value rules nothing out."""
+    count, mean, margin = len(values), float(np.mean(values)), np.inf
+    if count > 1:
+        margin = float(special.stdtrit(count - 1, 1 - _TAIL) * np.std(values, ddof=1) / count**0.5)
+    return Estimate(mean, mean - margin, mean + margin)
+
+
 def mean_accuracy(accuracies: Sequence[float]) -> Estimate:
-    """The mean with Student's interval, cut to the range 0 to 1. One run rules nothing out."""
-    count, mean = len(accuracies), float(np.mean(accuracies))
-    if count < 2:
-        return Estimate(mean, 0.0, 1.0)
-    margin = float(special.stdtrit(count - 1, 1 - _TAIL) * np.std(accuracies, ddof=1) / count**0.5)
-    return Estimate(mean, max(0.0, mean - margin), min(1.0, mean + margin))
+    """`mean_estimate`, cut to the range from 0 to 1."""
+    mean, low, high = mean_estimate(accuracies)
+    return Estimate(mean, max(0.0, low), min(1.0, high))
 
 
 def share(successes: int, trials: int) -> Estimate:

@@ -1,12 +1,17 @@
 """How close predictions come to their targets."""
 
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import pvariance
+from typing import Any
 
 from rapidfuzz.distance import Levenshtein
 
 from compolab.core.symbols import Tokens
+
+_INTEGER = re.compile(r"[-+]?[0-9]{1,18}")
 
 
 @dataclass(frozen=True)
@@ -56,3 +61,52 @@ def accuracy_by_length(
     return [
         LengthScore(length, rows[length], right[length] / rows[length]) for length in sorted(rows)
     ]
+
+
+def as_integer(tokens: Tokens | None) -> int | None:
+    """The integer that these tokens spell, if they are one token and do."""
+    return int(tokens[0]) if tokens and len(tokens) == 1 and _INTEGER.fullmatch(tokens[0]) else None
+
+
+def mean_squared_error(
+    targets: Sequence[Tokens], predictions: Sequence[Tokens | None]
+) -> float | None:
+    """None unless all targets are integers. A prediction that is not one counts as 0."""
+    total = 0
+    for target, given in zip(targets, predictions, strict=True):
+        if (value := as_integer(target)) is None:
+            return None
+        total += (value - (as_integer(given) or 0)) ** 2
+    return total / len(targets)
+
+
+def r_squared(targets: Sequence[Tokens], predictions: Sequence[Tokens | None]) -> float | None:
+    """The share of the variance of integer targets that the predictions account for."""
+    error = mean_squared_error(targets, predictions)
+    variance = 0 if error is None else pvariance([as_integer(target) or 0 for target in targets])
+    return 1 - error / variance if error is not None and variance else None
+
+
+def scores_by_complexity(
+    complexities: Sequence[int],
+    targets: Sequence[Tokens],
+    predictions: Sequence[Tokens | None],
+    in_training: Sequence[bool],
+) -> list[dict[str, Any]]:
+    """For each complexity, the scores and the `overlap`: the share of its rows that training has."""
+    groups = defaultdict(list)
+    for complexity, *row in zip(complexities, targets, predictions, in_training, strict=True):
+        groups[complexity].append(row)
+    scores = []
+    for complexity in sorted(groups):
+        wanted, given, seen = zip(*groups[complexity], strict=True)
+        scores.append(
+            {
+                "complexity": complexity,
+                "rows": len(wanted),
+                "exact_match": exact_match(wanted, given),
+                "mse": mean_squared_error(wanted, given),
+                "overlap": sum(seen) / len(seen),
+            }
+        )
+    return scores

@@ -10,7 +10,7 @@ from rich import progress as bars
 from compolab.cli.output import console
 from compolab.core.progress import Progress
 from compolab.report.groups import describe
-from compolab.report.summary import percent
+from compolab.report.summary import percent, quantity
 from compolab.studies.engine import Observer
 from compolab.studies.plan import Run
 from compolab.studies.store import Result
@@ -92,6 +92,8 @@ class _StudyDisplay(Observer):
             if outcome["error"]
             else percent(outcome["scores"]["exact_match"])
         )
+        if not outcome["error"] and outcome["scores"]["mse"] is not None:
+            verdict += f", MSE {quantity(outcome['scores']['mse'])}"
         number = f"{self._finished:{len(str(self._total))}}/{self._total}"
         print(f"{number}  {name_run(run)}: {verdict}", file=sys.stderr)
 

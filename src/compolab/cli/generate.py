@@ -3,9 +3,10 @@
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_origin
 
 from cyclopts import App, Parameter
+from pydantic.fields import FieldInfo
 
 from compolab import api
 from compolab.cli.options import Json, Overwrite, Seed
@@ -31,6 +32,16 @@ def _print_summary(summary: dict[str, Any], out: Path) -> None:
     print_facts(facts | {"written to": out})
 
 
+def _flag(name: str, field: FieldInfo) -> inspect.Parameter:
+    is_list = get_origin(field.annotation) is tuple
+    options = Parameter(help=field.description, group="Settings", consume_multiple=is_list)
+    parts = tuple[str, ...] if is_list else field.annotation, options
+    default = tuple(map(str, field.default)) if is_list else field.default
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[parts]
+    )
+
+
 def _command(kind: str) -> Callable[..., None]:
     def generate(
         *,
@@ -48,17 +59,7 @@ def _command(kind: str) -> Callable[..., None]:
             _print_summary(data.summary(), out)
 
     signature = inspect.signature(generate)
-    flags = [
-        inspect.Parameter(
-            name,
-            inspect.Parameter.KEYWORD_ONLY,
-            default=field.default,
-            annotation=Annotated[
-                field.annotation, Parameter(help=field.description, group="Settings")
-            ],
-        )
-        for name, field in TASKS[kind].model_fields.items()
-    ]
+    flags = [_flag(name, field) for name, field in TASKS[kind].model_fields.items()]
     parameters = [*list(signature.parameters.values())[:-1], *flags]
     vars(generate)["__signature__"] = signature.replace(parameters=parameters)
     generate.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}

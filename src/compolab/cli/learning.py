@@ -8,7 +8,6 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from compolab import api
-from compolab.analysis.intervals import SOLVED
 from compolab.cli.display import fitting_display
 from compolab.cli.options import Assignments, Device, Inputs, Json, Seed
 from compolab.cli.output import print_facts, print_json, print_outputs, print_table
@@ -16,7 +15,8 @@ from compolab.core.errors import notes
 from compolab.core.settings import parse_assignments
 from compolab.core.text import STANDARD_INPUT
 from compolab.data.reading import read_sources
-from compolab.report.summary import percent, plural
+from compolab.report.groups import is_fitted
+from compolab.report.summary import percent, plural, quantity
 
 _LENGTH_BANDS = 10
 _RARE_LINES_SHOWN = 10
@@ -34,6 +34,24 @@ def _print_by_length(by_length: list[dict[str, Any]]) -> None:
         table.append(["–".join(ends), f"{rows:,}", percent(right / rows)])
     print()
     print_table(["target length", "test rows", "exact match"], table, text_columns=0)
+
+
+def _print_by_complexity(entries: list[dict[str, Any]]) -> None:
+    headings = ["complexity", "trained", "test rows", "also in training", "exact match", "MSE"]
+    columns = len(headings) - (entries[0]["mse"] is None)
+    rows = (
+        [
+            str(entry["complexity"]),
+            "yes" if entry["trained"] else "no",
+            f"{entry['rows']:,}",
+            percent(entry["overlap"]),
+            percent(entry["exact_match"]),
+            quantity(entry["mse"]),
+        ][:columns]
+        for entry in entries
+    )
+    print()
+    print_table(headings[:columns], rows, text_columns=0)
 
 
 def _print_rare_lines(lines: list[dict[str, Any]]) -> None:
@@ -66,15 +84,19 @@ def _print_scores(scores: dict[str, Any], out: Path | None) -> None:
         facts
         | {
             "token error rate": percent(scores["token_error_rate"])
-            if scores["test_rows"]
+            if len(scores["by_length"]) > 1
             else None,
+            "test MSE": None if scores["mse"] is None else quantity(scores["mse"]),
+            "test rows in training": percent(scores["overlap"]) if scores["overlap"] else None,
             "cut off at the limit": scores["reached_limit"] or None,
             **{name: scores.get(name) for name in ("weights", "steps", "states", "strategy")},
             "fitted in": f"{seconds:.3g} s" if seconds < 100 else f"{seconds:,.0f} s",
             "saved in": out,
         }
     )
-    if len(scores["by_length"]) > 1 and scores["exact_match"] < 1:
+    if scores["by_complexity"]:
+        _print_by_complexity(scores["by_complexity"])
+    elif len(scores["by_length"]) > 1 and scores["exact_match"] < 1:
         _print_by_length(scores["by_length"])
     # Where most lines are on rare arcs, nothing was learned and no line stands out.
     if 0 < len(scores["rare_lines"]) < scores["train_rows"] / 2:
@@ -133,7 +155,7 @@ def train(
         print_json({"learner": learner, "seed": seed, **scores})
     else:
         _print_scores(scores, out)
-    if scores["steps"] and scores["train_exact_match"] < SOLVED:
+    if scores["steps"] and not is_fitted({"scores": scores}):
         notes.warning("The model never fitted its training rows. It may need more steps.")
 
 

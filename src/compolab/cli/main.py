@@ -13,6 +13,10 @@ _COMMANDS = {
     "run": ("studies:run", "Run or resume a study, and write its results and report."),
     "report": ("studies:report", "Rebuild a study's report from its stored results."),
     "generate": ("generate:app", "Write a task's training rows, test rows and machine."),
+    "interpret": (
+        "interpret:interpret",
+        "Print the answer to an expression of an interpreted language.",
+    ),
     "train": ("learning:train", "Fit one learner on a file of pairs, and score it."),
     "predict": ("learning:predict", "Print a saved model's output for each input line."),
     "fst": ("fst:app", "Inspect, minimise, apply, compare and draw transducers."),

@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, get_origin
 
 from pydantic import (
     BaseModel,
@@ -33,6 +33,19 @@ class Settings(BaseModel):
         ):
             raise ValueError("this setting is not a switch")
         return value
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _split_at_commas(cls, value: Any, info: ValidationInfo) -> Any:
+        """A list may also be given as one value, or as text such as "1,2,4"."""
+        if get_origin(cls.model_fields[str(info.field_name)].annotation) is not tuple:
+            return value
+        items = value if isinstance(value, list | tuple | range) else [value]
+        return [
+            part
+            for item in items
+            for part in (item.replace(",", " ").split() if isinstance(item, str) else [item])
+        ]
 
     @classmethod
     def parse(cls, values: Mapping[str, Any], owner: str) -> Self:

@@ -1,7 +1,7 @@
 """The data set."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import overload
 
 from compolab.core.errors import CompolabError
@@ -20,6 +20,10 @@ class Dataset(Sequence[Pair]):
     """The file that the pairs came from."""
     lines: tuple[int, ...] | None = None
     """Each pair's line in that file."""
+    complexities: tuple[int, ...] | None = None
+    """Each pair's complexity, where its task defines one."""
+    longest_source: int | None = None
+    """The most tokens that a source of the same task can have, where that is known."""
 
     @classmethod
     def of(cls, pairs: Pairs) -> "Dataset":
@@ -71,7 +75,19 @@ class Dataset(Sequence[Pair]):
         """A row's line in its file, or else its number counted from 1."""
         return row + 1 if self.lines is None else self.lines[row]
 
+    def place(self, row: int) -> str:
+        """Where a row is, for a message."""
+        return f"{self.origin}, line {self.line(row)}" if self.lines else f"row {self.line(row)}"
+
     def select(self, rows: Sequence[int]) -> "Dataset":
         """These rows, in this order."""
-        lines = None if self.lines is None else tuple(self.lines[row] for row in rows)
-        return Dataset(tuple(self.pairs[row] for row in rows), self.origin, lines)
+        lines, complexities = (
+            None if column is None else tuple(column[row] for row in rows)
+            for column in (self.lines, self.complexities)
+        )
+        return replace(
+            self,
+            pairs=tuple(self.pairs[row] for row in rows),
+            lines=lines,
+            complexities=complexities,
+        )

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from compolab.core.errors import CompolabError, notes
 from compolab.core.files import PathLike
 from compolab.core.symbols import Tokens, parse_tokens
 from compolab.core.text import name_of, read_lines
 from compolab.data.dataset import Dataset
+from compolab.data.sidecar import with_sidecar
 
 _SCAN_LINE = re.compile(r"\s*IN:((?:\s.*?)?)\sOUT:((?:\s.*)?)")
 # A cell as a spreadsheet quotes it. Any other quotation mark is part of a token.
@@ -105,7 +107,7 @@ def read_pairs(path: PathLike) -> Dataset:
         notes.warning(
             "%s, line %d alone has no target. If it is a title, remove it.", name, numbers[0]
         )
-    return Dataset(tuple(pairs), name, tuple(numbers))
+    return with_sidecar(Dataset(tuple(pairs), name, tuple(numbers)), Path(path))
 
 
 def read_sources(path: PathLike) -> list[Tokens]:

@@ -17,6 +17,14 @@ LEARNERS: Registry[type[Learner[Any]]] = Registry(
         "lstm-large": "compolab.learners.neural.lstm:LargeLstm",
         "ostia": "compolab.learners.symbolic.ostia:Ostia",
         "ostia-evidence": "compolab.learners.symbolic.ostia:EvidenceOstia",
+        "cnn": "compolab.learners.neural.answering.presets:Convolutional",
+        "srn": "compolab.learners.neural.answering.presets:Srn",
+        "gru": "compolab.learners.neural.answering.presets:Gru",
+        "lstm-classifier": "compolab.learners.neural.answering.presets:LstmClassifier",
+        "tree-rnn": "compolab.learners.neural.answering.presets:Tree",
+        "bag-of-words": "compolab.learners.neural.answering.presets:Bag",
+        "most-frequent": "compolab.learners.baselines:MostFrequent",
+        "lookup": "compolab.learners.baselines:Lookup",
     },
 )
 

@@ -41,6 +41,7 @@ class Learner(ABC, Generic[SettingsType]):
 
     kind: ClassVar[str]
     settings_model: type[SettingsType]
+    is_baseline: ClassVar[bool] = False
     is_quick: ClassVar[bool] = False
     """Whether it is worth fitting a few more times, to score held-out rows where there is no test."""
 
@@ -69,7 +70,9 @@ class Learner(ABC, Generic[SettingsType]):
         train, dev = Dataset.of(train), None if dev is None else Dataset.of(dev)
         if not train or (dev is not None and not dev):
             raise CompolabError(f"there are no {'dev' if train else 'training'} rows")
-        self._record = self._fit(*self.hold_out(train, dev), progress)
+        train, dev = self.hold_out(train, dev)
+        self.check(train, dev)
+        self._record = self._fit(train, dev, progress)
         return self
 
     def predict(self, sources: Iterable[str | Iterable[str]]) -> list[Tokens | None]:
@@ -99,6 +102,9 @@ class Learner(ABC, Generic[SettingsType]):
 
     def prepare(self) -> None:
         """Do the imports and compilation that `fit` would, so that `fit` can be timed alone."""
+
+    def check(self, train: Dataset, *others: Dataset | None) -> None:
+        """Refuse, before any work, rows that it could not train on or could not be scored on."""
 
     def hold_out(self, train: Dataset, dev: Dataset | None) -> tuple[Dataset, Dataset | None]:
         """The rows that `fit` really trains on, and its dev rows, which it may carve from `train`."""

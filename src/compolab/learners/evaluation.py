@@ -4,7 +4,14 @@ import time
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from compolab.analysis.metrics import accuracy_by_length, exact_match, token_error_rate
+from compolab.analysis.metrics import (
+    accuracy_by_length,
+    exact_match,
+    mean_squared_error,
+    r_squared,
+    scores_by_complexity,
+    token_error_rate,
+)
 from compolab.core.errors import without_notes
 from compolab.core.progress import Progress
 from compolab.core.seeds import stream
@@ -47,31 +54,46 @@ def _exact_match(model: Learner[Any], data: Dataset | None) -> float | None:
 def score(fitted: Fitted, test: Dataset | None) -> dict[str, Any]:
     """Every figure about one fit, from free-running predictions. One that does not apply is None."""
     model, record = fitted.model, fitted.model.record
+    on_train = fitted.train.targets, model.predict(fitted.train.sources)
     figures: dict[str, Any] = {
         "train_rows": len(fitted.train),
         "dev_rows": len(fitted.dev or ()),
         "test_rows": len(test or ()),
         "exact_match": None,
-        "train_exact_match": _exact_match(model, fitted.train),
+        "train_exact_match": exact_match(*on_train),
         "dev_exact_match": _exact_match(model, fitted.dev),
         "token_error_rate": None,
         "mse": None,
+        "train_mse": mean_squared_error(*on_train),
+        "train_r_squared": r_squared(*on_train),
+        "overlap": None,
         "no_answer": None,
         "reached_limit": None,
         "fit_seconds": round(fitted.seconds, 3),
         **{name: value for name, value in vars(record).items() if name != "details"},
         **record.details,
         "by_length": [],
+        "by_complexity": [],
     }
     if test:
         targets, predictions = test.targets, model.predict(test.sources)
+        in_training = list(map(set(fitted.train.sources).__contains__, test.sources))
         figures |= {
+            "mse": mean_squared_error(targets, predictions),
+            "overlap": sum(in_training) / len(test),
             "exact_match": exact_match(targets, predictions),
             "token_error_rate": token_error_rate(targets, predictions),
             "no_answer": predictions.count(None),
             "reached_limit": model.count_cut_off(test.sources, predictions),
             "by_length": list(map(asdict, accuracy_by_length(targets, predictions))),
         }
+        if test.complexities and fitted.train.complexities:
+            figures["by_complexity"] = [
+                entry | {"trained": entry["complexity"] in fitted.train.complexities}
+                for entry in scores_by_complexity(
+                    test.complexities, targets, predictions, in_training
+                )
+            ]
     return figures
 
 

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from statistics import fmean
 
 import numpy as np
@@ -15,24 +14,14 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFormatter
 
-from compolab.report.groups import Cell, Series, accuracy, is_fitted
-from compolab.report.style import GREY, accuracy_axis, legend, look, panels
+from compolab.report.groups import Cell, Series, accuracy, is_underfitted
+from compolab.report.style import GREY, Chart, accuracy_axis, legend, look, panels
 from compolab.studies.store import Result
 
 # Beyond these, dots become one image and single runs' lines are left out, to keep files small.
 _MOST_VECTOR_DOTS = 2000
 _MOST_LINES_PER_CELL = 20
 _MOST_PANELS = 12
-
-
-@dataclass(frozen=True)
-class Chart:
-    """A figure, the name of its files, and the words around it."""
-
-    name: str
-    title: str
-    caption: str
-    figure: Figure
 
 
 def _count_axis(axes: Axes, values: Sequence[float], label: str) -> None:
@@ -61,7 +50,7 @@ def _scatter(axes: Axes, series: Series, index: int, figure_name: str) -> None:
         s=15,
         marker=style["marker"],
         edgecolors=style["color"],
-        facecolors=[style["color"] if is_fitted(run) else "white" for run in series.runs],
+        facecolors=["white" if is_underfitted(run) else style["color"] for run in series.runs],
         linewidths=0.8,
         alpha=0.8,
         zorder=3,
@@ -96,7 +85,7 @@ def _against(all_series: Sequence[Series], labels: dict[str, str]) -> Figure:
         (Line2D([], [], markersize=4, **look(index)), series.name)
         for index, series in enumerate(all_series)
     ]
-    if not all(map(is_fitted, runs)):
+    if any(map(is_underfitted, runs)):
         hollow = Line2D(
             [], [], color=GREY, marker="o", markersize=4, fillstyle="none", linestyle=""
         )
@@ -181,7 +170,7 @@ def _curves(all_series: Sequence[Series]) -> Figure:
             shade = shades[series.place(cell)]
             _draw_curves(left, cell, "loss", shade)
             _draw_curves(right, cell, "dev_exact_match" if has_dev else "batch_exact_match", shade)
-        left.set(yscale="log", ylabel="Training loss per token")
+        left.set(yscale="log", ylabel="Training loss")
         left.yaxis.set_major_formatter(lambda value, _: f"{value:g}")
         left.yaxis.set_minor_formatter(NullFormatter())
         left.yaxis.set_major_locator(
@@ -224,7 +213,11 @@ def charts(all_series: Sequence[Series]) -> Iterator[Chart]:
     if not all_series:
         return
     dots = "Each dot is a run. Lines join the cells' means, and bars are their 95% intervals."
-    if all("mean_examples" in run["data"] for series in all_series for run in series.runs):
+    if covered := [
+        series
+        for series in all_series
+        if all("mean_examples" in run["data"] for run in series.runs)
+    ]:
         coverage = {
             "mean_examples": "Examples per transition, mean",
             "min_examples": "Examples for the rarest transition",
@@ -233,14 +226,14 @@ def charts(all_series: Sequence[Series]) -> Iterator[Chart]:
             "coverage",
             "Accuracy against coverage",
             f"A transition's examples are the training rows that cross it. {dots}",
-            _against(all_series, coverage),
+            _against(covered, coverage),
         )
         sizes = {"states": "States", "transitions": "Transitions", "input_symbols": "Input symbols"}
         yield Chart(
             "machine-size",
             "Accuracy against the size of the machine",
             "The same runs. Where these three grow together, the figure cannot say which matters.",
-            _against(all_series, sizes),
+            _against(covered, sizes),
         )
     yield Chart(
         "distribution",
@@ -263,9 +256,12 @@ def charts(all_series: Sequence[Series]) -> Iterator[Chart]:
             f"Training figures come from the batches themselves, with dropout on.{cut}",
             _curves(trained[:_MOST_PANELS]),
         )
-    yield Chart(
-        "length",
-        "Accuracy by length",
-        f"Test rows pooled over each cell's runs. The rarest lengths are left out.{cut}",
-        _by_length(all_series[:_MOST_PANELS]),
-    )
+    if varied := [
+        series for series in all_series if len(series.runs[0]["scores"]["by_length"]) > 1
+    ]:
+        yield Chart(
+            "length",
+            "Accuracy by length",
+            f"Test rows pooled over each cell's runs. The rarest lengths are left out.{cut}",
+            _by_length(varied[:_MOST_PANELS]),
+        )

@@ -3,7 +3,15 @@
 from collections.abc import Iterator
 
 from compolab.analysis.intervals import SOLVED, share
-from compolab.report.groups import Cell, Series, accuracy, gather_series, is_fitted
+from compolab.report.complexity import complexity_findings, has_complexities
+from compolab.report.groups import (
+    Cell,
+    Series,
+    accuracy,
+    gather_cells,
+    gather_series,
+    is_underfitted,
+)
 from compolab.report.summary import count, percent, plural
 from compolab.studies.store import Result, StudyResults
 
@@ -63,16 +71,16 @@ def _recovered(series: Series) -> str:
 
 
 def _cautions(runs: list[Result]) -> Iterator[str]:
-    if len(runs) >= _FEWEST_RUNS_FOR_A_SHAPE:
+    if len(runs) >= _FEWEST_RUNS_FOR_A_SHAPE and not runs[0]["scores"].get("by_complexity"):
         between = sum(0.1 < accuracy(run) < SOLVED for run in runs)
         yield (
             f"{len(runs) - between:,} of the {len(runs):,} runs were all or nothing, "
             f"scoring at least {SOLVED:.0%} or at most 10%."
         )
-    if unfitted := sum(not is_fitted(run) for run in runs):
+    if unfitted := sum(map(is_underfitted, runs)):
         yield (
-            f"{plural(unfitted, 'run')} never fitted the training rows (under {SOLVED:.0%} exact match "
-            "on them). There, too few steps or too small a model may matter as much as too little data."
+            f"{plural(unfitted, 'run')} never fitted the training rows. There, too few steps or too "
+            "small a model may matter as much as too little data."
         )
     if spent := sum(run["scores"].get("budget_spent", False) for run in runs):
         yield f"{plural(spent, 'run')} spent the whole budget before all states were merged."
@@ -102,7 +110,10 @@ def problems(stored: StudyResults) -> list[str]:
 
 def findings(stored: StudyResults) -> list[str]:
     """One short paragraph for each series, then what a reader should bear in mind."""
-    all_series = gather_series(stored)
+    cells = gather_cells(stored)
+    all_series = [
+        series for series in gather_series(stored) if not has_complexities(series.cells[0])
+    ]
     paragraphs = [
         f"{_trend(series)} {_solved(series)}{_recovered(series)}"
         for series in all_series[:_MOST_SERIES_DESCRIBED]
@@ -111,4 +122,8 @@ def findings(stored: StudyResults) -> list[str]:
         paragraphs.append(
             f"The table has the other {len(all_series) - _MOST_SERIES_DESCRIBED} series."
         )
-    return [*paragraphs, *_cautions([run for series in all_series for run in series.runs])]
+    return [
+        *paragraphs,
+        *complexity_findings(cells),
+        *_cautions([run for cell in cells for run in cell.runs]),
+    ]

@@ -23,8 +23,11 @@ def spell(value: Any) -> str:
 
 def describe(values: dict[str, Any]) -> str:
     """Swept values in a few words, such as "10 states, sampler dense"."""
+    phrases = {"task.states": "{} states", "task.branching": "{} branching", "task.kind": "{}"}
     return ", ".join(
-        f"{value} states" if key == "task.states" else f"{short_key(key)} {spell(value)}"
+        f"{'' if value else 'no '}{short_key(key)}"
+        if isinstance(value, bool)
+        else phrases.get(key, f"{short_key(key)} {{}}").format(spell(value))
         for key, value in values.items()
     )
 
@@ -35,8 +38,14 @@ def accuracy(run: Result) -> float:
 
 
 def is_fitted(run: Result) -> bool:
-    """Whether a finished run learned its own training rows."""
-    return bool(run["scores"]["train_exact_match"] >= SOLVED)
+    """Whether a finished run learned its training rows: exactly, or else their integers' variance."""
+    scores = run["scores"]
+    return bool(max(scores["train_exact_match"], scores.get("train_r_squared") or 0) >= SOLVED)
+
+
+def is_underfitted(run: Result) -> bool:
+    """Whether a run never fitted its training rows, although it is not a baseline."""
+    return not (is_fitted(run) or run.get("baseline"))
 
 
 @dataclass(frozen=True)
@@ -53,6 +62,11 @@ class Cell:
     def accuracy(self) -> Estimate:
         """The mean exact match."""
         return mean_accuracy(list(map(accuracy, self.runs)))
+
+    @property
+    def is_baseline(self) -> bool:
+        """Whether its learner is only there to compare others with."""
+        return any(run.get("baseline") for run in self.runs)
 
     @property
     def solved(self) -> int:
@@ -98,7 +112,7 @@ def gather_cells(stored: StudyResults) -> list[Cell]:
 
 def gather_series(stored: StudyResults) -> list[Series]:
     """The main key is the first numeric one that is swept, with the task's before the learners'."""
-    varied = {key: values for key, values in stored.study.sweep.items() if len(values) > 1}
+    varied = {key: values for key, values in stored.study.swept.items() if len(values) > 1}
     numeric = [
         key
         for key, values in varied.items()

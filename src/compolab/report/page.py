@@ -1,6 +1,7 @@
 """Writing a study's `results.csv`, its figures and its `report.html`."""
 
 import base64
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +10,11 @@ import jinja2
 from compolab.analysis.intervals import SOLVED
 from compolab.core.errors import CompolabError
 from compolab.core.files import write_file
+from compolab.report.complexity import complexity_tables
+from compolab.report.complexity_figures import complexity_charts
 from compolab.report.figures import charts
 from compolab.report.findings import findings, problems
-from compolab.report.groups import gather_series, spell
+from compolab.report.groups import gather_cells, gather_series, spell
 from compolab.report.style import encode, paper_style
 from compolab.report.summary import detail_table, machine_table, plural, summary_table
 from compolab.report.table import runs_table
@@ -23,7 +26,10 @@ _MOST_RUNS_LISTED = 2000
 def _save_figures(stored: StudyResults, folder: Path) -> list[dict[str, str]]:
     saved = []
     with paper_style():
-        for chart in charts(gather_series(stored)):
+        compared = [series for series in gather_series(stored) if not series.cells[0].is_baseline]
+        for chart in chain(
+            complexity_charts(gather_cells(stored)), charts(compared or gather_series(stored))
+        ):
             svg = encode(chart.figure, "svg")
             write_file(folder / f"{chart.name}.svg", svg)
             write_file(folder / f"{chart.name}.pdf", encode(chart.figure, "pdf"))
@@ -69,6 +75,7 @@ def write_report(stored: StudyResults, folder: Path) -> Path:
         problems=problems(stored),
         findings=findings(stored),
         summary=summary_table(stored),
+        complexity_tables=list(complexity_tables(gather_cells(stored))),
         charts=_save_figures(stored, folder / "figures"),
         details=detail_table(stored),
         machines=machine_table(stored),

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from typing import Any
 
 import matplotlib
@@ -38,6 +39,16 @@ _STYLE = {
     "svg.hashsalt": "compolab",
     "text.parse_math": False,  # a `$` in a label is a dollar sign
 }
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A figure, the name of its files, and the words around it."""
+
+    name: str
+    title: str
+    caption: str
+    figure: Figure
 
 
 def paper_style() -> AbstractContextManager[None]:

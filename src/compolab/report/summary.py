@@ -1,8 +1,10 @@
 """The tables that people read: one row per cell, and one per run. All entries are plain text."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from math import ceil, floor
+from typing import Any, NamedTuple
 
-from compolab.report.groups import Cell, gather_cells, is_fitted, short_key, spell
+from compolab.report.groups import Cell, gather_cells, is_underfitted, short_key, spell
 from compolab.studies.store import Result, StudyResults
 
 MISSING = "–"
@@ -30,45 +32,62 @@ def count(value: float | None) -> str:
     return f"{value:,.0f}" if value >= 10 or value == int(value) else f"{value:.1f}"
 
 
+def quantity(value: float | None) -> str:
+    """A measurement, to three significant digits or else as a whole number."""
+    if value is None:
+        return MISSING
+    return f"{value:,.0f}" if value >= 100 else f"{round(value, 3):.3g}"
+
+
 def plural(number: int, noun: str) -> str:
     """A count with its noun."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def _swept(values: dict[str, object], stored: StudyResults) -> list[str]:
-    return [spell(values[key]) if key in values else MISSING for key in stored.study.sweep]
+def _table(
+    stored: StudyResults, rows: list[tuple[str, dict[str, Any], dict[str, str]]]
+) -> TextTable:
+    """Rows of a learner, its swept values and more. A column with nothing in it is left out."""
+    headings = [
+        name
+        for name in (rows[0][2] if rows else ())
+        if any(row[2][name] != MISSING for row in rows)
+    ]
+    swept = stored.study.swept
+    return TextTable(
+        ["learner", *map(short_key, swept), *headings],
+        [
+            [
+                learner,
+                *(spell(values[key]) if key in values else MISSING for key in swept),
+                *map(entries.__getitem__, headings),
+            ]
+            for learner, values, entries in rows
+        ],
+    )
 
 
 def summary_table(stored: StudyResults) -> TextTable:
     """Each cell's coverage, mean scores and solved runs. A failed run counts as not solved."""
-    cells = gather_cells(stored)
-    has_machines = any(cell.mean("scores", "recovered") is not None for cell in cells)
 
-    def row(cell: Cell) -> list[str]:
+    def row(cell: Cell) -> dict[str, str]:
         interval, runs = MISSING, len(cell.runs) + cell.failed
         if len(cell.runs) > 1:
-            interval = f"{100 * cell.accuracy.low:.0f}–{cell.accuracy.high:.0%}"
-        solved = f"{cell.solved} of {runs}"
-        recovered = cell.mean("scores", "recovered")
-        return [
-            cell.learner,
-            *_swept(cell.values, stored),
-            count(cell.mean("data", "mean_examples")),
-            percent(cell.mean("scores", "train_exact_match")),
-            percent(cell.mean("scores", "exact_match")),
-            interval,
-            f"{solved} ({cell.failed} failed)" if cell.failed else solved,
-            MISSING if recovered is None else f"{round(recovered * len(cell.runs))} of {runs}",
-        ][: len(headings)]
+            interval = f"{floor(100 * cell.accuracy.low)}–{ceil(100 * cell.accuracy.high)}%"
+        solved, recovered = f"{cell.solved} of {runs}", cell.mean("scores", "recovered")
+        return {
+            "examples per transition": count(cell.mean("data", "mean_examples")),
+            "train": percent(cell.mean("scores", "train_exact_match")),
+            "test": percent(cell.mean("scores", "exact_match")),
+            "95% interval": interval,
+            "MSE": quantity(cell.mean("scores", "mse")),
+            "solved": f"{solved} ({cell.failed} failed)" if cell.failed else solved,
+            "recovered": MISSING
+            if recovered is None
+            else f"{round(recovered * len(cell.runs))} of {runs}",
+        }
 
-    scores = ["examples per transition", "train", "test", "95% interval", "solved"]
-    headings = [
-        "learner",
-        *map(short_key, stored.study.sweep),
-        *scores,
-        *["recovered"] * has_machines,
-    ]
-    return TextTable(headings, list(map(row, cells)))
+    return _table(stored, [(cell.learner, cell.values, row(cell)) for cell in gather_cells(stored)])
 
 
 def _remark(result: Result) -> str:
@@ -76,74 +95,62 @@ def _remark(result: Result) -> str:
         return f"failed: {result['error']}"
     if result["scores"].get("budget_spent"):
         return "budget spent"
-    return "" if is_fitted(result) else "never fitted"
+    return "never fitted" if is_underfitted(result) else ""
 
 
-def _in_cell_order(stored: StudyResults) -> list[Result]:
+def _run_table(
+    stored: StudyResults, results: list[Result], row: Callable[[Result], dict[str, str]]
+) -> TextTable:
     order = {
         (cell.learner, str(cell.values)): place for place, cell in enumerate(gather_cells(stored))
     }
-    return sorted(stored.results, key=lambda result: order[result["label"], str(result["cell"])])
+    results = sorted(results, key=lambda result: order[result["label"], str(result["cell"])])
+    return _table(
+        stored,
+        [
+            (result["label"], result["cell"], {"seed": str(result["seed"]), **row(result)})
+            for result in results
+        ],
+    )
 
 
 def machine_table(stored: StudyResults) -> TextTable:
     """Each learned machine against the true one, with a shortest input on which it fails."""
 
-    def row(result: Result) -> list[str]:
+    def row(result: Result) -> dict[str, str]:
         scores = result["scores"]
-        return [
-            result["label"],
-            *_swept(result["cell"], stored),
-            str(result["seed"]),
-            count(result["data"]["states"]),
-            count(scores["states"]),
-            percent(scores["no_answer"] / scores["test_rows"]),
-            "recovered"
-            if scores["recovered"]
-            else f"fails on: {scores['counterexample'] or 'the empty input'}",
-        ]
+        failure = f"fails on: {scores['counterexample'] or 'the empty input'}"
+        return {
+            "true states": count(result["data"]["states"]),
+            "learned states": count(scores["states"]),
+            "no answer": percent(scores["no_answer"] / scores["test_rows"]),
+            "": "recovered" if scores["recovered"] else failure,
+        }
 
-    results = [
-        result for result in _in_cell_order(stored) if "recovered" in result.get("scores", {})
-    ]
-    headings = [
-        "learner",
-        *map(short_key, stored.study.sweep),
-        "seed",
-        "true states",
-        "learned states",
-        "no answer",
-        "",
-    ]
-    return TextTable(headings, list(map(row, results)))
+    return _run_table(
+        stored,
+        [result for result in stored.results if "recovered" in result.get("scores", {})],
+        row,
+    )
 
 
 def detail_table(stored: StudyResults) -> TextTable:
     """Each run, cell by cell. The last column marks those that failed or never fitted."""
-    data_columns = {
-        "transitions": "transitions",
-        "input_symbols": "input symbols",
-        "mean_examples": "mean examples",
-        "min_examples": "min. examples",
-    }
-    score_columns = {
-        "train_exact_match": "train",
-        "exact_match": "test",
-        "token_error_rate": "token errors",
-    }
 
-    def row(result: Result) -> list[str]:
+    def row(result: Result) -> dict[str, str]:
         data, scores = result.get("data", {}), result.get("scores", {})
-        return [
-            result["label"],
-            *_swept(result["cell"], stored),
-            str(result["seed"]),
-            *(count(data.get(name)) for name in data_columns),
-            *(percent(scores.get(name)) for name in score_columns),
-            count(scores.get("fit_seconds")),
-            _remark(result),
-        ]
+        is_sequence = scores and not scores.get("by_complexity")
+        return {
+            "transitions": count(data.get("transitions")),
+            "input symbols": count(data.get("input_symbols")) if is_sequence else MISSING,
+            "mean examples": count(data.get("mean_examples")),
+            "min. examples": count(data.get("min_examples")),
+            "train": percent(scores.get("train_exact_match")),
+            "test": percent(scores.get("exact_match")),
+            "token errors": percent(scores.get("token_error_rate")) if is_sequence else MISSING,
+            "MSE": quantity(scores.get("mse")),
+            "fit (s)": count(scores.get("fit_seconds")),
+            "": _remark(result),
+        }
 
-    swept = map(short_key, stored.study.sweep)
-    headings = ["learner", *swept, "seed", *data_columns.values(), *score_columns.values()]
-    return TextTable([*headings, "fit (s)", ""], list(map(row, _in_cell_order(stored))))
+    return _run_table(stored, stored.results, row)

@@ -4,7 +4,7 @@ from typing import Any
 
 import polars as pl
 
-from compolab.analysis.intervals import SOLVED
+from compolab.report.groups import is_fitted
 from compolab.studies.store import Result, StudyResults
 
 _LEADING_SCORES = ("exact_match", "train_exact_match", "token_error_rate", "weights", "steps")
@@ -14,7 +14,6 @@ def _row(result: Result, swept: list[str]) -> dict[str, Any]:
     scores = dict(result.get("scores", {}))
     # `states` is the reference machine's in this table.
     scores["learned_states"] = scores.pop("states", None)
-    train_score = scores.get("train_exact_match")
     return {
         "run_id": result["run_id"],
         "learner": result["label"],
@@ -22,9 +21,15 @@ def _row(result: Result, swept: list[str]) -> dict[str, Any]:
         "seed": result["seed"],
         "status": result["status"],
         **{name: scores.get(name) for name in _LEADING_SCORES},
-        "fitted": None if train_score is None else train_score >= SOLVED,
+        "fitted": is_fitted(result) if result["status"] == "ok" else None,
         **{name: value for name, value in scores.items() if not isinstance(value, list)},
         **result.get("data", {}),
+        **{
+            f"{name}_at_{entry['complexity']}": entry[name]
+            for name in ("exact_match", "mse")
+            for entry in scores.get("by_complexity", ())
+            if entry[name] is not None
+        },
         "task_seed": result["task_seed"],
         "error": result["error"],
     }
@@ -32,7 +37,7 @@ def _row(result: Result, swept: list[str]) -> dict[str, Any]:
 
 def runs_table(stored: StudyResults) -> pl.DataFrame:
     """The finished runs, in the order of the study's plan."""
-    rows = [_row(result, list(stored.study.sweep)) for result in stored.results]
+    rows = [_row(result, list(stored.study.swept)) for result in stored.results]
     # A failed run has fewer keys, so the fullest row sets the order of the columns.
     columns = dict.fromkeys(name for row in sorted(rows, key=len, reverse=True) for name in row)
     return pl.DataFrame({name: [row.get(name) for row in rows] for name in columns}, strict=False)

@@ -26,9 +26,21 @@ class Study(Settings):
     description: str = ""
     seeds: int = Field(1, ge=1, le=1_000_000)
     """Machines, data and weights per cell."""
-    task: dict[str, Any]
+    task: list[dict[str, Any]] = Field(min_length=1)
+    """One table, or one for each kind of task."""
     sweep: dict[str, list[Any]] = Field(default_factory=dict)
     learners: list[dict[str, Any]] = Field(min_length=1)
+
+    @property
+    def swept(self) -> dict[str, list[Any]]:
+        """The keys that tell cells apart, with their values. With several tasks, their kind is one."""
+        kinds = [table.get("kind") for table in self.task]
+        return ({"task.kind": kinds} if len(kinds) > 1 else {}) | self.sweep
+
+    @field_validator("task", mode="before")
+    @classmethod
+    def _as_list(cls, task: Any) -> Any:
+        return [task] if isinstance(task, dict) else task
 
     @field_validator("sweep", mode="before")
     @classmethod
@@ -62,6 +74,11 @@ def keys_of(learner: Mapping[str, Any]) -> list[str]:
     return list(LEARNERS[kind_of(learner, "a learner")].settings_model.model_fields)
 
 
+def task_keys_of(task: Mapping[str, Any]) -> list[str]:
+    """The settings that this task takes."""
+    return list(TASKS[kind_of(task, "the task")].model_fields)
+
+
 def bundled_studies() -> dict[str, str]:
     """The name and description of each study that comes with compolab."""
     studies = (tomllib.loads(file.read_text("utf-8")) for file in _BUNDLED.iterdir())
@@ -86,7 +103,7 @@ def _override(document: dict[str, Any], key: str, value: Any) -> None:
     """Apply one `--set` to a study that is already known to have the right shape."""
     owner, _, name = key.rpartition(".")
     sweep, learners = document["sweep"], document["learners"]
-    task_keys = ["kind", *TASKS[kind_of(document["task"], "the task")].model_fields]
+    task_keys = [name for task in document["task"] for name in task_keys_of(task)]
     learner_keys = [name for learner in learners for name in keys_of(learner)]
     if not owner and name in Study.model_fields:
         document[name] = value
@@ -101,17 +118,19 @@ def _override(document: dict[str, Any], key: str, value: Any) -> None:
     swept = f"{owner.removeprefix('sweep.')}.{name}"
     if owner.startswith("sweep.") or swept in sweep:
         sweep[swept] = value if isinstance(value, list) else [value]
-    elif owner == "task":
-        document["task"][name] = value
-    else:
-        chosen = [each for each in learners if owner in ("learner", label_of(each))]
-        if not chosen:
-            raise CompolabError(
-                unknown_name("table", owner, ["task", "learner", *map(label_of, learners)])
-            )
-        # Where no learner takes the key, giving it to all leads to the usual message.
-        for learner in [each for each in chosen if name in keys_of(each)] or chosen:
-            learner[name] = value
+        # A learner's own value would exempt it from the sweep that was just asked for.
+        for learner in learners if owner == "sweep.learner" else ():
+            learner.pop(name, None)
+        return
+    tables, keys = (document["task"], task_keys_of) if owner == "task" else (learners, keys_of)
+    chosen = [table for table in tables if owner in ("task", "learner", label_of(table))]
+    if not chosen:
+        raise CompolabError(
+            unknown_name("table", owner, ["task", "learner", *map(label_of, learners)])
+        )
+    # Where no table takes the key, giving it to all leads to the usual message.
+    for table in [table for table in chosen if name in keys(table)] or chosen:
+        table[name] = value
 
 
 def load_study(source: PathLike | Mapping[str, Any], overrides: Mapping[str, Any]) -> Study:

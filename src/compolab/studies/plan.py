@@ -13,7 +13,7 @@ from compolab.core.seeds import derive_seed
 from compolab.core.settings import Settings
 from compolab.fst import fingerprint
 from compolab.learners import LEARNERS
-from compolab.studies.definition import Study, keys_of, kind_of, label_of
+from compolab.studies.definition import Study, keys_of, kind_of, label_of, task_keys_of
 from compolab.tasks import TASKS
 from compolab.tasks.base import Task
 
@@ -66,27 +66,49 @@ def _without(table: Mapping[str, Any], *keys: str) -> dict[str, Any]:
 
 
 def _cells(study: Study) -> list[Cell]:
-    known = [f"task.{name}" for name in TASKS[kind_of(study.task, "the task")].model_fields]
+    known = [f"task.{name}" for task in study.task for name in task_keys_of(task)]
     known += [f"learner.{name}" for learner in study.learners for name in keys_of(learner)]
-    for key, values in study.sweep.items():
-        if key not in known:
+    for key, values in study.swept.items():
+        if key in study.sweep and key not in known:
             raise CompolabError(f"sweep: {unknown_name('key', key, dict.fromkeys(known))}")
         if not values or any(value in values[:index] for index, value in enumerate(values)):
             raise CompolabError(f"sweep: {key} needs one or more values, all different")
     return [
-        dict(zip(study.sweep, values, strict=True)) for values in product(*study.sweep.values())
+        dict(zip(study.swept, values, strict=True)) for values in product(*study.swept.values())
     ]
 
 
-def _learners(study: Study, cell: Cell) -> Iterator[tuple[str, dict[str, Any], Cell]]:
-    """Each learner's label, its full settings, and the part of `cell` that applies to it."""
+def _task(study: Study, cell: Cell) -> tuple[Task, Cell]:
+    """The task of a cell, and the cell without the swept keys that only other tasks have."""
+    table = next(
+        table for table in study.task if cell.get("task.kind", table["kind"]) == table["kind"]
+    )
+    foreign = [name for name in _part(cell, "task") if name not in ("kind", *task_keys_of(table))]
+    values = _without(table | _part(cell, "task"), "kind", *foreign)
+    task = TASKS[table["kind"]].parse(values, f"task {table['kind']}")
+    return task, _without(cell, *(f"task.{name}" for name in foreign))
+
+
+def _learners(study: Study, task: Task, cell: Cell) -> Iterator[tuple[str, dict[str, Any], Cell]]:
+    """Each learner's label, its full settings, and the part of `cell` that applies to it.
+
+    A swept key passes over a learner that lacks it, or that sets it in its own table.
+    """
+    kinds = [table["kind"] for table in study.task]
     for table in study.learners:
-        kind, swept = kind_of(table, "a learner"), _part(cell, "learner")
-        foreign = [name for name in swept if name not in keys_of(table)]
-        values = _without(table, "kind", "label") | _without(swept, *foreign)
-        settings = LEARNERS[kind].settings_model.parse(values, f"learner {label_of(table)}")
-        own_cell = _without(cell, *(f"learner.{name}" for name in foreign))
-        yield label_of(table), {"kind": kind, **settings.as_dict()}, own_cell
+        kind, swept, owner = (
+            kind_of(table, "a learner"),
+            _part(cell, "learner"),
+            f"learner {label_of(table)}",
+        )
+        if (wanted := table.get("task", task.kind)) not in kinds:
+            raise CompolabError(f"{owner}: {unknown_name('task', str(wanted), kinds)}")
+        foreign = [name for name in swept if name not in keys_of(table) or name in table]
+        values = _without(table, "kind", "label", "task") | _without(swept, *foreign)
+        settings = LEARNERS[kind].settings_model.parse(values, owner)
+        if wanted == task.kind:
+            own_cell = _without(cell, *(f"learner.{name}" for name in foreign))
+            yield label_of(table), {"kind": kind, **settings.as_dict()}, own_cell
 
 
 class _TaskSeeds:
@@ -128,14 +150,8 @@ def _expand(study: Study) -> Iterator[Run]:
     for label in labels:
         if labels.count(label) > 1:
             raise CompolabError(f"two learners are called {label!r}: give one of them a label")
-    kind = kind_of(study.task, "the task")
-    cells = [
-        (
-            TASKS[kind].parse(_without(study.task, "kind") | _part(cell, "task"), f"task {kind}"),
-            list(_learners(study, cell)),
-        )
-        for cell in _cells(study)
-    ]
+    tasks = [_task(study, cell) for cell in _cells(study)]
+    cells = [(task, list(_learners(study, task, cell))) for task, cell in tasks]
     task_seeds = _TaskSeeds()
     # Seeds come first, so that a study which is cut short has something in every cell.
     for seed, (task, learners) in product(range(study.seeds), cells):
@@ -143,11 +159,11 @@ def _expand(study: Study) -> Iterator[Run]:
         if seed == 0:
             task.check(task_seed)
         for label, learner, cell in learners:
-            yield Run({"kind": kind, **task.as_dict()}, learner, seed, task_seed, label, cell)
+            yield Run({"kind": task.kind, **task.as_dict()}, learner, seed, task_seed, label, cell)
 
 
 def plan(study: Study) -> list[Run]:
-    """Every run of the study. A learner that lacks a swept setting runs once across its values."""
+    """Every run of the study, each once."""
     try:
         return list({(run.label, run.run_id): run for run in _expand(study)}.values())
     except CompolabError as error:

@@ -38,6 +38,7 @@ def perform(run: dict[str, Any], device: str, progress: Progress) -> dict[str, A
     data = _generate(TASKS[task.pop("kind")].parse(task, "task"), run["task_seed"])
     learner = make_learner(settings.pop("kind"), settings, seed=run["seed"], device=device)
     train, dev = learner.hold_out(data.train, None)
+    learner.check(train, data.test)
     progress(0, 0, "preparing")
     learner.prepare()
     figures: dict[str, Any] = {}
@@ -45,7 +46,13 @@ def perform(run: dict[str, Any], device: str, progress: Progress) -> dict[str, A
         figures = describe_machine(data.machine, train.sources) | {
             "fingerprint": fingerprint(data.machine)
         }
-    outcome = {"status": "ok", "error": None, "versions": library_versions(), "data": figures}
+    outcome = {
+        "status": "ok",
+        "error": None,
+        "versions": library_versions(),
+        "data": figures,
+        "baseline": learner.is_baseline,
+    }
     try:
         with without_notes():  # the scores say the same
             fitted = timed_fit(learner, train, dev, progress)

@@ -3,4 +3,11 @@
 from compolab.core.registry import Registry
 from compolab.tasks.base import Task
 
-TASKS: Registry[type[Task]] = Registry("task", {"sfst": "compolab.tasks.sfst:Sfst"})
+TASKS: Registry[type[Task]] = Registry(
+    "task",
+    {
+        "sfst": "compolab.tasks.sfst:Sfst",
+        "relations": "compolab.tasks.relations:Relations",
+        "arithmetic": "compolab.tasks.arithmetic:Arithmetic",
+    },
+)

@@ -1,7 +1,7 @@
 """What every task is, and what it yields."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -9,6 +9,7 @@ from compolab.analysis.coverage import describe_machine
 from compolab.core.files import PathLike, format_json, write_new_files
 from compolab.core.settings import Settings
 from compolab.data.dataset import Dataset
+from compolab.data.sidecar import SIDECAR, describe_rows
 from compolab.data.writing import format_pairs
 from compolab.fst import Transducer, fingerprint
 from compolab.fst.att_writer import att_files
@@ -44,6 +45,7 @@ class TaskData:
     train: Dataset
     test: Dataset
     machine: Transducer | None
+    facts: dict[str, Any] = field(default_factory=dict)
 
     def summary(self) -> dict[str, Any]:
         """How the data were made, their size, and the training rows' coverage of the machine."""
@@ -52,6 +54,7 @@ class TaskData:
             "seed": self.seed,
             "train_rows": len(self.train),
             "test_rows": len(self.test),
+            **self.facts,
         }
         if self.machine is not None:
             summary["fingerprint"] = fingerprint(self.machine)
@@ -61,10 +64,13 @@ class TaskData:
     def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
         """Write `train.tsv`, `test.tsv`, `dataset.json` and `machine.att` with its symbol tables."""
         folder = Path(folder)
+        files = {"train.tsv": self.train, "test.tsv": self.test}
+        described = {name: describe_rows(rows) for name, rows in files.items() if rows.complexities}
         contents = {
-            folder / "train.tsv": format_pairs(self.train),
-            folder / "test.tsv": format_pairs(self.test),
+            **{folder / name: format_pairs(rows) for name, rows in files.items()},
             **({} if self.machine is None else att_files(self.machine, folder / "machine.att")),
-            folder / "dataset.json": format_json(self.summary()),
+            folder / SIDECAR: format_json(
+                self.summary() | ({"files": described} if described else {})
+            ),
         }
         write_new_files(contents, overwrite=overwrite)

@@ -1,43 +1,63 @@
-"""The learner around any sequence-to-sequence network. PyTorch is imported only when it is used."""
+"""What every neural learner does around its network. PyTorch is imported only when it is used."""
 
-import math
 from abc import abstractmethod
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+
+import numpy as np
 
 from compolab.core.errors import CompolabError
 from compolab.core.files import explain_os_errors, write_file
 from compolab.core.progress import Progress
 from compolab.core.seeds import derive_seed, stream
-from compolab.core.symbols import Tokens
 from compolab.data.dataset import Dataset
 from compolab.data.splits import split_at_random
 from compolab.learners.base import FitRecord, Learner
-from compolab.learners.neural.settings import Seq2SeqSettings
+from compolab.learners.neural.curriculum import Stage, levels_of, plan_stages
+from compolab.learners.neural.settings import TrainingSettings
 from compolab.learners.neural.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     from contextlib import AbstractContextManager
 
-    from compolab.learners.neural.seq2seq import Seq2SeqNetwork, TeacherForcing
+    from torch import nn
+
+    from compolab.learners.neural.training import Objective
 
 _WEIGHTS_FILE = "weights.safetensors"
 
-SettingsType = TypeVar("SettingsType", bound=Seq2SeqSettings)
+SettingsType = TypeVar("SettingsType", bound=TrainingSettings)
 
 
-class Seq2SeqLearner(Learner[SettingsType]):
-    """Vocabularies, training, decoding and storage. A subclass supplies the network."""
+class NeuralLearner(Learner[SettingsType]):
+    """Vocabularies, training and storage. A subclass supplies the network and its objective."""
 
-    network: "Seq2SeqNetwork"
+    copies: ClassVar[int] = 1
+    """How many rows the objective makes of each training row, as whole copies one after another."""
+
+    network: "nn.Module"
 
     @abstractmethod
-    def build_network(self, source_symbols: int, target_symbols: int) -> "Seq2SeqNetwork":
-        """A new network for vocabularies of these sizes."""
+    def _survey(self, train: Dataset) -> dict[str, Any]:
+        """What the learner needs to know of the training rows besides their symbols, for JSON."""
+
+    @abstractmethod
+    def _build(self) -> "nn.Module": ...
+
+    @abstractmethod
+    def _objective(self, data: Dataset, *, training: bool) -> "Objective": ...
 
     def prepare(self) -> None:
         """Take one step with a throwaway copy, which imports PyTorch and compiles the kernels."""
-        self.fresh(steps=1, patience=None).fit([("a", "a"), ("a a", "a")])
+        self.fresh(steps=1, patience=None, curriculum=False).fit([("1", "1"), ("2", "2")])
+
+    def batch_size(self, rows: int) -> int:
+        """The size of a batch, for an objective with this many rows."""
+        return self.settings.batch_size or rows
+
+    def check(self, train: Dataset, *others: Dataset | None) -> None:
+        """Refuse a curriculum that is too slow for the training."""
+        self._stages(train)
 
     def hold_out(self, train: Dataset, dev: Dataset | None) -> tuple[Dataset, Dataset | None]:
         """Carve dev rows from `train` if early stopping needs them."""
@@ -45,10 +65,9 @@ class Seq2SeqLearner(Learner[SettingsType]):
             return split_at_random(train, self.settings.dev_share, stream(self.seed, "dev"))
         return train, dev
 
-    def output_limit(self, source: Tokens) -> int:
-        """Well above anything that the training rows suggest for a source of this length."""
-        expected = max(self._longest_target, math.ceil(self._greatest_growth * len(source)))
-        return self.settings.max_output_length or 3 * expected + 10
+    def _stages(self, train: Dataset) -> list[Stage]:
+        levels = np.tile(levels_of(train), self.copies)
+        return plan_stages(levels, self.batch_size(len(levels)), self.settings)
 
     def _computing(self) -> "AbstractContextManager[None]":
         from compolab.learners.neural.runtime import choose_device, computing
@@ -57,71 +76,49 @@ class Seq2SeqLearner(Learner[SettingsType]):
             choose_device(self.device), self.threads, derive_seed(self.seed, "weights")
         )
 
-    def _new_network(self) -> "Seq2SeqNetwork":
+    def _set_up(self, facts: dict[str, Any]) -> None:
+        """Make the vocabularies and a new network, from what `_fit` found or `_save` stored."""
         from compolab.learners.neural.runtime import choose_device
 
-        network = self.build_network(len(self._source_vocabulary), len(self._target_vocabulary))
-        return network.to(choose_device(self.device))
-
-    def _objective(self, data: Dataset) -> "TeacherForcing":
-        from compolab.learners.neural.seq2seq import TeacherForcing
-
-        sources = list(map(self._source_vocabulary.encode, data.sources))
-        return TeacherForcing(
-            self.network, sources, list(map(self._target_vocabulary.encode, data.targets))
-        )
+        self._facts = facts
+        self._source_vocabulary = Vocabulary([facts["source_symbols"]])
+        self._target_vocabulary = Vocabulary([facts["target_symbols"]])
+        self.network = self._build().to(choose_device(self.device)).eval()
 
     def _fit(self, train: Dataset, dev: Dataset | None, progress: Progress) -> FitRecord:
         from compolab.learners.neural.training import train_network
 
-        self._source_vocabulary = Vocabulary(train.sources)
-        self._target_vocabulary = Vocabulary(train.targets)
-        self._longest_target = max(map(len, train.targets))
-        self._greatest_growth = max(len(target) / max(1, len(source)) for source, target in train)
+        symbols = {
+            "source_symbols": Vocabulary(train.sources).symbols,
+            "target_symbols": Vocabulary(train.targets).symbols,
+        }
         with self._computing():
-            self.network = self._new_network()
+            self._set_up(symbols | self._survey(train))
             return train_network(
                 self.network,
-                self._objective(train),
-                None if dev is None else self._objective(dev),
+                self._objective(train, training=True),
+                None if dev is None else self._objective(dev, training=False),
+                stages=self._stages(train),
                 settings=self.settings,
                 random=stream(self.seed, "batches"),
                 progress=progress,
             )
-
-    def _predict(self, sources: list[Tokens]) -> list[Tokens | None]:
-        from compolab.learners.neural.decoding import decode
-
-        encoded = list(map(self._source_vocabulary.encode, sources))
-        limits = list(map(self.output_limit, sources))
-        with self._computing():
-            outputs = decode(self.network, encoded, limits, self.settings.beam_size)
-        return list(map(self._target_vocabulary.decode, outputs))
 
     def _save(self, folder: Path) -> dict[str, Any]:
         import safetensors.torch
 
         weights = {name: tensor.cpu() for name, tensor in self.network.state_dict().items()}
         write_file(folder / _WEIGHTS_FILE, safetensors.torch.save(weights))
-        return {
-            "source_symbols": self._source_vocabulary.symbols,
-            "target_symbols": self._target_vocabulary.symbols,
-            "longest_target": self._longest_target,
-            "greatest_growth": self._greatest_growth,
-        }
+        return {"data": self._facts}
 
     def _load(self, folder: Path, document: dict[str, Any]) -> None:
         import safetensors.torch
 
-        self._source_vocabulary = Vocabulary([document["source_symbols"]])
-        self._target_vocabulary = Vocabulary([document["target_symbols"]])
-        self._longest_target = document["longest_target"]
-        self._greatest_growth = document["greatest_growth"]
         path = folder / _WEIGHTS_FILE
         with explain_os_errors("read", path):
             content = path.read_bytes()
         with self._computing():
-            self.network = self._new_network().eval()
+            self._set_up(document["data"])
         try:
             self.network.load_state_dict(safetensors.torch.load(content))
         except (safetensors.SafetensorError, RuntimeError) as error:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from compolab.learners.neural.learner import Seq2SeqLearner
+from compolab.learners.neural.seq2seq_learner import Seq2SeqLearner
 from compolab.learners.neural.settings import Seq2SeqSettings
 
 if TYPE_CHECKING:

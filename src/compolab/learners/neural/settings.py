@@ -1,8 +1,8 @@
 """The settings that all networks share."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from compolab.core.settings import Settings
 
@@ -10,9 +10,11 @@ from compolab.core.settings import Settings
 class TrainingSettings(Settings):
     """How a network is trained. The defaults are those of Valvoda et al. (2022)."""
 
-    steps: int = Field(100_000, ge=1)
+    steps: int | None = Field(100_000, ge=1)
     """Updates of the weights."""
-    batch_size: int = Field(64, ge=1)
+    epochs: int | None = Field(None, ge=1)
+    """Passes over the training rows, where `steps` is not given."""
+    batch_size: int | None = Field(64, ge=1)
     """Rows per update."""
     learning_rate: float = Field(0.001, gt=0)
     """Adam's rate, at its peak if the schedule changes it."""
@@ -22,7 +24,7 @@ class TrainingSettings(Settings):
     """The share of the steps over which the rate first rises from zero."""
     weight_decay: float = Field(0.0, ge=0)
     """Decoupled weight decay, as in AdamW."""
-    clip_norm: float = Field(5.0, gt=0)
+    clip_norm: float | None = Field(5.0, gt=0)
     """A gradient with a greater norm is scaled down to this one."""
     check_every: int | None = Field(None, ge=1)
     """Steps between points on the learning curve. Unset, there are about 50 points."""
@@ -30,6 +32,19 @@ class TrainingSettings(Settings):
     """Stop after this many checks without progress on the dev rows, and keep the best weights."""
     dev_share: float = Field(0.1, gt=0, lt=1)
     """The share of training rows to hold out where `patience` is set and no dev rows are given."""
+    curriculum: bool = False
+    """Start on the simplest rows and admit the others in stages: by complexity, or else by length."""
+    curriculum_epochs: float | None = Field(None, gt=0)
+    """Epochs until the next stage. Unset, a tenth of the training if there are five stages."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _given_epochs_replace_default_steps(cls, values: Any) -> Any:
+        return (
+            {"steps": None, **values}
+            if isinstance(values, dict) and values.get("epochs")
+            else values
+        )
 
 
 class Seq2SeqSettings(TrainingSettings):

@@ -2,7 +2,6 @@
 
 import copy
 import math
-from collections.abc import Iterator
 from typing import Protocol
 
 import numpy as np
@@ -12,6 +11,7 @@ from torch import Tensor, nn
 from compolab.core.errors import CompolabError
 from compolab.core.progress import Progress
 from compolab.learners.base import FitRecord
+from compolab.learners.neural.curriculum import Stage, staged_batches
 from compolab.learners.neural.packing import Integers
 from compolab.learners.neural.settings import TrainingSettings
 
@@ -28,12 +28,12 @@ class Objective(Protocol):
         """The mean loss on `rows`, and how many of them are exactly right."""
 
 
-def learning_rate(settings: TrainingSettings, step: int) -> float:
+def learning_rate(settings: TrainingSettings, step: int, steps: int) -> float:
     """The rate for a step, counted from 1."""
-    warmup = int(settings.warmup_share * settings.steps)
+    warmup = int(settings.warmup_share * steps)
     if step <= warmup:
         return settings.learning_rate * step / warmup
-    done = (step - 1 - warmup) / (settings.steps - warmup)
+    done = (step - 1 - warmup) / (steps - warmup)
     factors = {
         "constant": 1.0,
         "linear": 1 - done,
@@ -41,12 +41,6 @@ def learning_rate(settings: TrainingSettings, step: int) -> float:
         "inverse-sqrt": math.sqrt(max(1, warmup) / step),
     }
     return settings.learning_rate * factors[settings.schedule]
-
-
-def random_batches(rows: int, size: int, random: np.random.Generator) -> Iterator[Integers]:
-    """Batches without end, each epoch in a new order. Only an epoch's last batch may be smaller."""
-    while True:
-        yield from np.split(random.permutation(rows), range(size, rows, size))
 
 
 class _Means:
@@ -113,11 +107,13 @@ def _clip(parameters: list[nn.Parameter], limit: float) -> None:
         nn.utils.clip_grads_with_norm_(parameters, limit, norm)
 
 
+@torch.enable_grad()
 def train_network(
     network: nn.Module,
     train: Objective,
     dev: Objective | None,
     *,
+    stages: list[Stage],
     settings: TrainingSettings,
     random: np.random.Generator,
     progress: Progress,
@@ -126,22 +122,22 @@ def train_network(
     parameters = list(network.parameters())
     optimizer = torch.optim.AdamW(parameters, weight_decay=settings.weight_decay, fused=True)
     stopping = _EarlyStopping(network, settings.patience) if settings.patience else None
-    check_every = settings.check_every or math.ceil(settings.steps / _CURVE_POINTS)
-    batches = random_batches(len(train), settings.batch_size, random)
+    steps = sum(stage.steps for stage in stages)
+    check_every = settings.check_every or math.ceil(steps / _CURVE_POINTS)
     curve: list[dict[str, float]] = []
     means, remark = _Means(), ""
     network.train()
-    for step in range(1, settings.steps + 1):
-        rows = next(batches)
-        optimizer.param_groups[0]["lr"] = learning_rate(settings, step)
+    for step, rows in enumerate(staged_batches(stages, random), 1):
+        optimizer.param_groups[0]["lr"] = learning_rate(settings, step, steps)
         optimizer.zero_grad()
         loss, right = train(rows)
         torch.autograd.backward(loss)
-        _clip(parameters, settings.clip_norm)
+        if settings.clip_norm:
+            _clip(parameters, settings.clip_norm)
         optimizer.step()
         means.add(loss, right, len(rows))
-        progress(step, settings.steps, remark)
-        if step % check_every and step < settings.steps:
+        progress(step, steps, remark)
+        if step % check_every and step < steps:
             continue
 
         point = dict(zip(("loss", "batch_exact_match"), means.read(), strict=True))
@@ -154,10 +150,18 @@ def train_network(
         curve.append(
             {"step": step} | {name: float(f"{value:.5g}") for name, value in point.items()}
         )
-        if stopping and stopping.should_stop(point["dev_loss"], point["dev_exact_match"]):
+        has_all_rows = step > steps - stages[-1].steps
+        if (
+            stopping
+            and has_all_rows
+            and stopping.should_stop(point["dev_loss"], point["dev_exact_match"])
+        ):
             break
     if stopping:
         stopping.restore_best()
     optimizer.zero_grad()
     network.eval()
-    return FitRecord(steps=step, weights=sum(weight.numel() for weight in parameters), curve=curve)
+    weights = sum(weight.numel() for weight in parameters)
+    return FitRecord(
+        steps=step, weights=weights, curve=curve, details={"rows_per_epoch": len(train)}
+    )

@@ -20,9 +20,13 @@ class Vocabulary:
     def __len__(self) -> int:
         return MARKERS + len(self.symbols)
 
+    def number(self, tokens: Iterable[str]) -> list[int]:
+        """The tokens' numbers."""
+        return list(map(self._numbers.get, tokens, repeat(UNKNOWN)))
+
     def encode(self, tokens: Tokens) -> list[int]:
         """The tokens' numbers between a start mark and an end mark."""
-        return [START, *map(self._numbers.get, tokens, repeat(UNKNOWN)), END]
+        return [START, *self.number(tokens), END]
 
     def decode(self, numbers: Iterable[int]) -> Tokens:
         """The symbols with these numbers, none of them a marker."""

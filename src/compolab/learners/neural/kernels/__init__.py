@@ -1,4 +1,4 @@
-"""Compiled loops that train recurrent networks on a CPU, on batches without any padding.
+"""Compiled loops that train networks on a CPU without computing anything on padding.
 
 They work on NumPy arrays and know nothing of PyTorch. `functions` joins them to autograd.
 """

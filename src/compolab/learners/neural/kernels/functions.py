@@ -9,6 +9,12 @@ from torch.autograd import Function
 
 from compolab.learners.neural.kernels.attention import Layout, attend_backward, attend_forward
 from compolab.learners.neural.kernels.compiled import Floats, Integers
+from compolab.learners.neural.kernels.convolution import (
+    SECOND_FILTERS,
+    Filters,
+    maps_backward,
+    maps_forward,
+)
 from compolab.learners.neural.kernels.elementwise import drop
 from compolab.learners.neural.kernels.matmul import NEXT_TILE, multiply, pack, pack_transposed
 from compolab.learners.neural.kernels.recurrence import run_backward, run_forward
@@ -138,3 +144,24 @@ class Attention(Function):
         inputs = queries, keys, values
         attend_backward(inputs, ctx.weights, targets, sources, _array(gradient), out)
         return *map(torch.from_numpy, out), None, None
+
+
+class FeatureMaps(Function):
+    """The CNN's convolutions and pooling, given the fields of `Filters`."""
+
+    @staticmethod
+    def forward(ctx: Any, channels: Integers, *weights: Tensor) -> Tensor:
+        table, matrix, first_bias, second_bias = map(_array, weights)
+        ctx.channels = np.ascontiguousarray(channels)
+        ctx.filters = Filters(table, matrix, first_bias, second_bias[None])
+        out = np.empty((len(channels), (channels.shape[1] + 2) * 3 * SECOND_FILTERS), np.float32)
+        maps_forward(ctx.channels, ctx.filters, out)
+        return torch.from_numpy(out)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        sums = Filters(*map(np.zeros_like, ctx.filters))
+        maps_backward(
+            ctx.channels, ctx.filters, pack_transposed(ctx.filters.matrix), _array(gradient), sums
+        )
+        return None, *map(torch.from_numpy, (*sums[:3], sums.second_bias[0]))

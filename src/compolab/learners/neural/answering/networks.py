@@ -1,0 +1,85 @@
+"""The networks that the CNN is compared with. Each maps encoded rows to (rows, outputs)."""
+
+from typing import cast
+
+import torch
+from torch import Tensor, nn
+
+from compolab.learners.neural import layers
+from compolab.learners.neural.answering.learner import PADDING
+from compolab.learners.neural.packing import Packing
+from compolab.learners.neural.vocabulary import UNKNOWN
+
+
+class Recurrent(nn.Module):
+    """One recurrent layer, "srn", "gru" or "lstm", with a linear read-out of its last state."""
+
+    def __init__(
+        self, cell: str, symbols: int, outputs: int, *, embedding: int, hidden: int
+    ) -> None:
+        super().__init__()
+        self.embedding = nn.Embedding(symbols, embedding, padding_idx=UNKNOWN)
+        self.layer = (
+            layers.LstmLayer(embedding, hidden, directions=1)
+            if cell == "lstm"
+            else {"srn": nn.RNN, "gru": nn.GRU}[cell](embedding, hidden, batch_first=True)
+        )
+        self.read_out = nn.Linear(hidden, outputs)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        """From right-padded (rows, longest). An empty row reads one vector of zeros."""
+        lengths = (tokens != PADDING).sum(1).clamp(min=1)
+        tokens = tokens[:, : int(lengths.max())]
+        embedded = self.embedding(tokens.masked_fill(tokens == PADDING, UNKNOWN))
+        rows = torch.arange(len(tokens), device=tokens.device)
+        if isinstance(self.layer, layers.LstmLayer):
+            packing = Packing.of(lengths.cpu().numpy())
+            places = torch.from_numpy(packing.places).to(tokens.device)
+            last = self.layer(packing.unpad(embedded), packing)[places[rows, lengths - 1]]
+        else:
+            last = self.layer(embedded)[0][rows, lengths - 1]
+        return cast(Tensor, self.read_out(last))
+
+
+class TreeRnn(nn.Module):
+    """One tanh layer over left child, operator and right child, for all trees of a batch at once."""
+
+    def __init__(self, symbols: int, outputs: int, *, size: int) -> None:
+        super().__init__()
+        self.embedding = nn.Embedding(symbols, size, padding_idx=UNKNOWN)
+        self.compose = nn.Linear(3 * size, size)
+        self.read_out = nn.Linear(size, outputs)
+
+    def forward(self, trees: Tensor) -> Tensor:
+        """From right-padded rows as `brackets.compose` writes them, to (rows, outputs)."""
+        rows, symbols = len(trees), self.embedding.num_embeddings
+        used = int((trees != PADDING).sum(1).max())
+        # All vectors stand in one table: the symbols', then each row's first node, and so on.
+        row = torch.arange(rows, device=trees.device)[:, None]
+        places = torch.where(
+            trees < symbols, trees.clamp(min=0), symbols + (trees - symbols) * rows + row
+        )
+        table = self.embedding(torch.arange(symbols, device=trees.device))
+        for first in range(1, used, 3):
+            nodes = self.compose(table[places[:, first : first + 3]].flatten(1)).tanh()
+            table = torch.cat((table, nodes))
+        return cast(Tensor, self.read_out(table[places[:, 0]]))
+
+
+class BagOfWords(nn.Module):
+    """One hidden layer over the counts of the words, so blind to their order."""
+
+    def __init__(self, symbols: int, outputs: int, *, hidden: int) -> None:
+        super().__init__()
+        self.symbols = symbols
+        self.dense = nn.Sequential(
+            nn.Linear(symbols, hidden), nn.ReLU(), nn.Linear(hidden, outputs)
+        )
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        """From right-padded (rows, longest)."""
+        known = (tokens > UNKNOWN).float()
+        counts = known.new_zeros(len(tokens), self.symbols).scatter_add(
+            1, tokens.clamp(min=0), known
+        )
+        return cast(Tensor, self.dense(counts))

@@ -1,0 +1,59 @@
+"""The learner around any network that writes sequences."""
+
+import math
+from abc import abstractmethod
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from compolab.core.symbols import Tokens
+from compolab.data.dataset import Dataset
+from compolab.learners.neural.learner import NeuralLearner
+from compolab.learners.neural.settings import Seq2SeqSettings
+
+if TYPE_CHECKING:
+    from compolab.learners.neural.seq2seq import Seq2SeqNetwork, TeacherForcing
+
+SettingsType = TypeVar("SettingsType", bound=Seq2SeqSettings)
+
+
+class Seq2SeqLearner(NeuralLearner[SettingsType]):
+    """Trains by teacher forcing and decodes freely. A subclass supplies the network."""
+
+    network: "Seq2SeqNetwork"
+
+    @abstractmethod
+    def build_network(self, source_symbols: int, target_symbols: int) -> "Seq2SeqNetwork":
+        """A new network for vocabularies of these sizes."""
+
+    def output_limit(self, source: Tokens) -> int:
+        """Well above anything that the training rows suggest for a source of this length."""
+        grown = math.ceil(self._facts["greatest_growth"] * len(source))
+        return (
+            self.settings.max_output_length
+            or 3 * int(max(self._facts["longest_target"], grown)) + 10
+        )
+
+    def _survey(self, train: Dataset) -> dict[str, Any]:
+        return {
+            "longest_target": max(map(len, train.targets)),
+            "greatest_growth": max(len(target) / max(1, len(source)) for source, target in train),
+        }
+
+    def _build(self) -> "Seq2SeqNetwork":
+        return self.build_network(len(self._source_vocabulary), len(self._target_vocabulary))
+
+    def _objective(self, data: Dataset, *, training: bool) -> "TeacherForcing":
+        from compolab.learners.neural.seq2seq import TeacherForcing
+
+        sources = list(map(self._source_vocabulary.encode, data.sources))
+        return TeacherForcing(
+            self.network, sources, list(map(self._target_vocabulary.encode, data.targets))
+        )
+
+    def _predict(self, sources: list[Tokens]) -> list[Tokens | None]:
+        from compolab.learners.neural.decoding import decode
+
+        encoded = list(map(self._source_vocabulary.encode, sources))
+        limits = list(map(self.output_limit, sources))
+        with self._computing():
+            outputs = decode(self.network, encoded, limits, self.settings.beam_size)
+        return list(map(self._target_vocabulary.decode, outputs))

@@ -1,0 +1,142 @@
+"""What the interpreted languages of Bezema (2019) share: expressions with one answer each."""
+
+import re
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any, ClassVar, Literal
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from compolab.core.errors import CompolabError, notes
+from compolab.core.seeds import stream
+from compolab.core.symbols import Pair, Tokens
+from compolab.data.dataset import Dataset
+from compolab.data.splits import SPLITS
+from compolab.fst import Transducer
+from compolab.tasks.base import Task, TaskData
+
+Branching = Literal["left", "right", "mixed"]
+Complexities = tuple[Annotated[int, Field(ge=1, le=1000)], ...]
+
+BY_COMPLEXITY = "complexity"
+
+
+def malformed(tokens: Sequence[str], position: int, expected: str) -> CompolabError:
+    """The error for an expression that goes wrong at `position`, which may be just past its end."""
+    found = f"word {position + 1} is {tokens[position]!r}" if position < len(tokens) else "it ends"
+    return CompolabError(
+        f"malformed expression {' '.join(tokens)!r}: {found} where {expected} should come"
+    )
+
+
+class InterpretedTask(Task):
+    """Draws expressions of each complexity, and trains on some complexities only."""
+
+    finite_state: ClassVar[tuple[Branching, ...]]
+
+    branching: Branching = "left"
+    """The side on which expressions nest. `mixed` chooses anew at each level."""
+    test_branching: Branching | None = None
+    """The branching of the test rows. Unset, it is that of the training rows."""
+    draws: int = Field(320, ge=2, le=1_000_000)
+    """Expressions per complexity, training and test together. Draws may repeat."""
+    train_complexities: Complexities = Field((1, 2, 4, 5, 7), min_length=1)
+    """The complexities to train on."""
+    test_complexities: Complexities = Field(tuple(range(1, 10)), min_length=1)
+    """The complexities to test on."""
+    test_share: float = Field(0.25, gt=0, lt=1)
+    """The share of each complexity's draws that is for testing."""
+    split: str = BY_COMPLEXITY
+    """complexity, or else random or length, which pool the same rows and divide them anew."""
+
+    @field_validator("train_complexities", "test_complexities")
+    @classmethod
+    def _in_order(cls, complexities: Complexities) -> Complexities:
+        return tuple(sorted(set(complexities)))
+
+    @field_validator("split")
+    @classmethod
+    def _is_known(cls, split: str) -> str:
+        if split != BY_COMPLEXITY:
+            SPLITS[split]
+        return split
+
+    @abstractmethod
+    def evaluate(self, tokens: Tokens, seed: int) -> str:
+        """Parse an expression of any branching and complexity, and return its answer."""
+
+    @abstractmethod
+    def draw(
+        self,
+        count: int,
+        complexity: int,
+        branching: Branching,
+        seed: int,
+        random: np.random.Generator,
+    ) -> Iterable[Tokens]:
+        """Random expressions."""
+
+    @abstractmethod
+    def longest(self, complexity: int, branching: Branching) -> int:
+        """The most tokens that such an expression can have."""
+
+    @abstractmethod
+    def reference(self, seed: int) -> Transducer | None:
+        """The machine for a branching in `finite_state`, unless it is too large."""
+
+    def facts(self, seed: int) -> dict[str, Any]:
+        """What else a reader of the data needs in order to check its answers."""
+        return {}
+
+    def interpret(self, expression: str | Iterable[str], seed: int) -> str:
+        """`evaluate`, also for text as people write it, with no space at a bracket or before 's."""
+        if isinstance(expression, str):
+            expression = re.sub(r"([()]|'s\b)", r" \1 ", expression.replace("\u2019", "'")).split()
+        return self.evaluate(tuple(expression), seed)
+
+    def machine(self, seed: int) -> Transducer | None:
+        """The reference machine, where training and test rows share one finite-state language."""
+        if self.branching not in self.finite_state or self.test_branching not in (
+            None,
+            self.branching,
+        ):
+            return None
+        machine = self.reference(seed)
+        if machine is None:
+            notes.warning("The reference machine would be too large, so there is none.")
+        return machine
+
+    def _rows(
+        self, side: str, count: int, complexities: Complexities, branching: Branching, seed: int
+    ) -> list[tuple[Pair, int]]:
+        return [
+            ((source, (self.evaluate(source, seed),)), complexity)
+            for complexity in complexities
+            for source in self.draw(
+                count, complexity, branching, seed, stream(seed, f"{side} {complexity}")
+            )
+        ]
+
+    def generate(self, seed: int) -> TaskData:
+        """Draw the rows, complexity by complexity."""
+        tested = min(max(1, round(self.test_share * self.draws)), self.draws - 1)
+        sides = (
+            ("train", self.draws - tested, self.train_complexities, self.branching),
+            ("test", tested, self.test_complexities, self.test_branching or self.branching),
+        )
+        longest = max(
+            self.longest(complexities[-1], branching) for *_, complexities, branching in sides
+        )
+
+        def dataset(rows: list[tuple[Pair, int]]) -> Dataset:
+            pairs, complexities = zip(*rows, strict=True)
+            return Dataset(pairs, complexities=complexities, longest_source=longest)
+
+        train_rows, test_rows = (self._rows(*side, seed) for side in sides)
+        train, test = dataset(train_rows), dataset(test_rows)
+        if self.split != BY_COMPLEXITY:
+            train, test = SPLITS[self.split](
+                dataset(train_rows + test_rows), self.test_share, stream(seed, "split")
+            )
+        return TaskData(self, seed, train, test, self.machine(seed), self.facts(seed))
