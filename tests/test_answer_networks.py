@@ -11,6 +11,7 @@ from plain_cnn import in_plain_order, one_hot, plain_cnn_like
 from compolab import CompolabError, generate, make_learner, run_study, train
 from compolab.data.dataset import Dataset
 from compolab.learners.neural.answering.cnn import Cnn
+from compolab.learners.neural.answering.networks import Recurrent
 from compolab.learners.neural.curriculum import levels_of, plan_stages, staged_batches
 from compolab.learners.neural.settings import TrainingSettings
 
@@ -47,6 +48,21 @@ def test_the_cnn_trains_on_the_thesis_rows_and_batches(task, rows, steps, width)
     learner = make_learner("cnn", {"epochs": 1}).fit(generate(task).train)
     assert (learner.record.details["rows_per_epoch"], learner.record.steps) == (rows, steps)
     assert learner.network.dense[0].in_features == 16 * 3 * (width + 2)
+
+
+@pytest.mark.parametrize("cell", ["srn", "gru", "lstm"])
+def test_recurrent_kernels_equal_pytorchs_layers(cell):
+    torch.manual_seed(0)
+    fast = Recurrent(cell, 9, 2, embedding=3, hidden=15)
+    portable = copy.deepcopy(fast).double()
+    tokens = torch.randint(3, 9, (7, 6)).masked_fill(
+        torch.arange(6) >= torch.arange(7)[:, None], -1
+    )
+    outputs = fast(tokens), portable(tokens).float()
+    torch.autograd.backward(outputs, [torch.randn(7, 2)] * 2)
+    torch.testing.assert_close(*outputs)
+    for ours, theirs in zip(fast.parameters(), portable.parameters(), strict=True):
+        torch.testing.assert_close(ours.grad, theirs.grad.float())
 
 
 def test_the_three_paddings():

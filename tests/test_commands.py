@@ -170,6 +170,8 @@ def test_train_save_and_predict(cli):
         ("train pairs.tsv --learner lstm --set steps", "KEY=VALUE"),
         ("train pairs.tsv --learner lstm-small --set steps=0", "steps cannot be 0"),
         ("train pairs.tsv --learner lstm --threads 0", "threads"),
+        ("train pairs.tsv --learner ostia --device cpu:", "'cpu:'"),
+        ("train pairs.tsv --learner lstm --threads 99999999999", "threads"),
         ("train pairs.tsv --learner lstm --device gpu", "'gpu'"),
         ("train pairs.tsv --learner lstm --out pairs.tsv/new", "pairs.tsv"),
         ("predict . pairs.tsv", "not a saved model"),

@@ -60,6 +60,8 @@ def test_other_tools_spellings(caplog):
         ("0 1 a x y", "line 1: expected a weight"),
         ("0 1 a x 1 2", "line 1: expected at most 5"),
         ("0\t1\t\tx", "line 1: a field is empty"),
+        ("0\t1\ta\t\n1", "line 1: a field is empty"),
+        ("1\t2\t \t \n2", "line 1: a field is empty"),
         ("0 1 @P.CASE.NOM@ x", "line 1: the special symbol @P.CASE.NOM@"),
         ("\n", "empty"),
     ],

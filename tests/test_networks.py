@@ -206,9 +206,10 @@ def test_the_lstm_learns_a_machine_with_empty_outputs():
     )
 
 
-def test_divergence_is_reported():
+@pytest.mark.parametrize(("steps", "rate"), [(20, 1e30), (1, 1e39)])
+def test_divergence_is_reported(steps, rate):
     with pytest.raises(CompolabError, match="diverged"):
-        make_learner("lstm-small", {"steps": 20, "learning_rate": 1e30}).fit(
+        make_learner("lstm-small", {"steps": steps, "learning_rate": rate}).fit(
             [("a", "b"), ("b", "a")]
         )
 

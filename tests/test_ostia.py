@@ -174,6 +174,21 @@ def test_abstaining_is_wrong_and_counted_apart_unless_symbols_are_copied(cli):
     )
 
 
+def test_copying_first_writes_what_was_held_back():
+    pairs = [
+        (word, (*word[:-1], "p") if word[-1:] == ("b",) else word) for word in strings("bu", 5)
+    ]
+    assert learn("ostia", pairs, copy_unseen=True).predict(["u b z"]) == [("u", "b", "z")]
+
+
+@given(samples, st.integers(1, 30))
+def test_a_budget_that_changes_the_machine_is_declared_spent(pairs, budget):
+    limited = learn("ostia", pairs, budget=budget)
+    assert (
+        limited.record.details["budget_spent"] or limited.machine == learn("ostia", pairs).machine
+    )
+
+
 def test_regressive_harmony_is_learned_from_the_right(cli):
     def harmonise(word):
         last = next((symbol for symbol in reversed(word) if symbol in "iu"), "")

@@ -90,6 +90,16 @@ def test_a_lone_quote_in_each_column_is_a_token(saved):
     ]
 
 
+def test_quotes_that_stand_apart_are_tokens(saved):
+    assert list(read_pairs(saved('" a "\t" "\n'))) == [(('"', "a", '"'), ('"', '"'))]
+
+
+def test_every_input_line_but_a_header_is_a_source(saved):
+    assert read_sources(saved("IN: a b\nIN: c OUT: C\n")) == [("a", "b"), ("c",)]
+    assert read_sources(saved("a\ninput\toutput\n")) == [("a",), ("input",)]
+    assert read_sources(saved("target\tsource\nA\ta\n")) == [("a",)]
+
+
 def test_rows_keep_their_lines(saved):
     data = read_pairs(saved("a\tA\n\nb\tB\nc\tC\n"))
     assert (data.lines, data[1:].lines) == ((1, 3, 4), (3, 4))

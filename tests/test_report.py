@@ -98,6 +98,7 @@ def test_the_page_is_whole_escaped_and_repeatable(tmp_path):
     assert (tmp_path / "figures/coverage.pdf").read_bytes().startswith(b"%PDF")
 
     before = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
+    (tmp_path / "figures/complexity-2.svg").write_text("of an earlier report")
     compolab.write_report(tmp_path)
     assert {path: path.read_bytes() for path in tmp_path.rglob("*.*")} == before
 
@@ -147,4 +148,10 @@ def test_a_damaged_result_is_named(tmp_path):
 
 
 def test_percentages_never_round_to_all_or_nothing():
-    assert list(map(percent, (1, 0.99999, 0.00001, 0))) == ["100%", "99.9%", "0.1%", "0%"]
+    assert list(map(percent, (4.74, 1, 0.99999, 0.00001, 0))) == [
+        "474%",
+        "100%",
+        "99.9%",
+        "0.1%",
+        "0%",
+    ]

@@ -117,6 +117,19 @@ def test_a_failed_run_is_recorded_and_the_rest_go_on(cli, study):
     assert retry.json["pending"] == [failed["run_id"]]
 
 
+def test_a_seed_whose_language_is_too_small_fails_alone(tmp_path):
+    task = {"kind": "sfst", "states": 3, "input_symbols": 2, "max_length": 8, "size": 100}
+    study = {"name": "small", "seeds": 6, "task": task, "learners": [{"kind": "lookup"}]}
+    results = compolab.run_study(study, tmp_path, workers=1)
+    assert results["status"].to_list() == ["ok"] * 5 + ["failed"]
+    assert "distinct inputs" in results["error"][5]
+
+
+def test_settings_that_amount_to_the_same_still_get_their_own_machines(study):
+    runs = plan(load_study(study, {"states": 10, "seeds": 3, "sweep.task.final_share": [0.96, 1]}))
+    assert len({run.task_seed for run in runs}) == 6
+
+
 def children(process):
     return Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
 
@@ -182,6 +195,7 @@ def test_a_dead_worker_costs_one_run_and_no_worker_outlives_the_command(study, t
         ("steps = 8", "steps = -1", ["learner lstm-small", "steps cannot be -1"]),
         ('kind = "sfst"', "", ["no kind"]),
         ('"task.states"', '"task.state"', ["sweep", "'task.states'"]),
+        ("[2, 4]", "[2]\nlearner.steps = [1, 2]", ["changes nothing"]),
         ("[2, 4]", "[2, 2]", ["all different"]),
         ("[2, 4]", "[2, 100]\ntask.input_symbols = [2]", ["distinct inputs"]),
         ("[2, 4]", "[100]\ntask.input_symbols = [2]", ["100 states and 2 input symbols"]),
@@ -214,7 +228,7 @@ def test_a_mistaken_study_is_refused_before_anything_is_written(cli, study, old,
 )
 def test_mistaken_arguments_are_refused(cli, study, arguments, phrase):
     assert cli("run", arguments).refuses(phrase)
-    assert not stored("out")
+    assert not Path("out").exists()
 
 
 @pytest.mark.parametrize(

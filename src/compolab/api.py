@@ -14,7 +14,7 @@ from compolab.data.reading import read_pairs
 from compolab.data.splits import SPLITS
 from compolab.learners import LEARNERS, load_model, make_learner
 from compolab.learners.base import Learner
-from compolab.learners.evaluation import cross_validate, rare_lines, score, timed_fit
+from compolab.learners.evaluation import cross_validate, get_ready, rare_lines, score, timed_fit
 from compolab.studies.definition import bundled_studies, load_study
 from compolab.studies.engine import Observer, execute
 from compolab.studies.store import Store
@@ -129,11 +129,12 @@ def train(
     train_rows = _dataset(rows, "training")
     test_rows = None if test is None else _dataset(test, "test")
     dev_rows = None if dev is None else _dataset(dev, "dev")
-    model.check(train_rows, dev_rows, test_rows)
     if out is not None:
         require_unused_folder(out)
     _note_symbols(train_rows, test_rows)
-    fitted = timed_fit(model, train_rows, dev_rows, progress)
+    fitted = timed_fit(
+        model, *get_ready(model, train_rows, dev_rows, test_rows, progress), progress
+    )
     if out is not None:
         model.save(out)
     progress(0, 0, "scoring")

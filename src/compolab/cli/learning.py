@@ -99,7 +99,7 @@ def _print_scores(scores: dict[str, Any], out: Path | None) -> None:
     elif len(scores["by_length"]) > 1 and scores["exact_match"] < 1:
         _print_by_length(scores["by_length"])
     # Where most lines are on rare arcs, nothing was learned and no line stands out.
-    if 0 < len(scores["rare_lines"]) < scores["train_rows"] / 2:
+    if 0 < len(scores["rare_lines"]) < scores["train_rows"] / 2 and not scores["budget_spent"]:
         _print_rare_lines(scores["rare_lines"])
 
 

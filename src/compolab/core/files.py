@@ -78,14 +78,14 @@ def format_json(document: Mapping[str, Any]) -> str:
     return json.dumps(stamped, indent=1, allow_nan=False) + "\n"
 
 
-def read_json(path: Path) -> dict[str, Any]:
+def read_json(path: Path, advice: str = "") -> dict[str, Any]:
     """Read what `format_json` made, without the version, and refuse a newer format."""
     with explain_os_errors("read", path):
         content = path.read_bytes()
     try:
         document = json.loads(content)
     except ValueError as error:
-        raise CompolabError(f"{path} is damaged: {error}") from error
+        raise CompolabError(f"{path} is damaged: {error}. {advice}".rstrip()) from error
     version = document.pop("format_version", None) if isinstance(document, dict) else None
     if not isinstance(version, int):
         raise CompolabError(f"{path} was not written by compolab: it has no format_version")

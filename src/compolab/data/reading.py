@@ -12,8 +12,9 @@ from compolab.data.dataset import Dataset
 from compolab.data.sidecar import with_sidecar
 
 _SCAN_LINE = re.compile(r"\s*IN:((?:\s.*?)?)\sOUT:((?:\s.*)?)")
-# A cell as a spreadsheet quotes it. Any other quotation mark is part of a token.
-_CELL = re.compile(r'\t(?: *"((?:[^"]|"")+)" *(?=\t|$)|([^\t]*))')
+_SCAN_SOURCE = re.compile(r"\s*IN:((?:\s.*?)?)(?:\sOUT:(?:\s|$)|$)")
+# A cell as a spreadsheet quotes it. Other quotation marks are tokens, as in `" a "`, or parts of one.
+_CELL = re.compile(r'\t(?: *"(?! (?:[^\t]* )?" *(?:\t|$))((?:[^"]|"")+)" *(?=\t|$)|([^\t]*))')
 _COLUMN_NAMES = (("source", "target"), ("input", "output"), ("src", "tgt"), ("src", "trg"))
 _MOST_TITLE_LINES = 10
 
@@ -113,11 +114,14 @@ def read_pairs(path: PathLike) -> Dataset:
 def read_sources(path: PathLike) -> list[Tokens]:
     """Read one source from every line, empty ones too. A target on the line is ignored."""
     lines = read_lines(path)
-    scan = _is_scan(lines)
-    skipped, (column, _), _ = _header(lines, name_of(path))
-    sources = []
-    for line in lines[skipped:]:
-        match = _SCAN_LINE.fullmatch(line) if scan else None
-        cells = _cells(line)
-        sources.append(parse_tokens(match[1] if match else "".join(cells[column : column + 1])))
-    return sources
+    rows = list(map(_cells, lines))
+    column = 0
+    if rows and (columns := named_columns(rows[0])):
+        notes.warning("%s, line 1 was taken as a header.", name_of(path))
+        column, lines, rows = columns[0], lines[1:], rows[1:]
+    return [
+        parse_tokens(
+            match[1] if (match := _SCAN_SOURCE.match(line)) else "".join(cells[column : column + 1])
+        )
+        for line, cells in zip(lines, rows, strict=True)
+    ]

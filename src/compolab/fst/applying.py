@@ -22,7 +22,8 @@ def unchanged_symbols(machine: Transducer, state: int) -> dict[Passage, list[str
     for arc in machine.leaving(state).values():
         if arc.output[-1:] == (arc.symbol,):
             symbols[Passage(arc.output[:-1], arc.next_state)].append(arc.symbol)
-    return dict(sorted(symbols.items(), key=lambda item: -len(item[1])))
+    # In a tie, a way back to the start is the likelier default: a loop may only be a delay.
+    return dict(sorted(symbols.items(), key=lambda item: (-len(item[1]), item[0].next_state)))
 
 
 def _apply_copying(machine: Transducer, sources: Iterable[Tokens]) -> list[Tokens | None]:

@@ -95,14 +95,13 @@ def _parse_line(graph: _Graph, line: int, fields: list[str]) -> float:
 def _parse(lines: Iterable[str], name: str) -> _Graph:
     graph, weighted = _Graph(name), False
     for line, text in enumerate(lines, 1):
-        cells = text.rstrip().split("\t")
-        if len(cells) > 2 and not all(cell.strip() for cell in cells[1:]):
+        cells = [cell.strip() for cell in text.split("\t")]
+        fields = list(filter(None, cells)) if len(cells) > 2 else text.split()
+        # Leaving out a blank label would turn an arc into an acceptor's arc, or into a final state.
+        if len(cells) > 2 and len(fields) > 1 and not all(cells[:4]):
             raise graph.error(
                 line, "a field is empty. Write @0@ for no symbol, @_SPACE_@ for a space"
             )
-        fields = (
-            [cell.strip() for cell in cells if cell.strip()] if len(cells) > 2 else text.split()
-        )
         if fields:
             weighted |= _parse_line(graph, line, fields) != 0
     if not graph.arcs:

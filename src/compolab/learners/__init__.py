@@ -1,5 +1,6 @@
 """Everything that learns from pairs. A new learner is a file here and a line in `LEARNERS`."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,8 @@ from compolab.core.errors import CompolabError
 from compolab.core.files import PathLike, read_json
 from compolab.core.registry import Registry
 from compolab.learners.base import MODEL_FILE, Learner
+
+_MOST_THREADS = 1024
 
 LEARNERS: Registry[type[Learner[Any]]] = Registry(
     "learner",
@@ -29,6 +32,12 @@ LEARNERS: Registry[type[Learner[Any]]] = Registry(
 )
 
 
+def require_device_name(device: str) -> None:
+    """Refuse what could not name a device on any machine."""
+    if not re.fullmatch(r"auto|cpu|mps|cuda(:(0|[1-9][0-9]{0,2}))?", device):
+        raise CompolabError(f"unknown device {device!r}. Use auto, cpu, cuda, cuda:N or mps.")
+
+
 def make_learner(
     kind: str,
     settings: Mapping[str, Any] | None = None,
@@ -38,8 +47,9 @@ def make_learner(
     threads: int = 1,
 ) -> Learner[Any]:
     """An unfitted learner of this kind, with these settings in place of its defaults."""
-    if threads < 1:
-        raise CompolabError(f"threads must be at least 1, not {threads}")
+    if not 1 <= threads <= _MOST_THREADS:
+        raise CompolabError(f"threads must be from 1 to {_MOST_THREADS}, not {threads}")
+    require_device_name(device)
     learner = LEARNERS[kind]
     return learner(
         learner.settings_model.parse(settings or {}, kind),

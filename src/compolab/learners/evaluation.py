@@ -35,13 +35,25 @@ class Fitted:
     seconds: float
 
 
+def get_ready(
+    learner: Learner[Any],
+    train: Dataset,
+    dev: Dataset | None,
+    test: Dataset | None,
+    progress: Progress,
+) -> tuple[Dataset, Dataset | None]:
+    """Refuse what cannot be done, import and compile. Return the real training and dev rows."""
+    train, dev = learner.hold_out(train, dev)
+    learner.check(train, dev, test)
+    progress(0, 0, "preparing")
+    learner.prepare()
+    return train, dev
+
+
 def timed_fit(
     learner: Learner[Any], train: Dataset, dev: Dataset | None, progress: Progress
 ) -> Fitted:
-    """Fit `learner`, timing neither imports nor compilation."""
-    train, dev = learner.hold_out(train, dev)
-    progress(0, 0, "preparing")
-    learner.prepare()
+    """Fit a learner that is ready."""
     started = time.perf_counter()
     learner.fit(train, dev, progress=progress)
     return Fitted(learner, train, dev, time.perf_counter() - started)

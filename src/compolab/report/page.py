@@ -1,6 +1,7 @@
 """Writing a study's `results.csv`, its figures and its `report.html`."""
 
 import base64
+import re
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,9 @@ from compolab.report.table import runs_table
 from compolab.studies.store import StudyResults
 
 _MOST_RUNS_LISTED = 2000
+_FIGURE_FILE = re.compile(
+    r"(complexity(-\d+)?|coverage|machine-size|distribution|learning-curves|length)\.(svg|pdf)"
+)
 
 
 def _save_figures(stored: StudyResults, folder: Path) -> list[dict[str, str]]:
@@ -34,6 +38,10 @@ def _save_figures(stored: StudyResults, folder: Path) -> list[dict[str, str]]:
             write_file(folder / f"{chart.name}.svg", svg)
             write_file(folder / f"{chart.name}.pdf", encode(chart.figure, "pdf"))
             saved.append(vars(chart) | {"svg": base64.b64encode(svg).decode()})
+    drawn = {chart["name"] for chart in saved}
+    for path in folder.glob("*"):
+        if _FIGURE_FILE.fullmatch(path.name) and path.stem not in drawn:
+            path.unlink()  # it shows runs that the study no longer has
     return saved
 
 

@@ -22,7 +22,7 @@ def percent(share: float | None) -> str:
     """A share to one decimal, which never rounds up to 100% or down to 0%."""
     if share is None:
         return MISSING
-    return f"{share:.0%}" if share in (0, 1) else f"{min(max(share, 0.001), 0.999):.1%}"
+    return f"{min(max(share, 0.001), 0.999):.1%}" if 0 < share < 1 else f"{share:.0%}"
 
 
 def count(value: float | None) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import closing
 
 from compolab.core.errors import CompolabError
+from compolab.learners import require_device_name
 from compolab.studies.definition import Study
 from compolab.studies.local import run_locally, usable_cores
 from compolab.studies.plan import Run, plan
@@ -47,11 +48,17 @@ def execute(
     """Do the runs of `study` that `store` lacks."""
     if workers is not None and workers < 1:
         raise CompolabError(f"workers must be at least 1, not {workers}")
+    require_device_name(device)
     runs, pending = survey(study, store, retry_failed=retry_failed)
-    store.begin(study, runs)
     observer.planned(runs, pending)
+    if not pending:
+        store.begin(study, runs)
     outcomes = run_locally(pending, workers or usable_cores(), device, observer.advanced)
     with closing(outcomes):
-        for run, outcome in outcomes:
+        for number, (run, outcome) in enumerate(outcomes):
+            if (
+                not number
+            ):  # only now, so that a request which is refused leaves the folder as it was
+                store.begin(study, runs)
             store.save(run, outcome)
             observer.finished(run, outcome)

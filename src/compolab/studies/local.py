@@ -72,9 +72,9 @@ class _Worker:
             self._process.stdin.close()
 
 
-def _death(status: int) -> Result:
-    reason = f"the worker process ended with status {status}"
-    if status == -9:
+def _failure(message: dict[str, Any]) -> Result:
+    reason = message.get("refusal") or f"the worker process ended with status {message['exit']}"
+    if message.get("exit") == -9:
         reason = "the worker process was killed, perhaps for lack of memory"
     return {"status": "failed", "error": reason, "versions": library_versions()}
 
@@ -102,10 +102,11 @@ def run_locally(
             if "progress" in message:
                 progress(worker.run, *message["progress"])
                 continue
-            if "refusal" in message:
-                cell = "".join(f"{key} = {value}, " for key, value in worker.run.cell.items())
-                raise CompolabError(f"{cell}seed {worker.run.seed}: {message['refusal']}")
-            yield worker.run, message.get("outcome") or _death(message["exit"])
+            # At a later seed, the request is possible and only that seed's data are not.
+            if "refusal" in message and worker.run.seed == 0:
+                cell = "".join(f", {key} = {value}" for key, value in worker.run.cell.items())
+                raise CompolabError(f"{worker.run.label}{cell}: {message['refusal']}")
+            yield worker.run, message.get("outcome") or _failure(message)
             if waiting and "exit" not in message:
                 assign(worker)
             else:

@@ -71,6 +71,13 @@ def _cells(study: Study) -> list[Cell]:
     for key, values in study.swept.items():
         if key in study.sweep and key not in known:
             raise CompolabError(f"sweep: {unknown_name('key', key, dict.fromkeys(known))}")
+        owner, _, name = key.partition(".")
+        if owner == "learner" and all(
+            name in table for table in study.learners if name in keys_of(table)
+        ):
+            raise CompolabError(
+                f"sweep: {key} changes nothing, since each learner sets its own {name}"
+            )
         if not values or any(value in values[:index] for index, value in enumerate(values)):
             raise CompolabError(f"sweep: {key} needs one or more values, all different")
     return [
@@ -121,13 +128,16 @@ class _TaskSeeds:
         self._chosen: dict[tuple[Settings, int], int] = {}
         self._fingerprints: set[str] = set()
         self._large: set[Settings] = set()
+        self._has_met_a_repeat = False
 
     def choose(self, task: Task, seed: int) -> int:
         kind = task.machine_settings()
-        if kind is None or kind in self._large:
-            return seed if kind is None else self._chosen.get((kind, seed), seed)
+        if kind is None:
+            return seed
         if (kind, seed) not in self._chosen:
-            self._chosen[kind, seed] = self._draw(task, kind, seed)
+            # Large machines repeat only between kinds that amount to the same, as seed 0 shows.
+            is_safe = kind in self._large and not self._has_met_a_repeat
+            self._chosen[kind, seed] = seed if is_safe else self._draw(task, kind, seed)
         return self._chosen[kind, seed]
 
     def _draw(self, task: Task, kind: Settings, seed: int) -> int:
@@ -139,6 +149,7 @@ class _TaskSeeds:
                 if len(machine.transitions) > _FEW_TRANSITIONS:
                     self._large.add(kind)
                 return candidate
+            self._has_met_a_repeat = True
         raise CompolabError(
             f"these settings allow too few different machines: seed {seed} found no new one. "
             "Use fewer seeds, or more states or symbols."

@@ -57,12 +57,9 @@ class Store:
         path = self._runs / f"{run_id}.json"
         if not path.exists():
             return None
-        try:
-            result = read_json(path)
-            if not {"status", "task", "learner", "seed"} <= result.keys():
-                raise CompolabError(f"{path} is not the result of a run")
-        except CompolabError as error:
-            raise CompolabError(f"{error}. Delete that file to do the run again.") from error
+        result = read_json(path, advice="Delete it to do the run again.")
+        if not {"status", "task", "learner", "seed"} <= result.keys():
+            raise CompolabError(f"{path} is not the result of a run. Move it away.")
         return result
 
     def read(self) -> StudyResults:

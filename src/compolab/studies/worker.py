@@ -19,7 +19,7 @@ from compolab.core.progress import Progress
 from compolab.core.versions import library_versions
 from compolab.fst import fingerprint
 from compolab.learners import make_learner
-from compolab.learners.evaluation import recovery, score, timed_fit
+from compolab.learners.evaluation import get_ready, recovery, score, timed_fit
 from compolab.tasks import TASKS
 from compolab.tasks.base import Task, TaskData
 
@@ -37,10 +37,7 @@ def perform(run: dict[str, Any], device: str, progress: Progress) -> dict[str, A
     task, settings = dict(run["task"]), dict(run["learner"])
     data = _generate(TASKS[task.pop("kind")].parse(task, "task"), run["task_seed"])
     learner = make_learner(settings.pop("kind"), settings, seed=run["seed"], device=device)
-    train, dev = learner.hold_out(data.train, None)
-    learner.check(train, data.test)
-    progress(0, 0, "preparing")
-    learner.prepare()
+    train, dev = get_ready(learner, data.train, None, data.test, progress)
     figures: dict[str, Any] = {}
     if data.machine is not None:
         figures = describe_machine(data.machine, train.sources) | {

@@ -14,6 +14,8 @@ from torch.nn import functional
 from compolab.learners.neural.kernels import functions
 from compolab.learners.neural.packing import Packing
 
+_FEW_UNITS = 64
+
 
 def uses_kernels(tensor: Tensor) -> bool:
     """Whether `tensor` is of the kind that the kernels are written for."""
@@ -81,6 +83,19 @@ class LstmLayer(nn.Module):
         admit, keep, candidate, show = gates.chunk(4, 1)
         cell = keep.sigmoid() * cell + admit.sigmoid() * candidate.tanh()
         return show.sigmoid() * cell.tanh(), cell
+
+
+def last_state(layer: nn.RNNBase, inputs: Tensor, lengths: Tensor) -> Tensor:
+    """Each row's last state in a tanh or GRU layer, over right-padded (rows, steps, features)."""
+    if uses_kernels(inputs) and layer.hidden_size <= _FEW_UNITS:
+        input_weight, state_weight, input_bias, state_bias = layer.parameters()
+        drives = functional.linear(inputs, input_weight, input_bias)
+        return cast(
+            Tensor, functions.LastState.apply(drives, lengths.numpy(), state_weight, state_bias)
+        )
+    return cast(
+        Tensor, layer(inputs)[0][torch.arange(len(inputs), device=inputs.device), lengths - 1]
+    )
 
 
 def attend_padded(queries: Tensor, keys: Tensor, values: Tensor, present: Tensor) -> Tensor:

@@ -19,8 +19,6 @@ def choose_device(name: str) -> torch.device:
     if name == "auto":
         return torch.device(next(kind for kind, count in counts.items() if count))
     kind, _, index = name.partition(":")
-    if kind not in counts or (index and not index.isdecimal()):
-        raise CompolabError(f"unknown device {name!r}. Use auto, cpu, cuda, cuda:N or mps.")
     if int(index or 0) >= counts[kind]:
         raise CompolabError(f"PyTorch finds no device {name!r} here. Use auto or cpu.")
     return torch.device(name)

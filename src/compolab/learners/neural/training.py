@@ -145,7 +145,10 @@ def train_network(
         if dev is not None:
             point["dev_loss"], point["dev_exact_match"] = _measure(network, dev)
             remark += f", dev {point['dev_exact_match']:.1%}"
-        if not all(map(math.isfinite, point.values())):
+        if not (
+            all(map(math.isfinite, point.values()))
+            and all(weight.isfinite().all() for weight in parameters if step == steps)
+        ):
             raise CompolabError(f"training diverged by step {step:,}. Lower the learning_rate.")
         curve.append(
             {"step": step} | {name: float(f"{value:.5g}") for name, value in point.items()}

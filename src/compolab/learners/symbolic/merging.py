@@ -169,4 +169,4 @@ def merge_states(
         done, states = int(work.counts[WORK]), int(work.counts[KEPT_STATES])
         report(done, states)
         if not work.counts[FRONTIER] or done >= limits[0] or states > limits[1]:
-            return Merged.of(tree, done, finished=not work.counts[FRONTIER])
+            return Merged.of(tree, done, finished=not work.counts[FRONTIER] and done < limits[0])

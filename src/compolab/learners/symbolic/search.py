@@ -115,7 +115,7 @@ def learn_by_evidence(pairs: Sequence[Pair], budget: int | None, progress: Progr
             continue
         most_states = 2 * min((merged.states for merged in found.values()), default=len(tree))
         # A strategy that goes astray must leave something for those after it.
-        found[name] = search.attempt(tree, strategy, (search.left + 1) // 2, most_states)
+        found[name] = search.attempt(tree, strategy, search.left - search.left // 5, most_states)
         if search.is_good(found[name]):
             break
     name = min(found, key=lambda name: (not found[name].finished, found[name].size))

@@ -2,6 +2,7 @@
 
 from typing import cast
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -31,13 +32,12 @@ class Recurrent(nn.Module):
         lengths = (tokens != PADDING).sum(1).clamp(min=1)
         tokens = tokens[:, : int(lengths.max())]
         embedded = self.embedding(tokens.masked_fill(tokens == PADDING, UNKNOWN))
-        rows = torch.arange(len(tokens), device=tokens.device)
         if isinstance(self.layer, layers.LstmLayer):
             packing = Packing.of(lengths.cpu().numpy())
-            places = torch.from_numpy(packing.places).to(tokens.device)
-            last = self.layer(packing.unpad(embedded), packing)[places[rows, lengths - 1]]
+            places = torch.from_numpy(packing.places[np.arange(len(tokens)), packing.lengths - 1])
+            last = self.layer(packing.unpad(embedded), packing)[places.to(tokens.device)]
         else:
-            last = self.layer(embedded)[0][rows, lengths - 1]
+            last = layers.last_state(self.layer, embedded, lengths)
         return cast(Tensor, self.read_out(last))
 
 

@@ -18,6 +18,7 @@ from compolab.learners.neural.kernels.convolution import (
 from compolab.learners.neural.kernels.elementwise import drop
 from compolab.learners.neural.kernels.matmul import NEXT_TILE, multiply, pack, pack_transposed
 from compolab.learners.neural.kernels.recurrence import run_backward, run_forward
+from compolab.learners.neural.kernels.small_recurrence import small_backward, small_forward
 
 
 def _array(tensor: Tensor) -> Floats:
@@ -119,6 +120,29 @@ class LstmLayer(Function):
             weight_gradients,
             torch.from_numpy(bias_gradients),
         )
+
+
+class LastState(Function):
+    """The last state of a small simple or gated recurrent layer, given its inputs' contribution."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, drives: Tensor, lengths: Integers, weight: Tensor, bias: Tensor
+    ) -> Tensor:
+        ctx.inputs = _array(drives), lengths, _array(weight.T)
+        ctx.history = small_forward(_array(drives), lengths, ctx.inputs[2], _array(bias))
+        return torch.from_numpy(ctx.history[0][np.arange(len(lengths)), lengths])
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        drives, lengths, weights = ctx.inputs
+        gradients = small_backward(drives, lengths, weights, ctx.history, _array(gradient))
+        to_drives, to_echoes = map(torch.from_numpy, gradients)
+        before, to_echoes = (
+            torch.from_numpy(ctx.history[0][:, :-1]).flatten(0, 1),
+            to_echoes.flatten(0, 1),
+        )
+        return to_drives, None, to_echoes.T @ before, to_echoes.sum(0)
 
 
 class Attention(Function):

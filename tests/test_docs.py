@@ -1,0 +1,41 @@
+"""The manual's examples and links work."""
+
+import re
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from compolab.studies.definition import load_study
+from compolab.studies.plan import plan
+
+ROOT = Path(__file__).parents[1]
+
+
+def example(page, language):
+    return re.search(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)[1]
+
+
+def test_the_python_example_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(example("python.md", "python"), {})
+    assert Path("sizes/report.html").exists()
+
+
+def test_the_study_example_can_be_planned():
+    assert len(plan(load_study(tomllib.loads(example("studies.md", "toml")), {}))) == 5 * 3 * 2
+
+
+def test_the_word_list_gives_what_the_manual_shows(cli):
+    printed = cli("train", ROOT / "examples/final-devoicing.tsv", "--learner ostia-evidence").out
+    assert printed.startswith(
+        re.findall(r"```text\n(.*?)```", (ROOT / "docs/ostia.md").read_text(), re.DOTALL)[1]
+    )
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name
+)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
