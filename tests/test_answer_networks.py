@@ -203,19 +203,18 @@ def test_generated_files_carry_the_width_and_the_complexities(cli):
 
 
 def test_a_study_over_two_tasks_reports_by_complexity(tmp_path):
-    overrides = {
+    study = {
+        "name": "both",
         "seeds": 2,
-        "draws": 8,
-        "steps": 2,
-        "hidden": 4,
-        "task.branching": ["left", "right"],
-        "task.test_complexities": [1, 3],
-        "task.train_complexities": [1, 2],
+        "task": [{"kind": "relations"}, {"kind": "arithmetic"}],
+        "sweep": {"task.branching": ["left", "right"], "learner.curriculum": [False, True]},
+        "learners": [{"kind": "cnn", "task": "arithmetic", "steps": 4}, {"kind": "most-frequent"}],
     }
-    results = run_study("branching", tmp_path, overrides=overrides, workers=1)
+    overrides = {"draws": 8, "test_complexities": [1, 3], "train_complexities": [1, 2]}
+    results = run_study(study, tmp_path, overrides=overrides, workers=1)
     assert set(results["status"]) == {"ok"}
-    assert set(results.filter(learner="gru")["task.kind"]) == {"arithmetic"}
-    assert results.filter(learner="gru")["mse_at_3"].null_count() == 0
+    assert set(results.filter(learner="cnn")["task.kind"]) == {"arithmetic"}
+    assert results.filter(learner="cnn")["mse_at_3"].null_count() == 0
     page = (tmp_path / "report.html").read_text()
     for phrase in (
         "MSE by complexity: arithmetic, right branching",

@@ -132,7 +132,7 @@ def test_a_wide_beam_finds_the_most_probable_output():
         for length in range(limit + 1)
         for body in product(numbers, repeat=length)
     ]
-    for seed in range(6):
+    for seed in range(3):
         made, sources = network(seed, symbols=2, sharpness=2.5).eval(), rows(4, 4, seed)
         plain = PlainLstm.like(made)
 

@@ -53,7 +53,7 @@ def available() -> dict[str, dict[str, str]]:
     }
 
 
-def generate(task: str, *, seed: int = 0, **settings: Any) -> TaskData:
+def generate(task: str, /, *, seed: int = 0, **settings: Any) -> TaskData:
     """Generate a data set. The result has `train`, `test`, `machine`, `summary()` and `save(folder)`.
 
     >>> data = generate("sfst", sampler="dense", states=5, size=100)
@@ -63,7 +63,9 @@ def generate(task: str, *, seed: int = 0, **settings: Any) -> TaskData:
     return TASKS[task].parse(settings, task).generate(seed)
 
 
-def interpret(task: str, expression: str | Iterable[str], *, seed: int = 0, **settings: Any) -> str:
+def interpret(
+    task: str, expression: str | Iterable[str], /, *, seed: int = 0, **settings: Any
+) -> str:
     """The answer to any expression of an interpreted language. `seed` picks the universe.
 
     >>> interpret("arithmetic", "((-2 + 1) - 1)")

@@ -1,6 +1,6 @@
 """The command `interpret`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -28,4 +28,5 @@ def interpret(
     seed
         The seed that was given to `generate`, which fixes the universe.
     """
-    print(api.interpret(task, expression, seed=seed, **parse_assignments(assignments)))
+    settings: dict[str, Any] = {"seed": seed, **parse_assignments(assignments)}
+    print(api.interpret(task, expression, **settings))

@@ -173,8 +173,9 @@ def _curves(all_series: Sequence[Series]) -> Figure:
         left.set(yscale="log", ylabel="Training loss")
         left.yaxis.set_major_formatter(lambda value, _: f"{value:g}")
         left.yaxis.set_minor_formatter(NullFormatter())
+        decades = np.ptp(np.log10(left.get_ylim()))
         left.yaxis.set_major_locator(
-            LogLocator(subs=(1,) if np.ptp(np.log10(left.get_ylim())) > 2 else (1, 2, 5))
+            LogLocator(subs=(1,) if decades > 2 else (1, 2, 5)) if decades > 1 else MaxNLocator(5)
         )
         left.set_title(series.name, loc="left")
         accuracy_axis(right, "")
@@ -228,6 +229,7 @@ def charts(all_series: Sequence[Series]) -> Iterator[Chart]:
             f"A transition's examples are the training rows that cross it. {dots}",
             _against(covered, coverage),
         )
+    if len({run["data"]["transitions"] for series in covered for run in series.runs}) > 1:
         sizes = {"states": "States", "transitions": "Transitions", "input_symbols": "Input symbols"}
         yield Chart(
             "machine-size",

@@ -64,7 +64,7 @@ def _solved(series: Series) -> str:
 def _recovered(series: Series) -> str:
     verdicts = [run["scores"]["recovered"] for run in series.runs if "recovered" in run["scores"]]
     return (
-        f" It recovered {sum(verdicts):,} of {plural(len(verdicts), 'machine')} exactly."
+        f" It recovered {sum(verdicts):,} of {plural(len(verdicts), 'machine')} on their whole domain."
         if verdicts
         else ""
     )

@@ -34,10 +34,10 @@ def _save_figures(stored: StudyResults, folder: Path) -> list[dict[str, str]]:
         for chart in chain(
             complexity_charts(gather_cells(stored)), charts(compared or gather_series(stored))
         ):
-            svg = encode(chart.figure, "svg")
-            write_file(folder / f"{chart.name}.svg", svg)
-            write_file(folder / f"{chart.name}.pdf", encode(chart.figure, "pdf"))
-            saved.append(vars(chart) | {"svg": base64.b64encode(svg).decode()})
+            files = encode(chart.figure)
+            for file_format, content in files.items():
+                write_file(folder / f"{chart.name}.{file_format}", content)
+            saved.append(vars(chart) | {"svg": base64.b64encode(files["svg"]).decode()})
     drawn = {chart["name"] for chart in saved}
     for path in folder.glob("*"):
         if _FIGURE_FILE.fullmatch(path.name) and path.stem not in drawn:

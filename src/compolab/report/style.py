@@ -89,9 +89,12 @@ def legend(figure: Figure, entries: Sequence[tuple[Artist, str]]) -> None:
     figure.set_figheight(figure.get_figheight() + 0.17 * (-(-len(labels) // columns) - 1))
 
 
-def encode(figure: Figure, file_format: str) -> bytes:
-    """The figure as "svg" or "pdf", without a date."""
-    buffer = io.BytesIO()
-    no_date = {"CreationDate" if file_format == "pdf" else "Date": None}
-    figure.savefig(buffer, format=file_format, metadata=no_date, dpi=300)
-    return buffer.getvalue()
+def encode(figure: Figure) -> dict[str, bytes]:
+    """The figure as "svg" and as "pdf", without a date."""
+    files = {}
+    for file_format, date in (("svg", "Date"), ("pdf", "CreationDate")):
+        buffer = io.BytesIO()
+        figure.savefig(buffer, format=file_format, metadata={date: None}, dpi=300)
+        figure.set_layout_engine(None)  # the layout is the slow part, and it is now done
+        files[file_format] = buffer.getvalue()
+    return files
