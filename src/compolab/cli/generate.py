@@ -34,7 +34,11 @@ def _print_summary(summary: dict[str, Any], out: Path) -> None:
 
 def _flag(name: str, field: FieldInfo) -> inspect.Parameter:
     is_list = get_origin(field.annotation) is tuple
-    options = Parameter(help=field.description, group="Settings", consume_multiple=is_list)
+    options = Parameter(help=field.description, group="Settings")
+    if is_list:
+        options = Parameter.combine(
+            options, Parameter(consume_multiple=True, metavar="LIST", show_default=",".join)
+        )
     parts = tuple[str, ...] if is_list else field.annotation, options
     default = tuple(map(str, field.default)) if is_list else field.default
     return inspect.Parameter(

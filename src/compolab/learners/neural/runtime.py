@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import numpy as np
 import torch
@@ -24,14 +25,23 @@ def choose_device(name: str) -> torch.device:
     return torch.device(name)
 
 
+@cache
+def _warm_the_heap() -> None:
+    """Save each step the page faults of fetching its arrays from the system anew.
+
+    Once glibc has freed a block this large, it keeps smaller ones on its heap. NumPy asks for huge
+    pages for the next two, and the steps' arrays then reuse those.
+    """
+    np.empty(31 << 20, np.uint8)
+    _ = [np.empty(28 << 20, np.uint8) for _ in range(2)]
+
+
 @contextmanager
 def computing(device: torch.device, threads: int, seed: int = 0) -> Iterator[None]:
     """Compute with these threads and this seed, and leave the caller's settings as they were."""
     threads_before = torch.get_num_threads()
     flushing_before = bool(torch.tensor(1e-30) * 1e-10 == 0)
-    # Once glibc has freed a block this large, it stops handing each step's arrays back to the
-    # system, and so stops the page faults of fetching them again.
-    np.empty(31 << 20, np.uint8)
+    _warm_the_heap()
     accelerators = [] if device.type == "cpu" else [device.index or 0]
     with torch.random.fork_rng(accelerators, device_type=device.type):
         torch.default_generator.manual_seed(seed)
