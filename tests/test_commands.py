@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from compolab import generate
+
 COMMAND = str(Path(sys.executable).with_name("compolab"))
 
 
@@ -188,3 +190,14 @@ def test_mistakes_get_one_clear_message_and_write_nothing(cli, arguments, phrase
 def test_list(cli):
     assert set(cli("list --json").json) == {"tasks", "learners", "splits", "studies"}
     assert "hidden = 300" in cli("list lstm-large").out
+
+
+def test_a_model_is_the_same_whether_its_kernels_were_just_compiled_or_cached(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
+    generate("sfst", sampler="dense", states=40, size=400).save(tmp_path)
+    for name in ("compiled", "cached"):
+        arguments = f"train train.tsv --learner lstm-small --set steps=40 --device cpu --out {name}"
+        subprocess.run([COMMAND, *arguments.split()], check=True, cwd=tmp_path)
+    assert contents(tmp_path / "compiled") == contents(tmp_path / "cached")

@@ -12,11 +12,12 @@ import numba
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-# These let loops vectorise, while NaN still spreads as it should.
+# These let loops vectorise, while NaN still spreads as it should. Reordering sums is not allowed:
+# freshly compiled code and code from the cache would then round differently.
 _OPTIONS: dict[str, Any] = {
     "cache": True,
     "error_model": "numpy",
-    "fastmath": {"contract", "reassoc", "nsz"},
+    "fastmath": {"contract", "nsz"},
 }
 
 
