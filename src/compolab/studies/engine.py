@@ -56,9 +56,8 @@ def execute(
     outcomes = run_locally(pending, workers or usable_cores(), device, observer.advanced)
     with closing(outcomes):
         for number, (run, outcome) in enumerate(outcomes):
-            if (
-                not number
-            ):  # only now, so that a request which is refused leaves the folder as it was
+            # Only now, so that a request which is refused leaves the folder as it was.
+            if number == 0:
                 store.begin(study, runs)
             store.save(run, outcome)
             observer.finished(run, outcome)

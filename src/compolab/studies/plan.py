@@ -102,12 +102,9 @@ def _learners(study: Study, task: Task, cell: Cell) -> Iterator[tuple[str, dict[
     A swept key passes over a learner that lacks it, or that sets it in its own table.
     """
     kinds = [table["kind"] for table in study.task]
+    swept = _part(cell, "learner")
     for table in study.learners:
-        kind, swept, owner = (
-            kind_of(table, "a learner"),
-            _part(cell, "learner"),
-            f"learner {label_of(table)}",
-        )
+        kind, owner = kind_of(table, "a learner"), f"learner {label_of(table)}"
         if (wanted := table.get("task", task.kind)) not in kinds:
             raise CompolabError(f"{owner}: {unknown_name('task', str(wanted), kinds)}")
         foreign = [name for name in swept if name not in keys_of(table) or name in table]
