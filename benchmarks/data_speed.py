@@ -1,4 +1,4 @@
-"""Sampling and minimising, in units of `lstm` training steps, and how sampling scales."""
+"""Sampling and minimising, in units of `lstm` training steps, how sampling scales, and tracing."""
 
 import tracemalloc
 from functools import partial
@@ -7,7 +7,8 @@ import numpy as np
 from measuring import print_processor, seconds, show
 
 import compolab
-from compolab.fst import Transducer, minimize
+from compolab.analysis.tracing import trace_errors
+from compolab.fst import Transducer, from_pairs, minimize
 
 
 def sample(sampler, size):
@@ -64,6 +65,15 @@ def main():
     )
     for name, machine in large_machines().items():
         show(f"minimising 10,000 states: {name}", f"{seconds(partial(minimize, machine)):.2f} s")
+    scan = compolab.generate("scan")
+    show(
+        "SCAN's minimal machine", f"{seconds(partial(from_pairs, [*scan.train, *scan.test])):.2f} s"
+    )
+    data = compolab.generate("sfst", states=100, size=100_000)
+    pairs = [*data.train, *data.test] * 10
+    wrong = [(*target[: len(target) // 2], "wrong") for _, target in pairs]
+    tracing = partial(trace_errors, data.machine, pairs, wrong)
+    show("tracing a million wrong predictions", f"{seconds(tracing):.2f} s")
 
 
 if __name__ == "__main__":

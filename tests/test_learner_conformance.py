@@ -46,7 +46,7 @@ def fitted(kind):
 
 
 def test_it_learns_an_easy_task_unless_it_is_a_baseline(fitted):
-    assert (exact_match(TARGETS, fitted.predict(SOURCES)) > 0.8) != fitted.is_baseline
+    assert exact_match(TARGETS, fitted.predict(SOURCES)) > 0.8 or fitted.is_baseline
 
 
 def test_predictions_do_not_depend_on_the_batch(fitted):

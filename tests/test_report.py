@@ -94,7 +94,7 @@ def test_the_page_is_whole_escaped_and_repeatable(tmp_path):
     assert len(re.findall(r"never fitted\s*\n", page.text)) == 4
     assert all(address.startswith("data:") for address in page.addresses)
     pictures = [base64.b64decode(address.partition(",")[2]) for address in page.addresses[1:]]
-    assert [ElementTree.fromstring(picture).tag[-3:] for picture in pictures] == ["svg"] * 5
+    assert [ElementTree.fromstring(picture).tag[-3:] for picture in pictures] == ["svg"] * 6
     assert (tmp_path / "figures/coverage.pdf").read_bytes().startswith(b"%PDF")
 
     before = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}

@@ -18,9 +18,9 @@ from compolab.learners.evaluation import cross_validate, get_ready, rare_lines, 
 from compolab.studies.definition import bundled_studies, load_study
 from compolab.studies.engine import Observer, execute
 from compolab.studies.store import Store
-from compolab.tasks import TASKS
+from compolab.tasks import TASKS, with_inverse
 from compolab.tasks.base import TaskData
-from compolab.tasks.interpreted import BY_COMPLEXITY, InterpretedTask
+from compolab.tasks.interpreted import InterpretedTask
 
 if TYPE_CHECKING:
     import polars
@@ -46,9 +46,7 @@ def available() -> dict[str, dict[str, str]]:
         "tasks": TASKS.summaries(),
         "learners": LEARNERS.summaries(),
         "splits": SPLITS.summaries()
-        | {
-            BY_COMPLEXITY: "Train on some complexities and test on all, for relations and arithmetic."
-        },
+        | {name: line for task in TASKS for name, line in TASKS[task].own_splits.items()},
         "studies": bundled_studies(),
     }
 
@@ -86,7 +84,11 @@ class Trained:
 
 
 def _dataset(rows: PathLike | Pairs, role: str) -> Dataset:
-    data = read_pairs(rows) if isinstance(rows, str | OsPath) else Dataset.of(rows)
+    data = (
+        with_inverse(read_pairs(rows), Path(rows))
+        if isinstance(rows, str | OsPath)
+        else Dataset.of(rows)
+    )
     if not data:
         raise CompolabError(f"there are no {role} rows")
     return data
@@ -140,7 +142,7 @@ def train(
     if out is not None:
         model.save(out)
     progress(0, 0, "scoring")
-    scores = score(fitted, test_rows) | {"rare_lines": rare_lines(fitted)}
+    scores = score(fitted, test_rows)[0] | {"rare_lines": rare_lines(fitted)}
     if test_rows is None and model.is_quick:
         scores |= cross_validate(model, train_rows, progress)
     return Trained(model, scores)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from compolab.core.symbols import Tokens
 from compolab.fst import Transducer
+from compolab.fst.finite import is_finite
 
 _RARE_EXAMPLES = 2
 _QUANTILES = {"q10": 0.1, "q25": 0.25, "median": 0.5, "q75": 0.75, "q90": 0.9}
@@ -47,14 +48,26 @@ def measure_coverage(machine: Transducer, sources: Iterable[Tokens]) -> Coverage
     return Coverage(count(paths), count(map(set, paths)))
 
 
-def describe_machine(machine: Transducer, sources: Iterable[Tokens]) -> dict[str, float]:
-    """The size of a machine and its coverage by `sources`, as data sets and results record them."""
+def crosses_uncovered(
+    machine: Transducer, coverage: Coverage, sources: Iterable[Tokens]
+) -> list[bool]:
+    """For each source, whether it crosses a transition that has no example in `coverage`."""
+    uncovered = set(np.flatnonzero(coverage.examples == 0).tolist())
+    return [bool(uncovered) and not uncovered.isdisjoint(machine.path(each)) for each in sources]
+
+
+def describe_machine(
+    machine: Transducer, coverage: Coverage, test_sources: Iterable[Tokens]
+) -> dict[str, float]:
+    """The size of a machine and its coverage, as data sets and results record them."""
     return {
         "states": machine.states,
         "transitions": len(machine.transitions),
         "input_symbols": len(machine.input_symbols),
         "output_symbols": len(machine.output_symbols),
-        **measure_coverage(machine, sources).summary(),
+        **coverage.summary(),
+        "test_rows_on_uncovered": sum(crosses_uncovered(machine, coverage, test_sources)),
+        "finite_language": is_finite(machine),
     }
 
 

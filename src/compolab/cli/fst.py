@@ -11,22 +11,27 @@ from compolab.cli.output import print_facts, print_json, print_outputs
 from compolab.core.files import write_new_files
 from compolab.core.symbols import Tokens, format_tokens
 from compolab.core.text import STANDARD_INPUT
-from compolab.data.reading import read_sources
+from compolab.data.conflicts import require_function
+from compolab.data.reading import read_pairs, read_sources
 from compolab.fst.applying import apply_all
+from compolab.fst.canonical import input_acceptor
 from compolab.fst.drawing import render
 
-app = App(name="fst", help="Inspect, minimise, apply, compare and draw transducers.")
+app = App(name="fst", help="Inspect, build, minimise, apply, compare and draw transducers.")
 
 Machine = Annotated[str, Parameter(allow_leading_hyphen=True, help="A machine in AT&T text.")]
 
 
 def _describe(machine: fst.Transducer, json: bool) -> None:
+    acceptor = input_acceptor(machine)
     facts = {
         "states": machine.states,
         "transitions": len(machine.transitions),
         "finals": len(machine.finals),
         "input_symbols": len(machine.input_symbols),
         "output_symbols": len(machine.output_symbols),
+        "acceptor_states": acceptor.states,
+        "acceptor_transitions": len(acceptor.transitions),
         "fingerprint": fst.fingerprint(machine),
     }
     if json:
@@ -37,7 +42,7 @@ def _describe(machine: fst.Transducer, json: bool) -> None:
 
 @app.command(sort_key=0)
 def info(file: Machine, /, *, json: Json = False) -> None:
-    """Count a machine's states and transitions, as it is read, and give its fingerprint."""
+    """Count a machine's states and transitions, as it is read, and those of its minimal input acceptor."""
     _describe(fst.read_att(file), json)
 
 
@@ -55,6 +60,31 @@ def minimize(
     minimal = fst.minimize(fst.read_att(file))
     fst.write_att(minimal, out, overwrite=overwrite)
     _describe(minimal, json)
+
+
+@app.command(sort_key=1)
+def build(
+    pairs: Annotated[str, Parameter(allow_leading_hyphen=True)],
+    /,
+    *,
+    out: Path,
+    overwrite: Overwrite = False,
+    json: Json = False,
+) -> None:
+    """Write the smallest machine that gives exactly these pairs.
+
+    Parameters
+    ----------
+    pairs
+        A file of pairs.
+    out
+        The file to write. Its symbol tables go beside it.
+    """
+    data = read_pairs(pairs)
+    require_function(data, advice="Correct one.")
+    machine = fst.from_pairs(data)
+    fst.write_att(machine, out, overwrite=overwrite)
+    _describe(machine, json)
 
 
 @app.command(sort_key=2)

@@ -16,7 +16,7 @@ from compolab.core.settings import parse_assignments
 from compolab.core.text import STANDARD_INPUT
 from compolab.data.reading import read_sources
 from compolab.report.groups import is_fitted
-from compolab.report.summary import percent, plural, quantity
+from compolab.report.summary import MISSING, percent, plural, quantity
 
 _LENGTH_BANDS = 10
 _RARE_LINES_SHOWN = 10
@@ -42,7 +42,7 @@ def _print_by_complexity(entries: list[dict[str, Any]]) -> None:
     rows = (
         [
             str(entry["complexity"]),
-            "yes" if entry["trained"] else "no",
+            {True: "yes", False: "no", None: MISSING}[entry["trained"]],
             f"{entry['rows']:,}",
             percent(entry["overlap"]),
             percent(entry["exact_match"]),

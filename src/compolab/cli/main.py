@@ -19,7 +19,7 @@ _COMMANDS = {
     ),
     "train": ("learning:train", "Fit one learner on a file of pairs, and score it."),
     "predict": ("learning:predict", "Print a saved model's output for each input line."),
-    "fst": ("fst:app", "Inspect, minimise, apply, compare and draw transducers."),
+    "fst": ("fst:app", "Inspect, build, minimise, apply, compare and draw transducers."),
     "list": ("listing:show", "List the tasks, learners, splits and bundled studies."),
 }
 

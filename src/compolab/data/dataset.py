@@ -1,6 +1,6 @@
 """The data set."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import overload
 
@@ -24,6 +24,8 @@ class Dataset(Sequence[Pair]):
     """Each pair's complexity, where its task defines one."""
     longest_source: int | None = None
     """The most tokens that a source of the same task can have, where that is known."""
+    inverse: Callable[[Tokens], Tokens | None] | None = None
+    """Where a source has several right targets, the source that any output stands for."""
 
     @classmethod
     def of(cls, pairs: Pairs) -> "Dataset":
@@ -70,6 +72,20 @@ class Dataset(Sequence[Pair]):
     def targets(self) -> list[Tokens]:
         """The second side of every pair."""
         return [target for _, target in self.pairs]
+
+    def settle(self, predictions: Sequence[Tokens | None]) -> list[Tokens | None]:
+        """The predictions, with the row's own target in place of any other that is right."""
+        return [
+            target if self.inverse and given and self.inverse(given) == source else given
+            for (source, target), given in zip(self.pairs, predictions, strict=True)
+        ]
+
+    def divide(self, held_out: Iterable[bool]) -> "tuple[Dataset, Dataset]":
+        """The rows that are kept, and those that are held out."""
+        sides: tuple[list[int], list[int]] = [], []
+        for row, held in enumerate(held_out):
+            sides[bool(held)].append(row)
+        return self.select(sides[0]), self.select(sides[1])
 
     def line(self, row: int) -> int:
         """A row's line in its file, or else its number counted from 1."""

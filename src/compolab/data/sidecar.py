@@ -46,3 +46,11 @@ def with_sidecar(data: Dataset, path: Path) -> Dataset:
         "%s has changed since %s was written, so its complexities are unknown.", path, SIDECAR
     )
     return data
+
+
+def generating_task(path: Path) -> dict[str, Any]:
+    """The kind and the settings of the task whose folder holds `path`, or nothing."""
+    try:
+        return dict(read_json(path.with_name(SIDECAR))["task"])
+    except (CompolabError, KeyError, TypeError, ValueError):
+        return {}

@@ -2,6 +2,7 @@
 
 - `Transducer`, `Transition`: the machine, with `apply`.
 - `trim`, `minimize`, `fingerprint`: the canonical form.
+- `from_pairs`: the minimal machine of a finite set of pairs.
 - `compare`: equality, and agreement on a domain, each with a shortest counterexample.
 - `read_att`, `write_att`: AT&T text, as OpenFst reads it.
 - `to_dot`: a drawing, in Graphviz's language.
@@ -12,6 +13,7 @@ from compolab.fst.att_writer import write_att
 from compolab.fst.canonical import fingerprint, minimize, trim
 from compolab.fst.comparison import Comparison, compare
 from compolab.fst.drawing import to_dot
+from compolab.fst.finite import from_pairs
 from compolab.fst.transducer import Transducer, Transition
 
 __all__ = [
@@ -20,6 +22,7 @@ __all__ = [
     "Transition",
     "compare",
     "fingerprint",
+    "from_pairs",
     "minimize",
     "read_att",
     "to_dot",

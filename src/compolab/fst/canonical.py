@@ -101,6 +101,12 @@ def minimize(machine: Transducer) -> Transducer:
     return _renumber(machine, [member[number] for number in order], numbers)
 
 
+def input_acceptor(machine: Transducer) -> Transducer:
+    """The smallest machine that accepts the same inputs and writes nothing."""
+    silent = (arc._replace(output=()) for arc in machine.transitions)
+    return minimize(Transducer(silent, dict.fromkeys(machine.finals, ())))
+
+
 def fingerprint(machine: Transducer) -> str:
     """A SHA-256 digest that two machines share exactly when they compute the same function."""
     minimal = minimize(machine)

@@ -41,6 +41,8 @@ class MachineSettings(Settings):
     """A final state writes from 0 to this many symbols at the end."""
     final_share: float = Field(1.0, gt=0, le=1)
     """The share of states that are final."""
+    copies: int | None = Field(None, ge=1, le=10_000)
+    """Join this many copies of the machine, each of which carries its own primitive to the end."""
 
 
 # One column per transition: its state, its symbol and its next state.
@@ -121,16 +123,35 @@ def _add_outputs(arcs: _Arcs, settings: MachineSettings, random: np.random.Gener
     )
 
 
+def _join_copies(block: Transducer, copies: int) -> Transducer:
+    """The symbol `p3` leads into copy 3, which ends every output with `P3`.
+
+    So in SCAN, `jump` must be remembered until `left` has been read and written.
+    """
+    transitions = []
+    finals: dict[int, Tokens] = {}
+    for copy in range(copies):
+        first = 1 + copy * block.states
+        transitions.append((0, f"p{copy}", block.initial_output, first))
+        transitions += [
+            (first + state, symbol, output, first + next_state)
+            for state, symbol, output, next_state in block.transitions
+        ]
+        finals |= {first + state: (*ending, f"P{copy}") for state, ending in block.finals.items()}
+    return minimize(Transducer(transitions, finals))
+
+
 def sample_machine(settings: MachineSettings, random: np.random.Generator) -> Transducer:
     """Draw machines until one is accessible and co-accessible, and return it minimised."""
     states, symbols = settings.states, settings.input_symbols
     size = states * (
         states // 2 + 1 if settings.sampler == "dense" else symbols or _DEFAULT_INPUT_SYMBOLS
     )
-    if size > _MOST_TRANSITIONS:
+    copies = settings.copies or 1
+    if copies * size > _MOST_TRANSITIONS:
         raise CompolabError(
-            f"a {settings.sampler} machine with {states:,} states would have about {size:,} "
-            f"transitions, and the limit is {_MOST_TRANSITIONS:,}"
+            f"a {settings.sampler} machine with {copies * states:,} states would have about "
+            f"{copies * size:,} transitions, and the limit is {_MOST_TRANSITIONS:,}"
         )
     tries = min(_MOST_TRIES, _MOST_DRAWN // size)
     for _ in range(tries):
@@ -138,7 +159,8 @@ def sample_machine(settings: MachineSettings, random: np.random.Generator) -> Tr
         if _is_accessible(arcs, states):
             machine = _add_outputs(arcs, settings, random)
             if trim(machine).states == states and machine.finals:
-                return minimize(machine)
+                block = minimize(machine)
+                return _join_copies(block, copies) if settings.copies else block
     alphabet = f"{symbols} input symbols" if symbols else "the default alphabet"
     raise CompolabError(
         f"none of {tries:,} {settings.sampler} machines with {states:,} states and {alphabet} "

@@ -8,7 +8,7 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from compolab.core.errors import CompolabError
-from compolab.core.symbols import Tokens, as_tokens
+from compolab.core.symbols import Tokens, as_tokens, escape
 
 
 class Transition(NamedTuple):
@@ -18,6 +18,11 @@ class Transition(NamedTuple):
     symbol: str
     output: Tokens
     next_state: int
+
+    @property
+    def name(self) -> str:
+        """`STATE:SYMBOL`, which is what messages and settings call it."""
+        return f"{self.state}:{escape(self.symbol)}"
 
 
 @dataclass(frozen=True, init=False, repr=False)

@@ -1,5 +1,6 @@
-"""Random walks through a machine: `sample_pairs`."""
+"""Random walks through a machine: `sample_pairs` and `further_pairs`."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, pairwise
 
@@ -78,32 +79,48 @@ def _walk(
     return [steps[start:stop] for (start, stop), kept in ended_well if kept], len(owners)
 
 
+def _distinct_paths(
+    machine: Transducer, size: int, walk: Walk, random: np.random.Generator
+) -> Iterator[list[bytes]]:
+    """Batches of paths that are all new, until the walks allowed for `size` pairs are spent."""
+    arrays = _Arrays(machine)
+    found: set[bytes] = set()
+    walks = steps = 0
+    while steps <= _STEPS_ALLOWED or walks <= _WALKS_ALLOWED_PER_PAIR * size:
+        count = min(max(size, walks), _STEPS_AT_ONCE // walk.max_length)
+        paths, taken = _walk(arrays, walk, count, random)
+        yield [path for path in dict.fromkeys(paths) if path not in found]
+        found.update(paths)
+        walks, steps = walks + count, steps + taken + _STEPS_PER_WALK * count
+
+
+def _spell(machine: Transducer, paths: Iterable[bytes]) -> Iterator[Pair]:
+    _, symbols, outputs, ends = zip(*machine.transitions, strict=True)
+    for path in paths:
+        arcs = memoryview(path).cast("i").tolist()
+        written = chain.from_iterable(map(outputs.__getitem__, arcs))
+        target = (*machine.initial_output, *written, *machine.finals[ends[arcs[-1]]])
+        yield tuple(map(symbols.__getitem__, arcs)), target
+
+
 def sample_pairs(
     machine: Transducer, size: int, walk: Walk, random: np.random.Generator
 ) -> list[Pair]:
     """Walk until there are `size` distinct inputs, and return them with their outputs, shuffled."""
     require_strings(machine, size, walk.max_length)
-    arrays = _Arrays(machine)
-    found: dict[bytes, None] = {}
-    walks = steps = 0
-    while len(found) < size:
-        if steps > _STEPS_ALLOWED and walks > _WALKS_ALLOWED_PER_PAIR * size:
-            raise CompolabError(
-                f"{walks:,} random walks gave only {len(found):,} of the {size:,} distinct inputs "
-                "asked for. Lower size or stop_probability, or raise input_symbols."
-            )
-        count = min(max(size, walks), _STEPS_AT_ONCE // walk.max_length)
-        paths, taken = _walk(arrays, walk, count, random)
-        found |= dict.fromkeys(paths)
-        walks, steps = walks + count, steps + taken + _STEPS_PER_WALK * count
+    paths: list[bytes] = []
+    for batch in _distinct_paths(machine, size, walk, random):
+        paths += batch
+        if len(paths) >= size:
+            return list(_spell(machine, map(paths.__getitem__, random.permutation(size).tolist())))
+    raise CompolabError(
+        f"random walks gave only {len(paths):,} of the {size:,} distinct inputs asked for. "
+        "Lower size or stop_probability, or raise input_symbols."
+    )
 
-    _, symbols, outputs, ends = zip(*machine.transitions, strict=True)
 
-    def spell(path: bytes) -> Pair:
-        arcs = memoryview(path).cast("i").tolist()
-        written = chain.from_iterable(map(outputs.__getitem__, arcs))
-        target = (*machine.initial_output, *written, *machine.finals[ends[arcs[-1]]])
-        return tuple(map(symbols.__getitem__, arcs)), target
-
-    paths = list(found)
-    return [spell(paths[index]) for index in random.permutation(size).tolist()]
+def further_pairs(
+    machine: Transducer, size: int, walk: Walk, random: np.random.Generator
+) -> Iterator[Pair]:
+    """Distinct pairs, for as long as `sample_pairs` would look for `size` of them."""
+    return _spell(machine, chain.from_iterable(_distinct_paths(machine, size, walk, random)))

@@ -26,6 +26,7 @@ LEARNERS: Registry[type[Learner[Any]]] = Registry(
         "lstm-classifier": "compolab.learners.neural.answering.presets:LstmClassifier",
         "tree-rnn": "compolab.learners.neural.answering.presets:Tree",
         "bag-of-words": "compolab.learners.neural.answering.presets:Bag",
+        "window": "compolab.learners.window:Window",
         "most-frequent": "compolab.learners.baselines:MostFrequent",
         "lookup": "compolab.learners.baselines:Lookup",
     },

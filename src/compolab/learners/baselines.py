@@ -7,9 +7,9 @@ from typing import Any
 from compolab.core.progress import Progress
 from compolab.core.settings import Settings
 from compolab.core.symbols import Tokens
+from compolab.data.conflicts import keep_most_frequent
 from compolab.data.dataset import Dataset
 from compolab.learners.base import FitRecord, Learner
-from compolab.learners.symbolic.sample import keep_most_frequent
 
 
 class MostFrequent(Learner[Settings]):

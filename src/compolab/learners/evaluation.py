@@ -1,23 +1,17 @@
 """Fitting one learner and scoring it, in the same way for `train` and for a study."""
 
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
-from compolab.analysis.metrics import (
-    accuracy_by_length,
-    exact_match,
-    mean_squared_error,
-    r_squared,
-    scores_by_complexity,
-    token_error_rate,
-)
+from compolab.analysis.metrics import exact_match, mean_squared_error, r_squared
 from compolab.core.errors import without_notes
 from compolab.core.progress import Progress
 from compolab.core.seeds import stream
 from compolab.core.symbols import Tokens, format_tokens
 from compolab.data.dataset import Dataset
-from compolab.data.splits import folds
+from compolab.data.scoring import score_predictions
+from compolab.data.splits.plain import folds
 from compolab.fst import Transducer
 from compolab.fst.comparison import domain_counterexample
 from compolab.learners.base import Learner
@@ -59,21 +53,21 @@ def timed_fit(
     return Fitted(learner, train, dev, time.perf_counter() - started)
 
 
-def _exact_match(model: Learner[Any], data: Dataset | None) -> float | None:
-    return None if data is None else exact_match(data.targets, model.predict(data.sources))
+def _settled(model: Learner[Any], data: Dataset) -> tuple[list[Tokens], list[Tokens | None]]:
+    return data.targets, data.settle(model.predict(data.sources))
 
 
-def score(fitted: Fitted, test: Dataset | None) -> dict[str, Any]:
-    """Every figure about one fit, from free-running predictions. One that does not apply is None."""
+def score(fitted: Fitted, test: Dataset | None) -> tuple[dict[str, Any], list[Tokens | None]]:
+    """Every figure about one fit, None where it does not apply, and the test predictions."""
     model, record = fitted.model, fitted.model.record
-    on_train = fitted.train.targets, model.predict(fitted.train.sources)
+    on_train = _settled(model, fitted.train)
     figures: dict[str, Any] = {
         "train_rows": len(fitted.train),
         "dev_rows": len(fitted.dev or ()),
         "test_rows": len(test or ()),
         "exact_match": None,
         "train_exact_match": exact_match(*on_train),
-        "dev_exact_match": _exact_match(model, fitted.dev),
+        "dev_exact_match": exact_match(*_settled(model, fitted.dev)) if fitted.dev else None,
         "token_error_rate": None,
         "mse": None,
         "train_mse": mean_squared_error(*on_train),
@@ -87,26 +81,11 @@ def score(fitted: Fitted, test: Dataset | None) -> dict[str, Any]:
         "by_length": [],
         "by_complexity": [],
     }
-    if test:
-        targets, predictions = test.targets, model.predict(test.sources)
-        in_training = list(map(set(fitted.train.sources).__contains__, test.sources))
-        figures |= {
-            "mse": mean_squared_error(targets, predictions),
-            "overlap": sum(in_training) / len(test),
-            "exact_match": exact_match(targets, predictions),
-            "token_error_rate": token_error_rate(targets, predictions),
-            "no_answer": predictions.count(None),
-            "reached_limit": model.count_cut_off(test.sources, predictions),
-            "by_length": list(map(asdict, accuracy_by_length(targets, predictions))),
-        }
-        if test.complexities and fitted.train.complexities:
-            figures["by_complexity"] = [
-                entry | {"trained": entry["complexity"] in fitted.train.complexities}
-                for entry in scores_by_complexity(
-                    test.complexities, targets, predictions, in_training
-                )
-            ]
-    return figures
+    if not test:
+        return figures, []
+    predictions = model.predict(test.sources)
+    figures["reached_limit"] = model.count_cut_off(test.sources, predictions)
+    return figures | score_predictions(test, predictions, fitted.train), predictions
 
 
 def recovery(model: Learner[Any], reference: Transducer | None) -> dict[str, Any]:
@@ -128,7 +107,7 @@ def cross_validate(learner: Learner[Any], data: Dataset, progress: Progress) -> 
     for train, held_out in folds(data, _FOLDS, stream(learner.seed, "folds")):
         progress(len(targets), min(len(data), _ROWS_TO_HOLD_OUT), "scoring held-out rows")
         with without_notes():
-            predictions += learner.fresh().fit(train).predict(held_out.sources)
+            predictions += _settled(learner.fresh().fit(train), held_out)[1]
         targets += held_out.targets
         if len(targets) >= _ROWS_TO_HOLD_OUT:
             break

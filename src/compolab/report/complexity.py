@@ -5,7 +5,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from compolab.analysis.intervals import mean_estimate
-from compolab.report.groups import Cell, describe
+from compolab.report.groups import Cell
 from compolab.report.summary import MISSING, TextTable, count, percent, plural, quantity
 from compolab.studies.store import Result
 
@@ -56,25 +56,12 @@ def unseen(cell: Cell) -> list[int]:
     ]
 
 
-def task_name(cell: Cell) -> str:
-    """The swept values that tell this cell's task from the others."""
-    return describe({key: value for key, value in cell.values.items() if key.startswith("task.")})
-
-
 def by_task(cells: Sequence[Cell]) -> dict[str, list[Cell]]:
     """The cells with scores by complexity, gathered by the data that they share."""
     tasks: dict[str, list[Cell]] = {}
     for cell in filter(has_complexities, cells):
-        tasks.setdefault(task_name(cell), []).append(cell)
+        tasks.setdefault(cell.task_name, []).append(cell)
     return tasks
-
-
-def learner_name(cell: Cell) -> str:
-    """The learner with its own swept values."""
-    own = describe(
-        {key: value for key, value in cell.values.items() if not key.startswith("task.")}
-    )
-    return f"{cell.learner} ({own})" if own else cell.learner
 
 
 def complexity_tables(cells: Sequence[Cell]) -> Iterator[tuple[str, TextTable]]:
@@ -92,7 +79,7 @@ def complexity_tables(cells: Sequence[Cell]) -> Iterator[tuple[str, TextTable]]:
                     measure.spell(summarise(values[level])) if level in values else MISSING
                     for level in overlaps
                 )
-                rows.append([learner_name(cell), label, *entries])
+                rows.append([cell.learner_name, label, *entries])
         rows.append(
             [
                 "test rows also in training",
@@ -171,7 +158,7 @@ def complexity_findings(cells: Sequence[Cell]) -> Iterator[str]:
                 else f" (best {measure.spell(measure.best(values))})"
             )
             role = "the baseline " if cell.is_baseline else ""
-            scores.append(f"{measure.spell(fmean(values))}{best} for {role}{learner_name(cell)}")
+            scores.append(f"{measure.spell(fmean(values))}{best} for {role}{cell.learner_name}")
         where = f"With {name}, at" if name else "At"
         never = ", which training never shows" * (hardest in unseen(members[0]))
         opening = (

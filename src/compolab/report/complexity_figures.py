@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from matplotlib.typing import LineStyleType
 
 from compolab.analysis.intervals import mean_estimate
-from compolab.report.complexity import Measure, by_complexity, by_task, learner_name, unseen
+from compolab.report.complexity import Measure, by_complexity, by_task, unseen
 from compolab.report.groups import Cell
 from compolab.report.style import GREY, Chart, accuracy_axis, legend, look, panels
 
@@ -64,7 +64,7 @@ def complexity_charts(cells: Sequence[Cell]) -> Iterator[Chart]:
                     linewidth=0.9,
                 )
             _draw_learner(axes, cell, measure)
-            axes.set_title(learner_name(cell), loc="left")
+            axes.set_title(cell.learner_name, loc="left")
             axes.set_xlabel("Complexity")
             axes.margins(x=0.02)
             axes.xaxis.set_major_locator(MaxNLocator(10, integer=True))
@@ -89,7 +89,7 @@ def complexity_charts(cells: Sequence[Cell]) -> Iterator[Chart]:
             (Line2D([], [], markersize=2.5, **look(0)), "mean"),
             (Line2D([], [], color=look(1)["color"], linewidth=1), "best"),
             *(
-                (Line2D([], [], color=GREY, linestyle=dashes, linewidth=0.9), learner_name(cell))
+                (Line2D([], [], color=GREY, linestyle=dashes, linewidth=0.9), cell.learner_name)
                 for cell, dashes in baselines
             ),
             (Patch(color=_UNSEEN), "not trained on"),

@@ -15,30 +15,13 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFormatter
 
 from compolab.report.groups import Cell, Series, accuracy, is_underfitted
-from compolab.report.style import GREY, Chart, accuracy_axis, legend, look, panels
+from compolab.report.style import GREY, Chart, accuracy_axis, count_axis, legend, look, panels
 from compolab.studies.store import Result
 
 # Beyond these, dots become one image and single runs' lines are left out, to keep files small.
 _MOST_VECTOR_DOTS = 2000
 _MOST_LINES_PER_CELL = 20
 _MOST_PANELS = 12
-
-
-def _count_axis(axes: Axes, values: Sequence[float], label: str) -> None:
-    """A horizontal axis for counts, logarithmic where they span more than a factor of ten."""
-    low, high = min(values), max(values)
-    if high > 10 * max(low, 1):
-        if low > 0:
-            axes.set_xscale("log")
-            axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if high < 300 * low else (1,)))
-        else:
-            axes.set_xscale("symlog", linthresh=1, linscale=0.4)
-            axes.set_xlim(-0.4, 1.5 * high)
-        axes.xaxis.set_minor_formatter(NullFormatter())
-    else:
-        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
-    axes.xaxis.set_major_formatter(lambda value, _: f"{value:,.10g}")
-    axes.set_xlabel(label)
 
 
 def _scatter(axes: Axes, series: Series, index: int, figure_name: str) -> None:
@@ -79,7 +62,7 @@ def _against(all_series: Sequence[Series], labels: dict[str, str]) -> Figure:
     for axes, (name, label) in zip(all_axes, labels.items(), strict=True):
         for index, series in enumerate(all_series):
             _scatter(axes, series, index, name)
-        _count_axis(axes, [run["data"][name] for run in runs], label)
+        count_axis(axes, [run["data"][name] for run in runs], label)
         accuracy_axis(axes, "Test exact match")
     entries: list[tuple[Artist, str]] = [
         (Line2D([], [], markersize=4, **look(index)), series.name)
@@ -181,7 +164,7 @@ def _curves(all_series: Sequence[Series]) -> Figure:
         accuracy_axis(right, "")
         right.set_ylabel("Dev exact match" if has_dev else "Exact match in training")
         for axes in (left, right):
-            _count_axis(axes, [0, 1], "Step")
+            count_axis(axes, [0, 1], "Step")
     _shade_legend(figure, shades)
     return figure
 
@@ -203,7 +186,7 @@ def _by_length(all_series: Sequence[Series]) -> Figure:
             shares = [right[length] / rows[length] for length in lengths]
             axes.plot(lengths, shares, color=shades[series.place(cell)], marker=".", markersize=3)
         axes.set_title(series.name, loc="left")
-        _count_axis(axes, [0, 1], "Target length")
+        count_axis(axes, [0, 1], "Target length")
         accuracy_axis(axes, "Test exact match")
     _shade_legend(figure, shades)
     return figure
@@ -229,7 +212,16 @@ def charts(all_series: Sequence[Series]) -> Iterator[Chart]:
             f"A transition's examples are the training rows that cross it. {dots}",
             _against(covered, coverage),
         )
-    if len({run["data"]["transitions"] for series in covered for run in series.runs}) > 1:
+    if (
+        len(
+            {
+                (run["data"]["states"], run["data"]["input_symbols"])
+                for series in covered
+                for run in series.runs
+            }
+        )
+        > 1
+    ):
         sizes = {"states": "States", "transitions": "Transitions", "input_symbols": "Input symbols"}
         yield Chart(
             "machine-size",

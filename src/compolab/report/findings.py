@@ -1,6 +1,7 @@
 """What a study found, in a few plain sentences that claim no more than its runs show."""
 
 from collections.abc import Iterator
+from statistics import fmean
 
 from compolab.analysis.intervals import SOLVED, share
 from compolab.report.complexity import complexity_findings, has_complexities
@@ -19,18 +20,31 @@ _MOST_SERIES_DESCRIBED = 8
 _FEWEST_RUNS_FOR_A_SHAPE = 8
 
 
-def _score_at(series: Series, cell: Cell) -> str:
+def _score_at(place: str, cell: Cell) -> str:
     coverage = cell.mean("data", "mean_examples")
-    parts = [percent(cell.accuracy.value), f"at {series.place(cell)}" if series.place(cell) else ""]
+    parts = [percent(cell.accuracy.value), place]
     parts.append("" if coverage is None else f"({count(coverage)} examples per transition)")
     return " ".join(filter(None, parts))
 
 
+def _across_tasks(cells: list[Cell]) -> Iterator[str]:
+    """Where no number is swept, a sentence for each learner over all the tasks."""
+    learners: dict[str, list[Cell]] = {}
+    for cell in sorted(cells, key=lambda cell: cell.is_baseline):
+        learners.setdefault(cell.learner_name, []).append(cell)
+    for name, own in learners.items():
+        scores = ", ".join(f"{percent(cell.accuracy.value)} ({cell.task_name})" for cell in own)
+        role = "the baseline " if own[0].is_baseline else ""
+        yield f"The mean exact match of {role}{name} is {scores}."
+
+
 def _trend(series: Series) -> str:
     first, last = series.cells[0], series.cells[-1]
+    ends = [
+        _score_at(series.place(cell) and f"at {series.place(cell)}", cell) for cell in (first, last)
+    ]
     if first is last:
-        return f"{series.name} has a mean exact match of {_score_at(series, first)}."
-    ends = _score_at(series, first), _score_at(series, last)
+        return f"{series.name} has a mean exact match of {ends[0]}."
     if first.accuracy.low > last.accuracy.high or first.accuracy.high < last.accuracy.low:
         verb = "falls" if first.accuracy.value > last.accuracy.value else "rises"
         return f"The exact match of {series.name} {verb} from {ends[0]} to {ends[1]}."
@@ -89,6 +103,19 @@ def _cautions(runs: list[Result]) -> Iterator[str]:
         yield f"{cut_off:,} of {rows:,} test predictions ran into the decoding limit."
 
 
+def _limits_of_coverage(runs: list[Result]) -> Iterator[str]:
+    if any(run["data"].get("finite_language") and run["scores"].get("errors") for run in runs):
+        yield (
+            "A machine for a finite list of pairs has many rare transitions, and a learner that "
+            "shares what it knows between them needs no example of each. Its coverage therefore "
+            "overstates how hard a split is."
+        )
+    if any(run["task"].get("repetition") for run in runs):
+        yield "Repetition is not finite-state, so coverage is that of the machine without it."
+    if added := [run["data"]["rows_added"] for run in runs if run["data"].get("rows_added")]:
+        yield f"Matching the random split's coverage took {count(fmean(added))} more short rows on average."
+
+
 def problems(stored: StudyResults) -> list[str]:
     """What is missing from the results, or beside them."""
     found = []
@@ -114,16 +141,15 @@ def findings(stored: StudyResults) -> list[str]:
     all_series = [
         series for series in gather_series(stored) if not has_complexities(series.cells[0])
     ]
-    paragraphs = [
-        f"{_trend(series)} {_solved(series)}{_recovered(series)}"
-        for series in all_series[:_MOST_SERIES_DESCRIBED]
-    ]
-    if len(all_series) > _MOST_SERIES_DESCRIBED:
-        paragraphs.append(
-            f"The table has the other {len(all_series) - _MOST_SERIES_DESCRIBED} series."
-        )
-    return [
-        *paragraphs,
-        *complexity_findings(cells),
-        *_cautions([run for cell in cells for run in cell.runs]),
-    ]
+    plain = [cell for series in all_series for cell in series.cells]
+    if len(plain) == len(all_series) and len({cell.task_name for cell in plain}) > 1:
+        paragraphs = list(_across_tasks(plain))
+    else:
+        paragraphs = [
+            f"{_trend(series)} {_solved(series)}{_recovered(series)}" for series in all_series
+        ]
+    if len(paragraphs) > _MOST_SERIES_DESCRIBED:
+        others = len(paragraphs) - _MOST_SERIES_DESCRIBED
+        paragraphs[_MOST_SERIES_DESCRIBED:] = [f"The table has the other {others} series."]
+    runs = [run for cell in cells for run in cell.runs]
+    return [*paragraphs, *complexity_findings(cells), *_limits_of_coverage(runs), *_cautions(runs)]

@@ -13,7 +13,7 @@ from compolab.studies.store import Result, StudyResults
 
 def short_key(key: str) -> str:
     """A swept key without its table."""
-    return key.partition(".")[2]
+    return "task" if key == "task.label" else key.partition(".")[2]
 
 
 def spell(value: Any) -> str:
@@ -23,7 +23,13 @@ def spell(value: Any) -> str:
 
 def describe(values: dict[str, Any]) -> str:
     """Swept values in a few words, such as "10 states, sampler dense"."""
-    phrases = {"task.states": "{} states", "task.branching": "{} branching", "task.kind": "{}"}
+    phrases = {
+        "task.states": "{} states",
+        "task.branching": "{} branching",
+        "task.kind": "{}",
+        "task.label": "{}",
+        "task.split": "{} split",
+    }
     return ", ".join(
         f"{'' if value else 'no '}{short_key(key)}"
         if isinstance(value, bool)
@@ -67,6 +73,19 @@ class Cell:
     def is_baseline(self) -> bool:
         """Whether its learner is only there to compare others with."""
         return any(run.get("baseline") for run in self.runs)
+
+    @property
+    def task_name(self) -> str:
+        """The swept values that tell its task from the others."""
+        return describe(
+            {key: value for key, value in self.values.items() if key.startswith("task.")}
+        )
+
+    @property
+    def learner_name(self) -> str:
+        """The learner with its own swept values."""
+        own = {key: value for key, value in self.values.items() if not key.startswith("task.")}
+        return f"{self.learner} ({describe(own)})" if own else self.learner
 
     @property
     def solved(self) -> int:

@@ -13,26 +13,35 @@ from compolab.core.errors import CompolabError
 from compolab.core.files import write_file
 from compolab.report.complexity import complexity_tables
 from compolab.report.complexity_figures import complexity_charts
+from compolab.report.error_figures import error_charts
+from compolab.report.errors import wrong_examples
 from compolab.report.figures import charts
 from compolab.report.findings import findings, problems
-from compolab.report.groups import gather_cells, gather_series, spell
+from compolab.report.groups import Series, gather_cells, gather_series, spell
 from compolab.report.style import encode, paper_style
 from compolab.report.summary import detail_table, machine_table, plural, summary_table
 from compolab.report.table import runs_table
+from compolab.report.task_figure import task_charts
 from compolab.studies.store import StudyResults
 
 _MOST_RUNS_LISTED = 2000
 _FIGURE_FILE = re.compile(
-    r"(complexity(-\d+)?|coverage|machine-size|distribution|learning-curves|length)\.(svg|pdf)"
+    r"(complexity|tasks|coverage|machine-size|distribution|learning-curves|length|errors"
+    r"|machine-errors)(-\d+)?\.(svg|pdf)"
 )
 
 
+def _compared(stored: StudyResults) -> list[Series]:
+    """The series that figures show: all but the baselines, unless there is nothing else."""
+    all_series = gather_series(stored)
+    return [series for series in all_series if not series.cells[0].is_baseline] or all_series
+
+
 def _save_figures(stored: StudyResults, folder: Path) -> list[dict[str, str]]:
-    saved = []
+    saved, cells, compared = [], gather_cells(stored), _compared(stored)
     with paper_style():
-        compared = [series for series in gather_series(stored) if not series.cells[0].is_baseline]
         for chart in chain(
-            complexity_charts(gather_cells(stored)), charts(compared or gather_series(stored))
+            complexity_charts(cells), task_charts(cells), charts(compared), error_charts(compared)
         ):
             files = encode(chart.figure)
             for file_format, content in files.items():
@@ -85,6 +94,7 @@ def write_report(stored: StudyResults, folder: Path) -> Path:
         summary=summary_table(stored),
         complexity_tables=list(complexity_tables(gather_cells(stored))),
         charts=_save_figures(stored, folder / "figures"),
+        wrong_examples=wrong_examples(_compared(stored)),
         details=detail_table(stored),
         machines=machine_table(stored),
         most_runs=_MOST_RUNS_LISTED,

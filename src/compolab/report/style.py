@@ -11,7 +11,7 @@ import matplotlib.style
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFormatter
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart. Markers serve in grey print.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#444444")
@@ -79,6 +79,23 @@ def accuracy_axis(axes: Axes, label: str) -> None:
     place = axes.get_subplotspec()
     if place is not None and place.is_first_col():
         axes.set_ylabel(label)
+
+
+def count_axis(axes: Axes, values: Sequence[float], label: str) -> None:
+    """A horizontal axis for counts, logarithmic where they span more than a factor of ten."""
+    low, high = min(values), max(values)
+    if high > 10 * max(low, 1):
+        if low > 0:
+            axes.set_xscale("log")
+            axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if high < 300 * low else (1,)))
+        else:
+            axes.set_xscale("symlog", linthresh=1, linscale=0.4)
+            axes.set_xlim(-0.4, 1.5 * high)
+        axes.xaxis.set_minor_formatter(NullFormatter())
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+    axes.xaxis.set_major_formatter(lambda value, _: f"{value:,.10g}")
+    axes.set_xlabel(label)
 
 
 def legend(figure: Figure, entries: Sequence[tuple[Artist, str]]) -> None:

@@ -77,6 +77,8 @@ def summary_table(stored: StudyResults) -> TextTable:
         solved, recovered = f"{cell.solved} of {runs}", cell.mean("scores", "recovered")
         return {
             "examples per transition": count(cell.mean("data", "mean_examples")),
+            "rows added": count(cell.mean("data", "rows_added") or None),
+            "test rows on uncovered": count(cell.mean("data", "test_rows_on_uncovered") or None),
             "train": percent(cell.mean("scores", "train_exact_match")),
             "test": percent(cell.mean("scores", "exact_match")),
             "95% interval": interval,

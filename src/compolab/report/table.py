@@ -22,7 +22,7 @@ def _row(result: Result, swept: list[str]) -> dict[str, Any]:
         "status": result["status"],
         **{name: scores.get(name) for name in _LEADING_SCORES},
         "fitted": is_fitted(result) if result["status"] == "ok" else None,
-        **{name: value for name, value in scores.items() if not isinstance(value, list)},
+        **{name: value for name, value in scores.items() if not isinstance(value, list | dict)},
         **result.get("data", {}),
         **{
             f"{name}_at_{entry['complexity']}": entry[name]

@@ -27,15 +27,20 @@ class Study(Settings):
     seeds: int = Field(1, ge=1, le=1_000_000)
     """Machines, data and weights per cell."""
     task: list[dict[str, Any]] = Field(min_length=1)
-    """One table, or one for each kind of task."""
+    """One table, or several, which need a label each where they are of one kind."""
     sweep: dict[str, list[Any]] = Field(default_factory=dict)
     learners: list[dict[str, Any]] = Field(min_length=1)
 
     @property
+    def task_key(self) -> str:
+        """The key whose values tell the study's tasks apart."""
+        return "task.label" if any("label" in table for table in self.task) else "task.kind"
+
+    @property
     def swept(self) -> dict[str, list[Any]]:
-        """The keys that tell cells apart, with their values. With several tasks, their kind is one."""
-        kinds = [table.get("kind") for table in self.task]
-        return ({"task.kind": kinds} if len(kinds) > 1 else {}) | self.sweep
+        """The keys that tell cells apart, with their values. With several tasks, their name is one."""
+        names = [table.get("label", table.get("kind")) for table in self.task]
+        return ({self.task_key: names} if len(names) > 1 else {}) | self.sweep
 
     @field_validator("task", mode="before")
     @classmethod
@@ -64,9 +69,9 @@ def kind_of(table: Mapping[str, Any], what: str) -> str:
     return str(table["kind"])
 
 
-def label_of(learner: Mapping[str, Any]) -> str:
-    """What a study calls this learner."""
-    return str(learner.get("label", kind_of(learner, "a learner")))
+def label_of(table: Mapping[str, Any]) -> str:
+    """What a study calls this learner or task."""
+    return str(table.get("label", kind_of(table, "a learner")))
 
 
 def keys_of(learner: Mapping[str, Any]) -> list[str]:

@@ -20,6 +20,7 @@ from compolab.tasks.base import Task
 # Machines with more transitions than this never repeat by chance, so they need no check.
 _FEW_TRANSITIONS = 60
 _MOST_REDRAWS = 200
+_NAMES = ("kind", "label")
 
 Cell = dict[str, Any]
 """A value for each swept key."""
@@ -85,32 +86,36 @@ def _cells(study: Study) -> list[Cell]:
     ]
 
 
-def _task(study: Study, cell: Cell) -> tuple[Task, Cell]:
-    """The task of a cell, and the cell without the swept keys that only other tasks have."""
-    table = next(
-        table for table in study.task if cell.get("task.kind", table["kind"]) == table["kind"]
-    )
-    foreign = [name for name in _part(cell, "task") if name not in ("kind", *task_keys_of(table))]
-    values = _without(table | _part(cell, "task"), "kind", *foreign)
-    task = TASKS[table["kind"]].parse(values, f"task {table['kind']}")
-    return task, _without(cell, *(f"task.{name}" for name in foreign))
+def _task(study: Study, cell: Cell) -> tuple[Task, dict[str, Any], Cell]:
+    """The task of a cell, its table, and the cell without the keys that only other tasks have."""
+    table = study.task[
+        study.swept[study.task_key].index(cell[study.task_key]) if study.task[1:] else 0
+    ]
+    foreign = [name for name in _part(cell, "task") if name not in (*_NAMES, *task_keys_of(table))]
+    values = _without(table | _part(cell, "task"), *_NAMES, *foreign)
+    task = TASKS[table["kind"]].parse(values, f"task {label_of(table)}")
+    return task, table, _without(cell, *(f"task.{name}" for name in foreign))
 
 
-def _learners(study: Study, task: Task, cell: Cell) -> Iterator[tuple[str, dict[str, Any], Cell]]:
+def _learners(
+    study: Study, task: dict[str, Any], cell: Cell
+) -> Iterator[tuple[str, dict[str, Any], Cell]]:
     """Each learner's label, its full settings, and the part of `cell` that applies to it.
 
     A swept key passes over a learner that lacks it, or that sets it in its own table.
     """
-    kinds = [table["kind"] for table in study.task]
+    kinds = [name for table in study.task for name in (table["kind"], label_of(table))]
     swept = _part(cell, "learner")
     for table in study.learners:
         kind, owner = kind_of(table, "a learner"), f"learner {label_of(table)}"
-        if (wanted := table.get("task", task.kind)) not in kinds:
-            raise CompolabError(f"{owner}: {unknown_name('task', str(wanted), kinds)}")
+        if (wanted := table.get("task", task["kind"])) not in kinds:
+            raise CompolabError(
+                f"{owner}: {unknown_name('task', str(wanted), dict.fromkeys(kinds))}"
+            )
         foreign = [name for name in swept if name not in keys_of(table) or name in table]
-        values = _without(table, "kind", "label", "task") | _without(swept, *foreign)
+        values = _without(table, *_NAMES, "task") | _without(swept, *foreign)
         settings = LEARNERS[kind].settings_model.parse(values, owner)
-        if wanted == task.kind:
+        if wanted in (task["kind"], label_of(task)):
             own_cell = _without(cell, *(f"learner.{name}" for name in foreign))
             yield label_of(table), {"kind": kind, **settings.as_dict()}, own_cell
 
@@ -154,12 +159,12 @@ class _TaskSeeds:
 
 
 def _expand(study: Study) -> Iterator[Run]:
-    labels = list(map(label_of, study.learners))
-    for label in labels:
-        if labels.count(label) > 1:
-            raise CompolabError(f"two learners are called {label!r}: give one of them a label")
+    for what, tables in (("task", study.task), ("learner", study.learners)):
+        labels = [table.get("label") or kind_of(table, f"a {what}") for table in tables]
+        if labels.count(label := max(labels, key=labels.count)) > 1:
+            raise CompolabError(f"two {what}s are called {label!r}: give one of them a label")
     tasks = [_task(study, cell) for cell in _cells(study)]
-    cells = [(task, list(_learners(study, task, cell))) for task, cell in tasks]
+    cells = [(task, list(_learners(study, table, cell))) for task, table, cell in tasks]
     task_seeds = _TaskSeeds()
     # Seeds come first, so that a study which is cut short has something in every cell.
     for seed, (task, learners) in product(range(study.seeds), cells):

@@ -13,11 +13,11 @@ import traceback
 from functools import lru_cache
 from typing import Any
 
-from compolab.analysis.coverage import describe_machine
+from compolab.analysis.coverage import describe_machine, measure_coverage
+from compolab.analysis.tracing import describe_errors
 from compolab.core.errors import CompolabError, without_notes
 from compolab.core.progress import Progress
 from compolab.core.versions import library_versions
-from compolab.fst import fingerprint
 from compolab.learners import make_learner
 from compolab.learners.evaluation import get_ready, recovery, score, timed_fit
 from compolab.tasks import TASKS
@@ -29,7 +29,8 @@ _SECONDS_BETWEEN_NEWS = 0.2
 @lru_cache(maxsize=1)
 def _generate(task: Task, seed: int) -> TaskData:
     """Neighbouring runs often share their data."""
-    return task.generate(seed)
+    with without_notes():  # each run would repeat them
+        return task.generate(seed)
 
 
 def perform(run: dict[str, Any], device: str, progress: Progress) -> dict[str, Any]:
@@ -38,11 +39,11 @@ def perform(run: dict[str, Any], device: str, progress: Progress) -> dict[str, A
     data = _generate(TASKS[task.pop("kind")].parse(task, "task"), run["task_seed"])
     learner = make_learner(settings.pop("kind"), settings, seed=run["seed"], device=device)
     train, dev = get_ready(learner, data.train, None, data.test, progress)
-    figures: dict[str, Any] = {}
-    if data.machine is not None:
-        figures = describe_machine(data.machine, train.sources) | {
-            "fingerprint": fingerprint(data.machine)
-        }
+    figures = {name: fact for name, fact in data.facts.items() if not isinstance(fact, dict)}
+    if machine := data.machine:
+        coverage = measure_coverage(machine, train.sources)
+        figures |= describe_machine(machine, coverage, data.test.sources)
+        figures["fingerprint"] = data.machine_fingerprint
     outcome = {
         "status": "ok",
         "error": None,
@@ -54,7 +55,13 @@ def perform(run: dict[str, Any], device: str, progress: Progress) -> dict[str, A
         with without_notes():  # the scores say the same
             fitted = timed_fit(learner, train, dev, progress)
         progress(0, 0, "scoring")
-        return outcome | {"scores": score(fitted, data.test) | recovery(learner, data.machine)}
+        scores, predictions = score(fitted, data.test)
+        if not data.is_base_machine:
+            scores |= recovery(learner, machine)
+        # An answer at the end of an expression says nothing of where it went wrong.
+        if machine and not data.test.complexities:
+            scores["errors"] = describe_errors(machine, coverage, data.test, predictions)
+        return outcome | {"scores": scores}
     except CompolabError as error:
         return outcome | {"status": "failed", "error": str(error)}
     except Exception as error:

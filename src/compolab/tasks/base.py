@@ -1,28 +1,49 @@
 """What every task is, and what it yields."""
 
 from abc import abstractmethod
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
-from compolab.analysis.coverage import describe_machine
+from pydantic import field_validator
+
+from compolab.analysis.coverage import describe_machine, measure_coverage
+from compolab.core.errors import CompolabError, unknown_name
 from compolab.core.files import PathLike, format_json, write_new_files
 from compolab.core.settings import Settings
+from compolab.core.symbols import Tokens
 from compolab.data.dataset import Dataset
 from compolab.data.sidecar import SIDECAR, describe_rows
+from compolab.data.splits import SPLITS
+from compolab.data.splits.request import SplitSettings
 from compolab.data.writing import format_pairs
-from compolab.fst import Transducer, fingerprint
+from compolab.fst import Transducer, fingerprint, to_dot
 from compolab.fst.att_writer import att_files
 
 
-class Task(Settings):
+class Task(SplitSettings):
     """A language's settings, which together with a seed fix its data."""
 
     kind: ClassVar[str]
+    own_splits: ClassVar[Mapping[str, str]] = {}
+    """The splits that only this task has, each with a line about it."""
+
+    @field_validator("split")
+    @classmethod
+    def _is_known(cls, split: str) -> str:
+        if split not in (known := [*cls.own_splits, *SPLITS]):
+            raise CompolabError(unknown_name("split", split, known))
+        return split
 
     @abstractmethod
     def generate(self, seed: int) -> "TaskData":
         """The training rows, the test rows and, where there is one, the reference machine."""
+
+    def inverse(self) -> Callable[[Tokens], Tokens | None] | None:
+        """Where a source has several right targets, what gives the source that an output means."""
+        return None
 
     def check(self, seed: int) -> None:
         """Raise what `generate` would for an impossible request, as far as that is quick to see."""
@@ -46,20 +67,35 @@ class TaskData:
     test: Dataset
     machine: Transducer | None
     facts: dict[str, Any] = field(default_factory=dict)
+    """What else a reader of the data should know, such as the rows that a split added."""
+    is_base_machine: bool = False
+    """Whether the language goes beyond the machine, so that recovering it would prove too little."""
+    parts: Mapping[str, Transducer] = field(default_factory=dict)
+    """Small machines that are worth a drawing, by name."""
+
+    @cached_property
+    def machine_fingerprint(self) -> str | None:
+        """The digest of the machine, if there is one."""
+        return None if self.machine is None else fingerprint(self.machine)
+
+    @cached_property
+    def _machine_summary(self) -> dict[str, Any]:
+        if self.machine is None:
+            return {}
+        coverage = measure_coverage(self.machine, self.train.sources)
+        figures = describe_machine(self.machine, coverage, self.test.sources)
+        return {"fingerprint": self.machine_fingerprint, **figures}
 
     def summary(self) -> dict[str, Any]:
         """How the data were made, their size, and the training rows' coverage of the machine."""
-        summary = {
+        return {
             "task": {"kind": self.task.kind, **self.task.as_dict()},
             "seed": self.seed,
             "train_rows": len(self.train),
             "test_rows": len(self.test),
             **self.facts,
+            **self._machine_summary,
         }
-        if self.machine is not None:
-            summary["fingerprint"] = fingerprint(self.machine)
-            summary |= describe_machine(self.machine, self.train.sources)
-        return summary
 
     def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
         """Write `train.tsv`, `test.tsv`, `dataset.json` and `machine.att` with its symbol tables."""
@@ -73,4 +109,7 @@ class TaskData:
                 self.summary() | ({"files": described} if described else {})
             ),
         }
+        for name, part in self.parts.items():
+            contents |= att_files(part, folder / f"{name}.att")
+            contents[folder / f"{name}.dot"] = to_dot(part)
         write_new_files(contents, overwrite=overwrite)

@@ -2,7 +2,8 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from types import MappingProxyType
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
@@ -13,13 +14,14 @@ from compolab.core.seeds import stream
 from compolab.core.symbols import Pair, Tokens
 from compolab.data.dataset import Dataset
 from compolab.data.splits import SPLITS
+from compolab.data.splits.request import Request, Split
 from compolab.fst import Transducer
 from compolab.tasks.base import Task, TaskData
 
 Branching = Literal["left", "right", "mixed"]
 Complexities = tuple[Annotated[int, Field(ge=1, le=1000)], ...]
 
-BY_COMPLEXITY = "complexity"
+_BY_COMPLEXITY = "complexity"
 
 
 def malformed(tokens: Sequence[str], position: int, expected: str) -> CompolabError:
@@ -34,6 +36,11 @@ class InterpretedTask(Task):
     """Draws expressions of each complexity, and trains on some complexities only."""
 
     finite_state: ClassVar[tuple[Branching, ...]]
+    own_splits: ClassVar[Mapping[str, str]] = MappingProxyType(
+        {
+            _BY_COMPLEXITY: "Train on some complexities and test on all, for relations and arithmetic."
+        }
+    )
 
     branching: Branching = "left"
     """The side on which expressions nest. `mixed` chooses anew at each level."""
@@ -47,20 +54,13 @@ class InterpretedTask(Task):
     """The complexities to test on."""
     test_share: float = Field(0.25, gt=0, lt=1)
     """The share of each complexity's draws that is for testing."""
-    split: str = BY_COMPLEXITY
-    """complexity, or else random or length, which pool the same rows and divide them anew."""
+    split: str = _BY_COMPLEXITY
+    """complexity, or else a split such as random, which pools the same rows and divides them anew."""
 
     @field_validator("train_complexities", "test_complexities")
     @classmethod
     def _in_order(cls, complexities: Complexities) -> Complexities:
         return tuple(sorted(set(complexities)))
-
-    @field_validator("split")
-    @classmethod
-    def _is_known(cls, split: str) -> str:
-        if split != BY_COMPLEXITY:
-            SPLITS[split]
-        return split
 
     @abstractmethod
     def evaluate(self, tokens: Tokens, seed: int) -> str:
@@ -134,9 +134,11 @@ class InterpretedTask(Task):
             return Dataset(pairs, complexities=complexities, longest_source=longest)
 
         train_rows, test_rows = (self._rows(*side, seed) for side in sides)
-        train, test = dataset(train_rows), dataset(test_rows)
-        if self.split != BY_COMPLEXITY:
-            train, test = SPLITS[self.split](
-                dataset(train_rows + test_rows), self.test_share, stream(seed, "split")
+        machine, split = self.machine(seed), Split(dataset(train_rows), dataset(test_rows))
+        if self.split != _BY_COMPLEXITY:
+            split = SPLITS[self.split](
+                Request(dataset(train_rows + test_rows), self, seed, machine)
             )
-        return TaskData(self, seed, train, test, self.machine(seed), self.facts(seed))
+        return TaskData(
+            self, seed, split.train, split.test, machine, self.facts(seed) | split.facts
+        )

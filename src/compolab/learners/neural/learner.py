@@ -11,7 +11,7 @@ from compolab.core.files import explain_os_errors, write_file
 from compolab.core.progress import Progress
 from compolab.core.seeds import derive_seed, stream
 from compolab.data.dataset import Dataset
-from compolab.data.splits import split_at_random
+from compolab.data.splits.plain import split_at_random
 from compolab.learners.base import FitRecord, Learner
 from compolab.learners.neural.curriculum import Stage, levels_of, plan_stages
 from compolab.learners.neural.settings import TrainingSettings

@@ -10,11 +10,11 @@ from compolab.core.errors import notes
 from compolab.core.progress import Progress
 from compolab.core.settings import Settings
 from compolab.core.symbols import Tokens
+from compolab.data.conflicts import keep_most_frequent, require_function
 from compolab.data.dataset import Dataset
 from compolab.fst import Transducer, read_att, write_att
 from compolab.fst.applying import apply_all
 from compolab.learners.base import FitRecord, Learner
-from compolab.learners.symbolic.sample import keep_most_frequent, require_function
 
 _MACHINE_FILE = "machine.att"
 
@@ -65,7 +65,7 @@ class Ostia(Learner[OstiaSettings]):
         from compolab.learners.symbolic.search import learn_by_evidence, learn_classically
 
         kept = keep_most_frequent(train) if self.settings.conflicts == "most-frequent" else train
-        require_function(kept)
+        require_function(kept, advice="Correct one, or pass --set conflicts=most-frequent.")
         if dropped := len(train) - len(kept):
             notes.warning(
                 "Rows dropped because their source has a more frequent target: %d.", dropped

@@ -7,7 +7,7 @@ from compolab.core.symbols import Tokens, format_tokens
 from compolab.data.dataset import Dataset
 
 
-def require_function(data: Dataset) -> None:
+def require_function(data: Dataset, advice: str) -> None:
     """Refuse rows that give one source two targets, naming both."""
     firsts: dict[Tokens, int] = {}
     for row, (source, target) in enumerate(data):
@@ -17,7 +17,7 @@ def require_function(data: Dataset) -> None:
             raise CompolabError(
                 f"{where} {data.line(first)} and {data.line(row)} give {format_tokens(source)!r} two "
                 f"targets, {format_tokens(data[first][1])!r} and {format_tokens(target)!r}, and a "
-                "transducer has only one. Correct one, or pass --set conflicts=most-frequent."
+                f"transducer has only one. {advice}"
             )
 
 

@@ -1,28 +1,13 @@
-"""Ways to divide a data set into training rows and test rows."""
+"""The splits that need no machine: `random` and `length`, and folds for cross-validation."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from compolab.core.errors import CompolabError
-from compolab.core.registry import Registry
 from compolab.data.dataset import Dataset
-
-Splitter = Callable[[Dataset, float, np.random.Generator], tuple[Dataset, Dataset]]
-
-SPLITS: Registry[Splitter] = Registry(
-    "split",
-    {
-        "random": "compolab.data.splits:split_at_random",
-        "length": "compolab.data.splits:split_by_length",
-    },
-)
-
-
-def _divide(data: Dataset, held_out: Sequence[bool]) -> tuple[Dataset, Dataset]:
-    kept = [row for row, held in enumerate(held_out) if not held]
-    return data.select(kept), data.select([row for row, held in enumerate(held_out) if held])
+from compolab.data.splits.request import Request, Split
 
 
 def split_at_random(
@@ -34,22 +19,29 @@ def split_at_random(
         raise CompolabError("rows cannot be held out from fewer than two distinct sources")
     count = min(max(1, round(share * len(sources))), len(sources) - 1)
     held = {sources[index] for index in random.permutation(len(sources))[:count].tolist()}
-    return _divide(data, [source in held for source in data.sources])
+    return data.divide(source in held for source in data.sources)
 
 
-def split_by_length(
-    data: Dataset, share: float, _random: np.random.Generator
-) -> tuple[Dataset, Dataset]:
+def random_split(request: Request) -> Split:
+    """Hold out a random share of the sources."""
+    return Split(*split_at_random(request.data, request.settings.test_share, request.random()))
+
+
+def length_split(request: Request) -> Split:
     """Hold out the longest targets, with no length on both sides."""
+    data, longest = request.data, request.longest_trained
     rows = Counter(map(len, data.targets))
     lengths = sorted(rows, reverse=True)
     if len(lengths) < 2:
-        raise CompolabError(
-            f"a length split needs targets of two lengths, and all have {lengths[0]}"
+        raise request.refusal(f"it needs targets of two lengths, and all have {lengths[0]}")
+    if longest is None:
+        held = np.cumsum([rows[length] for length in lengths[:-1]])
+        longest = lengths[1 + int(np.abs(held - request.settings.test_share * len(data)).argmin())]
+    elif not lengths[-1] <= longest < lengths[0]:
+        raise request.refusal(
+            f"it would train on up to {longest} tokens, and targets have {lengths[-1]} to {lengths[0]}"
         )
-    held = np.cumsum([rows[length] for length in lengths[:-1]])
-    shortest_held = lengths[int(np.abs(held - share * len(data)).argmin())]
-    return _divide(data, [len(target) >= shortest_held for target in data.targets])
+    return Split(*data.divide(len(target) > longest for target in data.targets))
 
 
 def folds(
@@ -59,4 +51,4 @@ def folds(
     sources = list(dict.fromkeys(data.sources))
     fold_of = dict(zip(sources, (random.permutation(len(sources)) % count).tolist(), strict=True))
     for fold in range(min(count, len(sources)) if len(sources) > 1 else 0):
-        yield _divide(data, [fold_of[source] == fold for source in data.sources])
+        yield data.divide(fold_of[source] == fold for source in data.sources)

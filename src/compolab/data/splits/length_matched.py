@@ -1,0 +1,71 @@
+"""The length split without its loss of coverage, which Valvoda et al. (2022) blame for its difficulty."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from compolab.analysis.coverage import measure_coverage
+from compolab.core.errors import notes
+from compolab.core.symbols import Pair
+from compolab.data.dataset import Dataset
+from compolab.data.splits.plain import length_split, random_split, split_at_random
+from compolab.data.splits.request import Request, Split
+
+
+def _move_long(request: Request, by_length: Split, count: int) -> Split:
+    """A greater count moves the same rows and more, so that the splits of a sweep are nested."""
+    long = len(set(by_length.test.sources))
+    if count >= long:
+        raise request.refusal(f"move_long is {count:,}, and only {long:,} sources are long")
+    if not count:
+        return Split(by_length.train, by_length.test, {"rows_moved": 0})
+    test, moved = split_at_random(by_length.test, count / long, request.random())
+    return Split(Dataset(by_length.train.pairs + moved.pairs), test, {"rows_moved": len(moved)})
+
+
+def _short_rows(request: Request, by_length: Split, like: Dataset) -> Iterator[Pair]:
+    """Further rows, until the rarest transition is crossed as often as the rarest in `like`.
+
+    They are taken as they come, which keeps the mix of short rows as it was. Once the mean has
+    caught up too, only those that help a rare transition are.
+    """
+    machine = request.reference
+    goal = measure_coverage(machine, like.sources).crossings
+    crossings = measure_coverage(machine, by_length.train.sources).crossings
+    least, missing = int(goal.min()), int(goal.sum() - crossings.sum())
+    # Unary plus keeps only the counts above zero.
+    lacking = +Counter(dict(enumerate((least - crossings).tolist())))
+    known, shortest_tested = set(request.sources), min(map(len, by_length.test.targets))
+    if not least:
+        notes.warning(
+            "The random split leaves transitions uncovered too, so no rows were added. "
+            "To train on some long rows, set move_long."
+        )
+    for source, target in request.more() if lacking and request.more else ():
+        if len(target) >= shortest_tested or source in known:
+            continue
+        path = machine.path(source)
+        if missing > 0 or not lacking.keys().isdisjoint(path):
+            yield source, target
+            missing -= len(path)
+            for arc in filter(lacking.__contains__, path):
+                lacking[arc] -= 1
+                if not lacking[arc]:
+                    del lacking[arc]
+            if not lacking:
+                return
+    for arc, count in lacking.most_common(1):
+        raise request.refusal(
+            f"there are too few short strings. Those with under {shortest_tested} target tokens "
+            f"that could be found cross the transition {machine.transitions[arc].name} "
+            f"{least - count:,} times, and the random split's minimum is {least:,}. "
+            "Lower size, or set move_long."
+        )
+
+
+def length_matched_split(request: Request) -> Split:
+    """As length, with short rows added until the rarest transition is as well covered as in random."""
+    by_length = length_split(request)
+    if request.settings.move_long is not None:
+        return _move_long(request, by_length, request.settings.move_long)
+    added = tuple(_short_rows(request, by_length, like=random_split(request).train))
+    return Split(Dataset(by_length.train.pairs + added), by_length.test, {"rows_added": len(added)})

@@ -1,0 +1,92 @@
+"""What a split is asked for, and what it gives."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from operator import not_
+from typing import Any, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from compolab.core.errors import CompolabError
+from compolab.core.seeds import stream
+from compolab.core.settings import Settings
+from compolab.core.symbols import Pair, Tokens
+from compolab.data.dataset import Dataset
+from compolab.fst import Transducer
+
+_OWN_SETTINGS = {
+    "length-matched": ("move_long",),
+    "starved": ("starve", "starve_count", "starve_examples"),
+}
+
+
+class SplitSettings(Settings):
+    """How the test rows are chosen."""
+
+    split: str = "random"
+    """How the test rows are chosen: random, length, length-matched, unseen-pairs or starved."""
+    test_share: float = Field(0.2, gt=0, lt=1)
+    """The share of pairs to test on."""
+    move_long: int | None = Field(None, ge=0)
+    """For length-matched: move this many long rows into training, and add no short ones."""
+    starve: tuple[str, ...] = Field((), exclude_if=not_)
+    """For starved: the transitions, each as STATE:SYMBOL. Unset, they are drawn at random."""
+    starve_count: int | None = Field(None, ge=1)
+    """For starved: how many transitions to draw. Unset, enough to fill the test share."""
+    starve_examples: int | None = Field(None, ge=0)
+    """For starved: the training examples that each of them keeps. Unset, 5."""
+
+    @model_validator(mode="after")
+    def _belong_to_the_split(self) -> Self:
+        for split, names in _OWN_SETTINGS.items():
+            for name in names:
+                if self.split != split and getattr(self, name) not in (None, ()):
+                    raise ValueError(f"{name} is for the split {split}, and this is {self.split}")
+        if self.starve and self.starve_count:
+            raise ValueError("give starve or starve_count, not both")
+        return self
+
+
+@dataclass(frozen=True)
+class Request:
+    """Rows to divide, and what their task knows about them."""
+
+    data: Dataset
+    settings: SplitSettings
+    seed: int
+    machine: Transducer | None = None
+    more: Callable[[], Iterator[Pair]] | None = None
+    """Draws further pairs of the same language, where there are any."""
+    longest_trained: int | None = None
+    """Where a length split cuts, if that is fixed."""
+
+    def random(self) -> np.random.Generator:
+        """The split's own stream, from its beginning."""
+        return stream(self.seed, "split")
+
+    @property
+    def reference(self) -> Transducer:
+        """The machine, for a split that cannot do without one."""
+        if self.machine is None:
+            raise self.refusal("it needs a reference machine, and this task has none")
+        return self.machine
+
+    @cached_property
+    def sources(self) -> list[Tokens]:
+        """The distinct sources. Rows that repeat one always go to the same side."""
+        return list(dict.fromkeys(self.data.sources))
+
+    def refusal(self, reason: str) -> CompolabError:
+        """The error for a split that cannot exist."""
+        return CompolabError(f"there is no {self.settings.split} split: {reason}")
+
+
+@dataclass(frozen=True)
+class Split:
+    """The two sides, and what a reader should know of how they came about."""
+
+    train: Dataset
+    test: Dataset
+    facts: dict[str, Any] = field(default_factory=dict)

@@ -1,0 +1,112 @@
+"""The split that sets the coverage of a few transitions exactly, and leaves the rest well covered."""
+
+import numpy as np
+
+from compolab.analysis.incidence import Incidence
+from compolab.data.splits.request import Request, Split
+
+_DEFAULT_EXAMPLES = 5
+
+
+class _Starving:
+    """The transitions chosen so far. A source that crosses one is held out, but for their examples."""
+
+    def __init__(self, request: Request, examples: int) -> None:
+        self._transitions, self._examples = request.reference.transitions, examples
+        paths = map(request.reference.path, request.sources)
+        self._crossed = Incidence(map(set, paths), len(self._transitions))
+        totals = self._crossed.totals
+        self._least = np.minimum(totals, np.maximum(examples + 1, totals // 4))
+        self._left = totals.copy()
+        """Each transition's sources among those that cross no chosen one."""
+        self._alone = np.zeros_like(totals)
+        """The same among those that cross exactly one."""
+        self.chosen: list[int] = []
+        self.hits = np.zeros(len(request.sources), int)
+        """For each source, how many chosen transitions it crosses."""
+
+    def add(self, arc: int) -> str | None:
+        """Choose `arc`, or else say why that cannot be done."""
+        rows, chosen = self._crossed.rows_with(arc), [*self.chosen, arc]
+        name = self._transitions[arc].name
+        if len(rows) == len(self.hits):
+            return f"every string crosses the transition {name}, so nothing is left to train on"
+        if len(rows) <= self._examples:
+            return f"only {len(rows)} sources cross {name}, which leaves none to test on"
+        fresh, shared = (self._crossed.count(rows[self.hits[rows] == hits]) for hits in (0, 1))
+        left, alone = self._left - fresh, self._alone + fresh - shared
+        too_few = left < self._least
+        too_few[chosen] = False
+        if too_few.any():
+            other = int(too_few.argmax())
+            return (
+                f"starving {name} would leave {self._transitions[other].name} only "
+                f"{left[other]:,} of its {self._crossed.totals[other]:,} examples"
+            )
+        if (alone[chosen] < self._examples).any():
+            return f"too few sources cross {name} and the other starved transitions one at a time"
+        self.chosen, self._left, self._alone = chosen, left, alone
+        self.hits[rows] += 1
+        return None
+
+    def examples(self, random: np.random.Generator) -> list[int]:
+        """For each chosen transition, its sources for training, which cross no other chosen one."""
+        return [
+            row
+            for rows in map(self._crossed.rows_with, self.chosen)
+            for row in random.permutation(rows[self.hits[rows] == 1])[: self._examples].tolist()
+        ]
+
+
+def _choose_named(request: Request, starving: _Starving) -> None:
+    numbers = {arc.name: number for number, arc in enumerate(request.reference.transitions)}
+    for name in dict.fromkeys(request.settings.starve):
+        if name not in numbers:
+            raise request.refusal(
+                f"the machine has no transition {name!r}. "
+                f"Write STATE:SYMBOL, such as {next(iter(numbers))}."
+            )
+        if reason := starving.add(numbers[name]):
+            raise request.refusal(reason)
+
+
+def _choose_at_random(request: Request, starving: _Starving, random: np.random.Generator) -> None:
+    count, share, reason = request.settings.starve_count, request.settings.test_share, None
+    for arc in random.permutation(len(request.reference.transitions)).tolist():
+        if refused := starving.add(arc):
+            reason = refused
+        elif len(starving.chosen) == count if count else (starving.hits > 0).mean() >= share:
+            return
+    if count or not starving.chosen:
+        raise request.refusal(
+            f"{len(starving.chosen)} transitions can be starved, and {count or 1} should be"
+            + (f". For one, {reason}" if reason else "")
+        )
+
+
+def starved_split(request: Request) -> Split:
+    """Give some transitions exactly k training examples, and test on the other rows that cross them."""
+    examples, random = request.settings.starve_examples, request.random()
+    starving = _Starving(request, _DEFAULT_EXAMPLES if examples is None else examples)
+    if request.settings.starve:
+        _choose_named(request, starving)
+    else:
+        _choose_at_random(request, starving, random)
+    hits = dict(zip(request.sources, starving.hits.tolist(), strict=True))
+    # An example is trained once. A repeat of it would be one too many, or else leak into the test.
+    is_trained = dict.fromkeys(map(request.sources.__getitem__, starving.examples(random)), False)
+    train: list[int] = []
+    test: list[int] = []
+    for row, source in enumerate(request.data.sources):
+        if source not in is_trained:
+            (test if hits[source] else train).append(row)
+        elif not is_trained[source]:
+            is_trained[source] = True
+            train.append(row)
+    facts = {
+        "starved": " ".join(
+            request.reference.transitions[arc].name for arc in sorted(starving.chosen)
+        ),
+        "repeats_dropped": len(request.data) - len(train) - len(test),
+    }
+    return Split(request.data.select(train), request.data.select(test), facts)

@@ -1,0 +1,42 @@
+"""Machines for finite sets of pairs: `from_pairs` and `is_finite`."""
+
+from collections.abc import Iterable
+from graphlib import CycleError, TopologicalSorter
+
+from compolab.core.errors import CompolabError
+from compolab.core.symbols import Tokens, as_tokens, format_tokens
+from compolab.fst.canonical import minimize
+from compolab.fst.transducer import Transducer
+
+
+def from_pairs(pairs: Iterable[tuple[str | Iterable[str], str | Iterable[str]]]) -> Transducer:
+    """The minimal machine that gives these sources their targets, and has no other output.
+
+    >>> from_pairs([("a b", "X Y"), ("c b", "Z Y")])
+    <Transducer: 3 states, 3 transitions>
+    """
+    children: dict[tuple[int, str], int] = {}
+    finals: dict[int, Tokens] = {}
+    for source, target in (map(as_tokens, pair) for pair in pairs):
+        state = 0
+        for symbol in source:
+            state = children.setdefault((state, symbol), len(children) + 1)
+        if finals.setdefault(state, target) != target:
+            raise CompolabError(
+                f"{format_tokens(source)!r} has two targets, {format_tokens(finals[state])!r} and "
+                f"{format_tokens(target)!r}, and a transducer gives only one"
+            )
+    tree = ((state, symbol, (), child) for (state, symbol), child in children.items())
+    return minimize(Transducer(tree, finals))
+
+
+def is_finite(machine: Transducer) -> bool:
+    """Whether a trimmed machine has no cycle, and so only a finite list of inputs."""
+    order: TopologicalSorter[int] = TopologicalSorter()
+    for arc in machine.transitions:
+        order.add(arc.next_state, arc.state)
+    try:
+        order.prepare()
+    except CycleError:
+        return False
+    return True

@@ -1,0 +1,155 @@
+"""SCAN (Lake and Baroni 2018), its published splits, and its reverse, NACS (Bastings et al. 2018)."""
+
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from types import MappingProxyType
+from typing import ClassVar, Self
+
+from pydantic import Field, model_validator
+
+from compolab.core.errors import notes
+from compolab.core.seeds import stream
+from compolab.core.symbols import Pair, Tokens
+from compolab.data.dataset import Dataset
+from compolab.data.splits import SPLITS
+from compolab.data.splits.request import Request, Split
+from compolab.fst import Transducer, from_pairs
+from compolab.tasks.base import Task, TaskData
+from compolab.tasks.scan_grammar import FUNCTION_WORDS, Grammar, action_of, verb_phrases
+
+_PUBLISHED_SIZE, _MOST_LISTED, _LONGEST_TRAINED = 20_910, 100_000, 22
+
+_ADDED = {"add-jump": ("jump",), "add-turn-left": ("turn", "left")}
+# The verb that is held out, or None for every primitive, and what follows it.
+_TEMPLATES = {
+    "template-around-right": (None, ("around", "right")),
+    "template-opposite-right": (None, ("opposite", "right")),
+    "template-right": (None, ("right",)),
+    "template-jump-around-right": ("jump", ("around", "right")),
+}
+
+
+def _has(command: Tokens, verbs: Tokens, rest: Tokens) -> bool:
+    """Whether one of these verbs occurs with `rest` right after it."""
+    return any(
+        word in verbs and command[place : place + len(rest)] == rest
+        for place, word in enumerate(command, 1)
+    )
+
+
+@lru_cache(maxsize=1)
+def _language(grammar: Grammar, size: int, seed: int) -> tuple[Dataset, Transducer]:
+    pairs = grammar.pairs(size, stream(seed, "data"))
+    return Dataset(tuple(pairs)), from_pairs(pairs)
+
+
+class Scan(Task):
+    """SCAN's navigation commands, generated from their grammar, with the published splits.
+
+    `jump left twice after walk` → `I_WALK I_TURN_LEFT I_JUMP I_TURN_LEFT I_JUMP`.
+    """
+
+    kind = "scan"
+    own_splits: ClassVar[Mapping[str, str]] = MappingProxyType(
+        {
+            "simple": "SCAN's name for random.",
+            **{
+                name: f"SCAN: `{' '.join(phrase)}` is trained only alone, and tested in context."
+                for name, phrase in _ADDED.items()
+            },
+            **{
+                name: f"SCAN: `{verb or 'PRIMITIVE'} {' '.join(rest)}` is held out."
+                for name, (verb, rest) in _TEMPLATES.items()
+            },
+        }
+    )
+
+    split: str = "simple"
+    """How the test rows are chosen, such as simple, length or add-jump. `compolab list` has all."""
+    primitives: tuple[str, ...] = Field(("walk", "look", "run", "jump"), min_length=1)
+    """The verbs besides `turn`. `dax` gets the action `I_DAX`."""
+    extra_primitives: int = Field(0, ge=0, le=10_000)
+    """Add this many more, named verb1, verb2 and so on."""
+    conjunctions: int = Field(1, ge=0, le=20)
+    """The most conjunctions in one command. "and" binds tighter than "after"."""
+    size: int | None = Field(None, ge=2, le=1_000_000)
+    """Commands to sample. Unset, all of them, or 20,910 if there are more than 100,000."""
+    longest_trained: int | None = Field(None, ge=1)
+    """For the length splits, the most actions in training. Unset, 22 if there is one conjunction."""
+    reverse: bool = False
+    """Map actions to commands, as NACS does. Any command that means the actions is right."""
+
+    @model_validator(mode="after")
+    def _has_a_language(self) -> Self:
+        verbs = self.grammar.primitives
+        actions = [*map(action_of, (*verbs, "turn_left", "turn_right"))]
+        if taken := set(verbs) & set(FUNCTION_WORDS):
+            raise ValueError(f"{min(taken)!r} cannot be a primitive, since the grammar uses it")
+        if len(set(actions)) < len(actions):
+            raise ValueError(
+                f"two primitives would share the action {max(actions, key=actions.count)}"
+            )
+        if "jump" in self.split and "jump" not in verbs:
+            raise ValueError(f"the split {self.split} needs the primitive jump")
+        if self.size and self.size > self.grammar.size:
+            raise ValueError(f"size is {self.size:,}, and there are {self.grammar.size:,} commands")
+        if self.longest_trained and not self.split.startswith("length"):
+            raise ValueError(f"longest_trained is for the length splits, and this is {self.split}")
+        return self
+
+    @property
+    def grammar(self) -> Grammar:
+        """The grammar that these settings describe."""
+        extra = (f"verb{number + 1}" for number in range(self.extra_primitives))
+        return Grammar((*self.primitives, *extra), self.conjunctions)
+
+    def inverse(self) -> Callable[[Tokens], Tokens | None] | None:
+        """Many commands mean the same actions."""
+        return self.grammar.meaning if self.reverse else None
+
+    def _add_phrase(self, data: Dataset) -> Split:
+        phrase = _ADDED[self.split]
+        train, holding = data.divide(_has(each, phrase[:1], phrase[1:]) for each in data.sources)
+        test, _ = holding.divide(source == phrase for source in holding.sources)
+        alone: Pair = phrase, self.grammar.meaning(phrase) or ()
+        repeats = max(1, round(len(train) / 9))  # a tenth of the rows
+        return Split(Dataset(train.pairs + (alone,) * repeats), test, {"repeats": repeats})
+
+    def _hold_out_template(self, data: Dataset) -> Split:
+        verb, rest = _TEMPLATES[self.split]
+        verbs = (verb,) if verb else self.grammar.primitives
+        # With `turn`, the same modifier would give the answer away.
+        kept, left_out = data.divide(_has(source, ("turn",), rest) for source in data.sources)
+        sides = kept.divide(_has(source, verbs, rest) for source in kept.sources)
+        return Split(*sides, {"rows_left_out": len(left_out)})
+
+    def _split(self, data: Dataset, machine: Transducer, seed: int) -> Split:
+        longest = self.longest_trained or (_LONGEST_TRAINED if self.conjunctions == 1 else None)
+        request = Request(data, self, seed, machine, longest_trained=longest)
+        if self.split in _ADDED:
+            split = self._add_phrase(data)
+        elif self.split in _TEMPLATES:
+            split = self._hold_out_template(data)
+        else:
+            split = SPLITS["random" if self.split == "simple" else self.split](request)
+        if not (split.train and split.test):
+            raise request.refusal("one side would be empty. Raise size.")
+        return split
+
+    def generate(self, seed: int) -> TaskData:
+        """List or sample the commands, and split them. A reversed split has the same rows."""
+        grammar = self.grammar
+        size = self.size or (grammar.size if grammar.size <= _MOST_LISTED else _PUBLISHED_SIZE)
+        if size < grammar.size and not self.size:
+            notes.warning("Of %s commands, %s were sampled.", f"{grammar.size:,}", f"{size:,}")
+        data, machine = _language(grammar, size, seed if size < grammar.size else 0)
+        split = self._split(data, machine, seed)
+        if self.reverse:
+            train, test = (
+                Dataset(tuple(pair[::-1] for pair in side), inverse=self.inverse())
+                for side in (split.train, split.test)
+            )
+            return TaskData(self, seed, train, test, None, split.facts)
+        drawn = "jump" if "jump" in self.primitives else self.primitives[0]
+        block = {"block": from_pairs(verb_phrases(drawn))}
+        return TaskData(self, seed, split.train, split.test, machine, split.facts, parts=block)
