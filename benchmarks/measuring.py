@@ -45,23 +45,24 @@ def fit_taking_turns(learner, rows, every, other_work):
     return whole.seconds - other.seconds, other.seconds
 
 
-def peak_megabytes(data, arguments):
-    """Peak memory of the whole `train` command, reading and scoring included."""
+def peak_of(arguments, folder=None):
+    """Peak megabytes of Python with these arguments, or of its largest child."""
     # A child's peak starts from its parent's size, so a small process starts the command.
     meter = (
         "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True);"
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
-    command = [
-        sys.executable,
-        "-m",
-        "compolab",
-        *f"train train.tsv --test test.tsv {arguments}".split(),
-    ]
+    command = [sys.executable, "-c", meter, sys.executable, *arguments]
+    return int(subprocess.check_output(command, cwd=folder)) / (
+        1e6 if sys.platform == "darwin" else 1e3
+    )
+
+
+def peak_megabytes(data, arguments):
+    """Peak memory of the whole `train` command, reading and scoring included."""
     with tempfile.TemporaryDirectory() as folder:
         data.save(folder)
-        peak = int(subprocess.check_output([sys.executable, "-c", meter, *command], cwd=folder))
-    return peak / (1e6 if sys.platform == "darwin" else 1e3)
+        return peak_of(f"-m compolab train train.tsv --test test.tsv {arguments}".split(), folder)
 
 
 def print_processor():

@@ -53,15 +53,17 @@ def test_other_tools_spellings(caplog):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("0 1 a x\n0 2 a y\n1\n2", "line 2: the machine is not deterministic.*line 1"),
-        ("0 0 a x\n0 1 @0@ y\n1 1 b b\n1", "line 2: the machine is not deterministic"),
-        ("0 1 a x\n1 2 @0@ x\n2 1 @0@ x", "line 2: .* loop"),
+        ("0 1 a x\n0 2 a y\n1\n2", "line 2: the machine is not a function.*'a'.*'x' or 'y'"),
+        ("0 1 a x\n1 2 @0@ x\n2 1 @0@ x\n1", "line 3: the machine is not a function"),
         ("0 1 a x\nfinal", "line 2: expected a state number"),
         ("0 1 a x y", "line 1: expected a weight"),
         ("0 1 a x 1 2", "line 1: expected at most 5"),
         ("0\t1\t\tx", "line 1: a field is empty"),
         ("0\t1\ta\t\n1", "line 1: a field is empty"),
-        ("1\t2\t \t \n2", "line 1: a field is empty"),
+        (
+            "0 0 @_IDENTITY_SYMBOL_@ @_IDENTITY_SYMBOL_@\n0",
+            "line 1: .*@_IDENTITY_SYMBOL_@.*--alphabet",
+        ),
         ("0 1 @P.CASE.NOM@ x", "line 1: the special symbol @P.CASE.NOM@"),
         ("\n", "empty"),
     ],

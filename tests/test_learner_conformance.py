@@ -1,33 +1,27 @@
-"""What every learner must do."""
+"""Every learner of ours passes the exported suite, and a little more."""
 
 import pytest
 
-from compolab import CompolabError, available, generate, load_model, make_learner
-from compolab.analysis.metrics import exact_match
+from compolab import CompolabError, available, check_learner, load_model, make_learner
 
-# Every learner can be given one-token answers, so this task asks for a word's last symbol.
-WORDS = generate("sfst", sampler="permutation", states=1, input_symbols=3, max_length=5, size=200)
-TRAIN, TEST = (
-    [(source, source[-1:]) for source in rows.sources] for rows in (WORDS.train, WORDS.test)
-)
-SOURCES, TARGETS = zip(*TEST, strict=True)
 TINY = {
     "steps": 200,
     "hidden": 32,
     "embedding": 16,
+    "layers": 1,
     "batch_size": 32,
     "learning_rate": 0.02,
     "schedule": "linear",
     "dropout": 0.1,
     "width": 12,
 }
+PAIRS = [("a b", "x"), ("b", "y"), ("", "y")]
 
 
-def new(kind, seed=0, **changes):
+def tiny(kind, **changes):
     keys = make_learner(kind).settings_model.model_fields
-    return make_learner(
-        kind, {key: value for key, value in (TINY | changes).items() if key in keys}, seed=seed
-    )
+    changes |= {"learning_rate": 0.004} if kind == "cnn" else {}  # or its few filters die
+    return {key: value for key, value in (TINY | changes).items() if key in keys}
 
 
 def files(learner, folder):
@@ -35,52 +29,32 @@ def files(learner, folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
-@pytest.fixture(scope="module", params=available()["learners"])
+@pytest.fixture(params=available()["learners"])
 def kind(request):
     return request.param
 
 
-@pytest.fixture(scope="module")
-def fitted(kind):
-    return new(kind).fit(TRAIN)
+def test_the_conformance_suite(kind):
+    assert list(check_learner(kind, tiny(kind)).values()) == [None] * 5
 
 
-def test_it_learns_an_easy_task_unless_it_is_a_baseline(fitted):
-    assert exact_match(TARGETS, fitted.predict(SOURCES)) > 0.8 or fitted.is_baseline
-
-
-def test_predictions_do_not_depend_on_the_batch(fitted):
-    sources = [*SOURCES[:12], ("i0",) * 12, ()]
-    assert fitted.predict(sources) == [fitted.predict([source])[0] for source in sources]
-    assert fitted.predict([]) == []
-
-
-def test_a_saved_model_predicts_the_same(fitted, tmp_path):
-    fitted.save(tmp_path)
-    loaded = load_model(tmp_path)
-    assert loaded.predict(SOURCES) == fitted.predict(SOURCES)
-    assert (loaded.record, loaded.settings) == (fitted.record, fitted.settings)
+def test_one_seed_gives_the_same_bytes_and_they_load_whole(kind, tmp_path):
+    used, new = (make_learner(kind, tiny(kind, steps=5)) for _ in range(2))
+    assert files(used.fit([("p", "q")]).fit(PAIRS), tmp_path / "used") == files(
+        new.fit(PAIRS), tmp_path / "new"
+    )
+    loaded = load_model(tmp_path / "new")
+    assert (loaded.record, loaded.settings, loaded.predict([])) == (new.record, new.settings, [])
     with pytest.raises(CompolabError, match="not empty"):
-        fitted.save(tmp_path)
-
-
-def test_fit_starts_afresh_and_one_seed_gives_the_same_bytes(kind, tmp_path):
-    used = new(kind, steps=5).fit([("p", "q")]).fit(TRAIN)
-    assert files(used, tmp_path / "used") == files(new(kind, steps=5).fit(TRAIN), tmp_path / "new")
-
-
-@pytest.mark.parametrize("symbol", ["<pad>", "</s>", "@0@", " ", "<no-answer>"])
-def test_symbols_never_collide_with_markers(kind, symbol, tmp_path):
-    new(kind, steps=15).fit([((symbol,), (symbol,)), ((), (symbol,))]).save(tmp_path)
-    assert load_model(tmp_path).predict([(symbol,), (), ("never seen",)])[:2] == [(symbol,)] * 2
+        new.save(tmp_path / "new")
 
 
 def test_mistakes_are_refused(kind, tmp_path):
     with pytest.raises(CompolabError, match="not been fitted"):
-        new(kind).predict(["i0"])
+        make_learner(kind).predict(["i0"])
     with pytest.raises(CompolabError, match="not been fitted"):
-        new(kind).save(tmp_path)
+        make_learner(kind).save(tmp_path)
     with pytest.raises(CompolabError, match="no training rows"):
-        new(kind).fit([])
+        make_learner(kind).fit([])
     with pytest.raises(CompolabError, match="unknown setting 'colour'"):
         make_learner(kind, {"colour": "red"})

@@ -1,10 +1,22 @@
+import gzip
+import io
+import json
+import re
+import zipfile
+from datetime import date
+from itertools import chain
+from pathlib import Path
+
+import openpyxl
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from machines import symbols
 
 from compolab import CompolabError, read_pairs
+from compolab.core import limits
 from compolab.data.dataset import Dataset
+from compolab.data.options import ReadOptions
 from compolab.data.reading import read_sources
 from compolab.data.writing import format_pairs
 
@@ -16,7 +28,19 @@ PAIRS = [
     (("wait",), ()),
     (("nan",), ("NULL",)),
 ]
+INPUTS = Path(__file__).with_name("inputs")
+QUOTED = 'café left|L CAFÉ\nnan|NULL\n"say "" ,"|""" ,"\nwait|\nnan|NULL\n'
 SCAN = "".join(f"IN: {line.replace(chr(9), '  OUT: ')} \n" for line in CLEAN.splitlines())
+
+
+def workbook(*sheets):
+    book, content = openpyxl.Workbook(), io.BytesIO()
+    for rows in sheets:
+        sheet = book.create_sheet()
+        for row in rows:
+            sheet.append(row)
+    book.save(content)
+    return content.getvalue()
 
 
 @pytest.fixture(scope="module")
@@ -48,9 +72,30 @@ def saved(tmp_path_factory):
         CLEAN.replace("café left", '"café\tleft"'),
         CLEAN.encode("utf-16"),
         CLEAN.encode("cp1252"),
+        CLEAN.encode("utf-16-le"),
+        gzip.compress(CLEAN.encode("utf-16")),
+        *(QUOTED.replace("|", mark) for mark in ",;|"),
+        "sep=;\n" + QUOTED.replace("|", ";"),
+        "Results, June\n\nWord,IPA\n" + QUOTED.replace("|", ","),
+        QUOTED.replace("|", ",").replace("L CAFÉ", '"L\nCAFÉ"').replace("wait,", '"wait",""'),
+        CLEAN.replace("\t", " -> "),
+        "".join(
+            json.dumps({"id": 1, "output": pair[1], "input": " ".join(pair[0])}) + "\n\n"
+            for pair in PAIRS
+        ),
+        "".join(json.dumps(pair) + "\n" for pair in PAIRS),
+        workbook(
+            [
+                [],
+                [None, "A title"],
+                [None, "Source", "Target"],
+                *([None, *map(" ".join, pair)] for pair in PAIRS),
+            ]
+        ),
         SCAN,
         SCAN.replace(" \n", "\n\n"),
     ],
+    ids=lambda _: "",
 )
 def test_files_as_people_save_them(saved, content):
     assert list(read_pairs(saved(content))) == PAIRS
@@ -65,7 +110,18 @@ def test_files_as_people_save_them(saved, content):
         ("é\tA\n".encode() + b"\xff\tB\n", "line 2: this is not valid text"),
         (b"a\tA\nPK\x03\x04\x00\x00", "line 2: this is not a text file"),
         ("\n\n", "holds no pairs"),
+        ("a,A\nb,c,B\nd,D\n", "line 2: .*found 3. Quote a cell that holds a comma"),
+        ("a,b,A\nc,d,C\ne,E\n", "line 3: .*a comma is missing"),
+        ("go,went,V;PST\nbe,was,V;PST\n", "--separator"),
+        ("one two three\nfour\n", "line 1: .*--separator"),
+        ('{"source": "a", "target": "A"}\n{"source": "b"}\n', "line 2: 'target' is missing"),
+        ('{"source": "a", "target": "A"}\n{"source": \n', "line 2: expected one JSON object"),
+        (gzip.compress(b"a\tA\n" * 9)[:-9], "damaged gzip"),
+        (b"PK\x03\x04 and no more", "not an .xlsx workbook"),
+        (workbook([["a", "A"], ["b", date(2020, 1, 2)]]), "line 2: .*cell B2"),
+        (workbook([["a", "A"], ["#NAME?", "B"]]), "line 2: .*#NAME"),
     ],
+    ids=lambda _: "",
 )
 def test_bad_files_name_the_line(saved, content, message):
     with pytest.raises(CompolabError, match=f"pairs.tsv.*{message}"):
@@ -79,15 +135,19 @@ def test_bad_files_name_the_line(saved, content, message):
 @example([((), ())])
 def test_whatever_we_write_reads_back_unchanged(saved, pairs):
     path = saved(format_pairs(pairs))
-    assert list(read_pairs(path)) == pairs
+    assert list(read_pairs(path, source_tokens="words", target_tokens="words")) == pairs
     assert read_sources(path) == [source for source, _ in pairs]
 
 
 def test_a_lone_quote_in_each_column_is_a_token(saved):
-    assert list(read_pairs(saved('"\t"\n" a\tb "\n'))) == [
-        (('"',), ('"',)),
-        (('"', "a"), ("b", '"')),
-    ]
+    assert (
+        list(read_pairs(saved('","\n" a,b "\n')))
+        == list(read_pairs(saved('"\t"\n" a\tb "\n')))
+        == [
+            (('"',), ('"',)),
+            (('"', "a"), ("b", '"')),
+        ]
+    )
 
 
 def test_quotes_that_stand_apart_are_tokens(saved):
@@ -119,3 +179,142 @@ def test_python_rows_are_checked(rows):
 def test_the_published_scan_files(public_data):
     data = read_pairs(public_data / "scan" / "tasks_train_addprim_jump.txt")
     assert (len(data), data.pairs.count((("jump",), ("I_JUMP",)))) == (14_670, 1_467)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "windows.tsv",
+        "excel-unicode.txt",
+        "semicolons.csv",
+        "decomposed.jsonl",
+        "scan-style.txt",
+        "parallel.src",
+        "parallel.tgt",
+    ],
+)
+def test_ordinary_files_give_the_clean_pairs(cli, name):
+    clean = read_pairs(INPUTS / "clean.tsv")
+    assert read_pairs(INPUTS / name).pairs == clean.pairs
+    assert (clean[2], clean[3][1][0], clean[4]) == ((("nan",), ("NULL",)), '"', (("wait",), ()))
+    found = cli("audit", INPUTS / name, "--json").json
+    assert [found[key] for key in ("train_rows", "source_symbols", "target_symbols")] == [6, 14, 8]
+
+
+def test_ordinary_mistakes(cli):
+    assert read_pairs(INPUTS / "one-answer.tsv").targets[0] == ("-13",)
+    assert cli("audit", INPUTS / "missing-column.tsv").refuses("line 3")
+    assert cli("train", INPUTS / "not-a-function.tsv", "--learner ostia").refuses("lines 1 and 3")
+    assert (
+        cli("train", INPUTS / "not-a-function.tsv", "--learner lstm-small --set steps=1").status
+        == 0
+    )
+
+
+def test_standard_input_and_parallel_files(cli):
+    assert cli("audit - --json", stdin=QUOTED.replace("|", ";")).json["train_rows"] == 5
+    Path("a.src.gz").write_bytes(gzip.compress(b"a b\n\nc d\n"))
+    assert cli("audit a.src.gz --separator tab").refuses("line 1")
+    Path("a.trg").write_text("A B\n\n")
+    assert cli("audit a.trg").refuses("3 lines", "line 3 has no partner")
+
+
+def test_a_workbooks_cells_are_read_as_they_are_shown(saved):
+    book = openpyxl.load_workbook(
+        io.BytesIO(workbook([[7, 2.0], ["= 1 + -2", True], [0.5, "007"]], [["b", "B"]]))
+    )
+    book["Sheet1"]["A1"].number_format = "000"
+    book.save(path := saved(""))
+    pairs = [tuple(map(" ".join, pair)) for pair in read_pairs(path, target_tokens="words")]
+    assert pairs == [("007", "2"), ("= 1 + -2", "TRUE"), ("0.5", "007")]
+    assert list(read_pairs(path, sheet="Sheet2")) == [(("b",), ("B",))]
+
+
+def zipped(size):
+    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("sheet.xml", b" " * size)
+    return content.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("limit", "content", "message"),
+    [
+        ("MOST_LINE_CHARACTERS", "a\tA\n" + "b" * 5001, "line 2: this is longer than the limit"),
+        (
+            "MOST_LINE_CHARACTERS",
+            gzip.compress(b"b" * 10**6),
+            "line 1: this is longer than the limit",
+        ),
+        ("MOST_FILE_BYTES", "a\tA\n" * 1251, "larger than the limit"),
+        ("MOST_LINES", "\n" * 5001, "limit of 5,000 lines"),
+        ("MOST_UNPACKED_BYTES", gzip.compress(b"a\tA\n" * 1251), "larger when unpacked"),
+        ("MOST_UNPACKED_BYTES", zipped(5001), "larger when unpacked"),
+    ],
+    ids=lambda _: "",
+)
+def test_limits(saved, monkeypatch, limit, content, message):
+    monkeypatch.setattr(limits, limit, 5000)
+    with pytest.raises(CompolabError, match=message):
+        read_pairs(saved(content))
+
+
+PIECES = [
+    '"',
+    '""',
+    ",",
+    ";",
+    "\t",
+    "\n",
+    "\r",
+    " ",
+    "a",
+    "é",
+    "source",
+    "target",
+    "IN:",
+    " OUT: ",
+    "sep=",
+    "|",
+    "@U+D800@",
+    "{",
+    "}",
+    "[",
+    "]",
+    ":",
+    "1",
+    "null",
+    '{"a":"b","c":["d"]}',
+    "\u0301",
+    "ː",
+    "\ufeff",
+]
+OPTIONS = st.fixed_dictionaries(
+    {},
+    optional={
+        "source_tokens": st.sampled_from(["characters", "ipa"]),
+        "feature_column": st.sampled_from(["3", "a"]),
+        "target_column": st.sampled_from(["1", "9"]),
+        "header": st.sampled_from(["yes", "no"]),
+    },
+)
+
+
+@settings(max_examples=1500)
+@given(
+    st.lists(st.sampled_from(PIECES), max_size=25).map("".join) | st.binary(max_size=20), OPTIONS
+)
+def test_any_file_gives_pairs_or_our_own_error(saved, content, options):
+    path = saved(content)
+    for read in (
+        lambda: read_pairs(path, **options),
+        lambda: read_sources(path, ReadOptions(**options)),
+    ):
+        try:
+            rows = read()
+        except CompolabError as error:
+            problem = str(error)
+            assert re.match(
+                rf"{re.escape(str(path))}(, line \d+: | holds no pairs|.*damaged|.*column)", problem
+            )
+        else:
+            assert all(map(all, chain(*rows) if isinstance(rows, Dataset) else rows))

@@ -9,7 +9,9 @@ if TYPE_CHECKING:
     from compolab import fst
     from compolab.api import (
         CompolabError,
+        audit,
         available,
+        check_learner,
         generate,
         interpret,
         load_model,
@@ -17,13 +19,16 @@ if TYPE_CHECKING:
         make_learner,
         read_pairs,
         run_study,
+        score,
         train,
         write_report,
     )
 
 __all__ = [
     "CompolabError",
+    "audit",
     "available",
+    "check_learner",
     "fst",
     "generate",
     "interpret",
@@ -32,6 +37,7 @@ __all__ = [
     "make_learner",
     "read_pairs",
     "run_study",
+    "score",
     "train",
     "write_report",
 ]

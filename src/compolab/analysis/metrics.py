@@ -4,6 +4,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
+from operator import eq
 from statistics import pvariance
 from typing import Any
 
@@ -110,3 +112,15 @@ def scores_by_complexity(
             }
         )
     return scores
+
+
+def scores_by_group(
+    groups: Sequence[str], targets: Sequence[Tokens], predictions: Sequence[Tokens | None]
+) -> list[dict[str, Any]]:
+    """Exact match for each group, in the order of their names."""
+    rows = Counter(groups)
+    right = Counter(compress(groups, map(eq, targets, predictions)))
+    return [
+        {"group": group, "rows": rows[group], "exact_match": right[group] / rows[group]}
+        for group in sorted(rows)
+    ]

@@ -1,19 +1,23 @@
 """The `fst` commands."""
 
+from itertools import chain
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import App, Parameter
 
 from compolab import fst
-from compolab.cli.options import Inputs, Json, Overwrite
+from compolab.cli.options import Inputs, Json, Overwrite, with_flags
 from compolab.cli.output import print_facts, print_json, print_outputs
+from compolab.core.errors import notes
 from compolab.core.files import write_new_files
 from compolab.core.symbols import Tokens, format_tokens
 from compolab.core.text import STANDARD_INPUT
 from compolab.data.conflicts import require_function
-from compolab.data.reading import read_pairs, read_sources
+from compolab.data.options import ReadOptions, Unit
+from compolab.data.reading import read_dataset, read_sources
 from compolab.fst.applying import apply_all
+from compolab.fst.att_labels import AttOptions
 from compolab.fst.canonical import input_acceptor
 from compolab.fst.drawing import render
 
@@ -41,14 +45,16 @@ def _describe(machine: fst.Transducer, json: bool) -> None:
 
 
 @app.command(sort_key=0)
-def info(file: Machine, /, *, json: Json = False) -> None:
+@with_flags(AttOptions)
+def info(file: Machine, /, *, json: Json = False, **options: Any) -> None:
     """Count a machine's states and transitions, as it is read, and those of its minimal input acceptor."""
-    _describe(fst.read_att(file), json)
+    _describe(fst.read_att(file, **options), json)
 
 
 @app.command(sort_key=1)
+@with_flags(AttOptions)
 def minimize(
-    file: Machine, /, *, out: Path, overwrite: Overwrite = False, json: Json = False
+    file: Machine, /, *, out: Path, overwrite: Overwrite = False, json: Json = False, **options: Any
 ) -> None:
     """Write the smallest machine for the same function, in its canonical form.
 
@@ -57,12 +63,13 @@ def minimize(
     out
         The file to write. Its symbol tables go beside it.
     """
-    minimal = fst.minimize(fst.read_att(file))
+    minimal = fst.minimize(fst.read_att(file, **options))
     fst.write_att(minimal, out, overwrite=overwrite)
     _describe(minimal, json)
 
 
 @app.command(sort_key=1)
+@with_flags(ReadOptions)
 def build(
     pairs: Annotated[str, Parameter(allow_leading_hyphen=True)],
     /,
@@ -70,6 +77,7 @@ def build(
     out: Path,
     overwrite: Overwrite = False,
     json: Json = False,
+    **reading: Any,
 ) -> None:
     """Write the smallest machine that gives exactly these pairs.
 
@@ -80,7 +88,7 @@ def build(
     out
         The file to write. Its symbol tables go beside it.
     """
-    data = read_pairs(pairs)
+    data = read_dataset(pairs, ReadOptions.parse(reading, pairs))
     require_function(data, advice="Correct one.")
     machine = fst.from_pairs(data)
     fst.write_att(machine, out, overwrite=overwrite)
@@ -88,6 +96,7 @@ def build(
 
 
 @app.command(sort_key=2)
+@with_flags(AttOptions)
 def apply(
     file: Machine,
     inputs: Inputs = STANDARD_INPUT,
@@ -95,6 +104,9 @@ def apply(
     *,
     copy_unseen: bool = False,
     right_to_left: bool = False,
+    source_tokens: Unit = "words",
+    target_tokens: Unit = "words",
+    **options: Any,
 ) -> None:
     """Print the machine's output for each input line.
 
@@ -104,9 +116,20 @@ def apply(
         Copy a symbol that the machine has no arc for.
     right_to_left
         Read and write from the end, for a machine that was learned that way.
+    source_tokens
+        What an input line is split into.
+    target_tokens
+        With other than words, an output has no spaces between its symbols.
     """
-    machine, sources = fst.read_att(file), read_sources(inputs)
-    print_outputs(apply_all(machine, sources, copy_unseen=copy_unseen, right_to_left=right_to_left))
+    machine = fst.read_att(file, **options)
+    sources = read_sources(inputs, ReadOptions(source_tokens=source_tokens))
+    unknown = set(chain.from_iterable(sources)) - set(machine.input_symbols)
+    if unknown and set("".join(unknown)) <= set(machine.input_symbols):
+        notes.warning(
+            "The machine reads characters. To split words into them, pass --source-tokens characters."
+        )
+    outputs = apply_all(machine, sources, copy_unseen=copy_unseen, right_to_left=right_to_left)
+    print_outputs(outputs, target_tokens)
 
 
 def _show(tokens: Tokens | None) -> str:
@@ -114,9 +137,10 @@ def _show(tokens: Tokens | None) -> str:
 
 
 @app.command(sort_key=3)
-def compare(target: Machine, other: Machine, /, *, json: Json = False) -> None:
+@with_flags(AttOptions)
+def compare(target: Machine, other: Machine, /, *, json: Json = False, **options: Any) -> None:
     """Say whether OTHER equals TARGET, and whether it agrees wherever TARGET has an output."""
-    machines = {"target": fst.read_att(target), "other": fst.read_att(other)}
+    machines = {"target": fst.read_att(target, **options), "other": fst.read_att(other, **options)}
     result = fst.compare(*machines.values())
     if json:
         print_json(
@@ -137,7 +161,10 @@ def compare(target: Machine, other: Machine, /, *, json: Json = False) -> None:
 
 
 @app.command(sort_key=4)
-def draw(file: Machine, /, *, out: Path | None = None, overwrite: Overwrite = False) -> None:
+@with_flags(AttOptions)
+def draw(
+    file: Machine, /, *, out: Path | None = None, overwrite: Overwrite = False, **options: Any
+) -> None:
     """Draw a machine. Without --out, print the drawing in Graphviz's DOT language.
 
     Parameters
@@ -145,7 +172,7 @@ def draw(file: Machine, /, *, out: Path | None = None, overwrite: Overwrite = Fa
     out
         A .dot file or, with Graphviz installed, a .svg, .pdf or .png file.
     """
-    machine = fst.read_att(file)
+    machine = fst.read_att(file, **options)
     if out is None:
         print(fst.to_dot(machine), end="")
     else:

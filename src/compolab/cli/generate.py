@@ -1,18 +1,15 @@
 """The command `generate`, with a subcommand for each task whose flags are that task's settings."""
 
-import inspect
 import textwrap
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, get_origin
+from typing import Annotated, Any
 
 from cyclopts import App, Parameter
-from pydantic.fields import FieldInfo
 
 from compolab import api
-from compolab.cli.options import Json, Overwrite, Seed
+from compolab.cli.options import Json, Overwrite, Seed, with_flags
 from compolab.cli.output import print_facts, print_json
-from compolab.data.splits.request import SplitSettings
 from compolab.report.summary import count
 from compolab.tasks import TASKS
 from compolab.tasks.base import TaskData
@@ -42,27 +39,8 @@ def _print_summary(data: TaskData, out: Path) -> None:
     print_facts(facts | {"written to": out})
 
 
-def _flag(name: str, field: FieldInfo) -> inspect.Parameter:
-    is_list = get_origin(field.annotation) is tuple
-    group = "Split" if name in SplitSettings.model_fields else "Settings"
-    options = Parameter(help=field.description, group=group)
-    if is_list:
-        options = Parameter.combine(
-            options,
-            Parameter(
-                consume_multiple=True,
-                metavar="LIST",
-                show_default=",".join if field.default else False,
-            ),
-        )
-    parts = tuple[str, ...] if is_list else field.annotation, options
-    default = tuple(map(str, field.default)) if is_list else field.default
-    return inspect.Parameter(
-        name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[parts]
-    )
-
-
 def _command(kind: str) -> Callable[..., None]:
+    @with_flags(TASKS[kind])
     def generate(
         *,
         out: Annotated[Path, Parameter(help="The folder to write to.")],
@@ -78,11 +56,6 @@ def _command(kind: str) -> Callable[..., None]:
         else:
             _print_summary(data, out)
 
-    signature = inspect.signature(generate)
-    flags = [_flag(name, field) for name, field in TASKS[kind].model_fields.items()]
-    parameters = [*list(signature.parameters.values())[:-1], *flags]
-    vars(generate)["__signature__"] = signature.replace(parameters=parameters)
-    generate.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return generate
 
 

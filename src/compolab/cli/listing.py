@@ -1,22 +1,27 @@
 """The command `list`."""
 
+import tomllib
 from typing import Any
 
 from compolab import api
 from compolab.cli.options import Json
 from compolab.cli.output import print_json
 from compolab.core.errors import CompolabError, unknown_name
-from compolab.learners import LEARNERS
+from compolab.learners import is_own, learner_class
 from compolab.report.groups import spell
+from compolab.studies.definition import bundled_studies, bundled_text
 from compolab.tasks import TASKS
 
 
 def _settings(name: str) -> dict[str, dict[str, Any]]:
-    if name not in (*TASKS, *LEARNERS):
-        raise CompolabError(unknown_name("task or learner", name, (*TASKS, *LEARNERS)))
-    model = TASKS[name] if name in TASKS else LEARNERS[name].settings_model
+    known = [
+        entry for group in ("tasks", "learners", "studies") for entry in api.available()[group]
+    ]
+    if name not in known and not is_own(name):
+        raise CompolabError(unknown_name("task, learner or study", name, known))
+    model = TASKS[name] if name in TASKS else learner_class(name).settings_model
     return {
-        key: {"default": field.default, "help": field.description}
+        key: {"default": None if field.is_required() else field.default, "help": field.description}
         for key, field in model.model_fields.items()
     }
 
@@ -26,15 +31,24 @@ def _print_lines(lines: dict[str, str], width: int) -> None:
         print(f"  {name:<{width}}  {text}")
 
 
+def _print_study(name: str, json: bool) -> None:
+    if json:
+        print_json(tomllib.loads(bundled_text(name)))
+    else:
+        print(bundled_text(name), end="")
+
+
 def show(name: str | None = None, /, *, json: Json = False) -> None:
     """List the tasks, learners, splits and bundled studies.
 
     Parameters
     ----------
     name
-        A task or a learner, to list its settings and their defaults instead.
+        A task or a learner, to list its settings instead. Or a bundled study's NAME.toml, to print it.
     """
-    if json:
+    if name is not None and name.removesuffix(".toml") in bundled_studies() and name not in TASKS:
+        _print_study(name.removesuffix(".toml"), json)
+    elif json:
         print_json(api.available() if name is None else _settings(name))
     elif name is None:
         groups = api.available()

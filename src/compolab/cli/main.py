@@ -5,9 +5,10 @@ import os
 import sys
 from collections.abc import Sequence
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, Group, Parameter
 
 from compolab.core.errors import CompolabError, notes
+from compolab.core.symbols import plain_text
 
 _COMMANDS = {
     "run": ("studies:run", "Run or resume a study, and write its results and report."),
@@ -19,6 +20,9 @@ _COMMANDS = {
     ),
     "train": ("learning:train", "Fit one learner on a file of pairs, and score it."),
     "predict": ("learning:predict", "Print a saved model's output for each input line."),
+    "score": ("auditing:score", "Score predictions that were made elsewhere."),
+    "audit": ("auditing:audit", "Say what a split can and cannot show."),
+    "check": ("learning:check", "Run the conformance suite on a learner."),
     "fst": ("fst:app", "Inspect, build, minimise, apply, compare and draw transducers."),
     "list": ("listing:show", "List the tasks, learners, splits and bundled studies."),
 }
@@ -38,6 +42,7 @@ def _application() -> App:
         help="Measure whether sequence learners generalise compositionally.\n\n"
         "Start with `compolab run quickstart --out quickstart`.",
         version=_version,
+        group_parameters=Group("Parameters", sort_key=0),
         default_parameter=Parameter(negative=()),
         result_action="return_value",
         suppress_keyboard_interrupt=False,
@@ -51,7 +56,7 @@ class _Notes(logging.Handler):
     """Prints to whatever standard error is at the time, as a live display replaces it."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        print(f"note: {record.getMessage()}", file=sys.stderr)
+        print(f"note: {plain_text(record.getMessage()).rstrip()}", file=sys.stderr)
 
 
 def run_command(arguments: Sequence[str]) -> int:
@@ -62,7 +67,7 @@ def run_command(arguments: Sequence[str]) -> int:
         status = _application()(list(arguments), exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except (CompolabError, CycloptsError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        print("error:", "\n".join(map(plain_text, str(error).split("\n"))), file=sys.stderr)
         return _USER_MISTAKE
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)

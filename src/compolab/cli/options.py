@@ -1,8 +1,18 @@
 """Options that several commands share."""
 
-from typing import Annotated
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar, get_origin
 
-from cyclopts import Parameter
+from cyclopts import Group, Parameter
+from pydantic.fields import FieldInfo
+
+from compolab.core.settings import Settings
+from compolab.data.options import ReadOptions
+from compolab.data.splits.request import SplitSettings
+from compolab.fst.att_labels import AttOptions
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
 
 Json = Annotated[bool, Parameter(name="--json", help="Print one JSON object and nothing else.")]
 Overwrite = Annotated[bool, Parameter(help="Replace files that hold something else.")]
@@ -16,3 +26,50 @@ Assignments = Annotated[
 Inputs = Annotated[
     str, Parameter(allow_leading_hyphen=True, help="One input per line, or - for standard input.")
 ]
+Learner = Annotated[
+    str,
+    Parameter(help="One from `compolab list`, or your own as file.py:Class, which runs that code."),
+]
+
+
+_GROUPS: dict[type[Settings], Group] = {
+    SplitSettings: Group("Split", sort_key=2),
+    ReadOptions: Group("Reading pairs", sort_key=3),
+    AttOptions: Group("Reading AT&T text", sort_key=4),
+}
+_SETTINGS = Group("Settings", sort_key=1)
+
+
+def _flag(name: str, field: FieldInfo) -> inspect.Parameter:
+    group = next(
+        (group for model, group in _GROUPS.items() if name in model.model_fields), _SETTINGS
+    )
+    options = Parameter(help=field.description, group=group)
+    kind, default = (
+        field.annotation,
+        inspect.Parameter.empty if field.is_required() else field.default,
+    )
+    if get_origin(kind) is tuple:
+        shown = ",".join if default else False
+        options = Parameter.combine(
+            options, Parameter(consume_multiple=True, metavar="LIST", show_default=shown)
+        )
+        kind, default = tuple[str, ...], tuple(map(str, field.default))
+    parts = kind, options
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[parts]
+    )
+
+
+def with_flags(model: type[Settings]) -> Callable[[_Command], _Command]:
+    """Give a command a flag for each of the settings, in place of its `**` parameter."""
+
+    def decorate(command: _Command) -> _Command:
+        signature = inspect.signature(command)
+        parameters = list(signature.parameters.values())[:-1]
+        parameters += [_flag(name, field) for name, field in model.model_fields.items()]
+        vars(command)["__signature__"] = signature.replace(parameters=parameters)
+        command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return command
+
+    return decorate

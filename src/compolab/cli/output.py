@@ -2,14 +2,18 @@
 
 import json
 import sys
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 
-from compolab.core.symbols import Tokens, format_tokens
+from compolab.core.symbols import Tokens, plain_text
+from compolab.data.options import Unit
+from compolab.data.tokens import spell
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -42,10 +46,10 @@ def print_table(
 ) -> None:
     """A table whose first columns hold words, and the others numbers."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    rows = list(rows)
+    rows = [list(map(plain_text, row)) for row in rows]
     for place, heading in enumerate(headings):
         # In a narrow terminal the headings wrap, and the entries stay whole.
-        width = max(map(len, [*heading.split(), *(row[place] for row in rows)]), default=0)
+        width = max(map(cell_len, [*heading.split(), *(row[place] for row in rows)]), default=0)
         table.add_column(
             heading,
             justify="left" if place < text_columns else "right",
@@ -57,6 +61,12 @@ def print_table(
     console().print(table)
 
 
-def print_outputs(outputs: Iterable[Tokens | None]) -> None:
+def print_paragraphs(paragraphs: Iterable[str]) -> None:
+    """Sentences for people, each paragraph after an empty line."""
+    for paragraph in paragraphs:
+        print(f"\n{textwrap.fill(plain_text(paragraph), 80, break_on_hyphens=False)}")
+
+
+def print_outputs(outputs: Iterable[Tokens | None], unit: Unit | None = None) -> None:
     """One line for each output of a model or a machine."""
-    sys.stdout.writelines(f"{format_tokens(output)}\n" for output in outputs)
+    sys.stdout.writelines(f"{spell(output, unit)}\n" for output in outputs)

@@ -1,7 +1,6 @@
 """The commands `run` and `report`."""
 
 import sys
-import textwrap
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +9,7 @@ from cyclopts import Parameter
 from compolab import api
 from compolab.cli.display import name_run, study_display
 from compolab.cli.options import Assignments, Device, Json
-from compolab.cli.output import print_json, print_table
+from compolab.cli.output import print_json, print_paragraphs, print_table
 from compolab.core.settings import parse_assignments
 from compolab.report.findings import findings, problems
 from compolab.report.summary import summary_table
@@ -32,8 +31,7 @@ def _report(folder: Path, json: bool) -> int:
         return failed
     print()
     print_table(*summary_table(stored))
-    for paragraph in (*findings(stored), *problems(stored)):
-        print(f"\n{textwrap.fill(paragraph, 80, break_on_hyphens=False)}")
+    print_paragraphs([*findings(stored), *problems(stored)])
     print(f"\nResults: {(folder / 'results.csv').absolute()}\nReport:  {page.absolute()}")
     return failed
 

@@ -25,7 +25,7 @@ def without_notes() -> Iterator[None]:
 def unknown_name(what: str, name: str, known: Iterable[str]) -> str:
     """Say that `name` is not a known `what`, and suggest the nearest name or list them all."""
     choices = list(known)
-    nearest = get_close_matches(name.lower(), choices, n=1)
-    if nearest:
-        return f"unknown {what} {name!r}. Did you mean {nearest[0]!r}?"
+    spellings = {choice.lower(): choice for choice in choices}
+    if nearest := get_close_matches(name.lower(), spellings, n=1):
+        return f"unknown {what} {name!r}. Did you mean {spellings[nearest[0]]!r}?"
     return f"unknown {what} {name!r}. The choices are: {', '.join(choices) or 'none'}."

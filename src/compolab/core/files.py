@@ -1,5 +1,6 @@
 """Stored things: written whole or not at all, and never over something else."""
 
+import hashlib
 import json
 import os
 import uuid
@@ -57,6 +58,12 @@ def write_new_files(contents: Mapping[Path, str | bytes], *, overwrite: bool = F
                 )
     for path, content in encoded.items():
         write_file(path, content)
+
+
+def file_digest(path: PathLike) -> str:
+    """The SHA-256 digest of a file's contents."""
+    with explain_os_errors("read", path), Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def require_unused_folder(path: PathLike) -> None:

@@ -1,8 +1,9 @@
 """Settings models, which give tasks, learners and studies their keys, flags and validation."""
 
+import os
 import tomllib
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, Self, get_origin
+from typing import Annotated, Any, Self, TypeVar, get_args, get_origin
 
 from pydantic import (
     BaseModel,
@@ -16,6 +17,8 @@ from pydantic import (
 
 from compolab.core.errors import CompolabError, unknown_name
 
+_Part = TypeVar("_Part", bound="Settings")
+
 
 class Settings(BaseModel):
     """Immutable settings that refuse unknown keys. A field's docstring is its help text."""
@@ -27,10 +30,8 @@ class Settings(BaseModel):
     @field_validator("*", mode="before")
     @classmethod
     def _refuse_truth_as_number(cls, value: Any, info: ValidationInfo) -> Any:
-        if (
-            isinstance(value, bool)
-            and cls.model_fields[str(info.field_name)].annotation is not bool
-        ):
+        kind = cls.model_fields[str(info.field_name)].annotation
+        if isinstance(value, bool) and not {bool, Any} & {kind, *get_args(kind)}:
             raise ValueError("this setting is not a switch")
         return value
 
@@ -47,11 +48,16 @@ class Settings(BaseModel):
             for part in (item.replace(",", " ").split() if isinstance(item, str) else [item])
         ]
 
+    @field_validator("*", mode="before")
+    @classmethod
+    def _path_as_text(cls, value: Any) -> Any:
+        return os.fspath(value) if isinstance(value, os.PathLike) else value
+
     @classmethod
     def parse(cls, values: Mapping[str, Any], owner: str) -> Self:
         """Validate `values`. An error names `owner` and the first key that is wrong."""
         for key in values:
-            if key not in cls.model_fields:
+            if key not in cls.model_fields and cls.model_config.get("extra") == "forbid":
                 raise CompolabError(f"{owner}: {unknown_name('setting', key, cls.model_fields)}")
         try:
             return cls.model_validate(dict(values))
@@ -74,6 +80,10 @@ class Settings(BaseModel):
             parts = field.annotation, *field.metadata, Field(description=field.description)
             fields[name] = Annotated[parts], value
         return create_model(cls.__name__, __base__=cls, **fields)
+
+    def part(self, model: type[_Part]) -> _Part:
+        """Those of the settings that one of their base classes has."""
+        return model(**{name: getattr(self, name) for name in model.model_fields})
 
     def as_dict(self) -> dict[str, Any]:
         """Every setting that has a value, ready for JSON."""

@@ -17,9 +17,11 @@ NO_ANSWER = "<no-answer>"
 NO_TOKENS = "@_EMPTY_@"
 EPSILONS = ("@0@", "<eps>", "<epsilon>", "@_EPSILON_SYMBOL_@")
 
+ESCAPED_CHARACTER = r"@_SPACE_@|@_TAB_@|@U\+(?:10|[0-9A-F])?[0-9A-F]{4}@"
+
 _NAMES = {" ": "@_SPACE_@", "\t": "@_TAB_@"}
 _CHARACTERS = {name: character for character, name in _NAMES.items()}
-_ESCAPE = re.compile(r"@_SPACE_@|@_TAB_@|@U\+((?:10|[0-9A-F])?[0-9A-F]{4})@")
+_ESCAPE = re.compile(ESCAPED_CHARACTER)
 _RESERVED = frozenset((NO_ANSWER, NO_TOKENS, "IN:", *EPSILONS))
 
 
@@ -55,8 +57,15 @@ def unescape(text: str) -> str:
     """The symbol that `text` spells. Equal symbols share one string, which saves memory."""
     composed = unicodedata.normalize("NFC", text)
     return sys.intern(
-        _ESCAPE.sub(lambda match: _CHARACTERS.get(match[0]) or chr(int(match[1], 16)), composed)
+        _ESCAPE.sub(
+            lambda match: _CHARACTERS.get(match[0]) or chr(int(match[0][3:-1], 16)), composed
+        )
     )
+
+
+def plain_text(text: str) -> str:
+    """A user's own words, such as a label, with nothing that a terminal would act on."""
+    return "".join(each if each.isprintable() else escape(each) for each in text)
 
 
 def format_tokens(tokens: Iterable[str] | None) -> str:

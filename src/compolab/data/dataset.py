@@ -1,11 +1,13 @@
 """The data set."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import overload
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, overload
 
 from compolab.core.errors import CompolabError
-from compolab.core.symbols import Pair, Tokens, as_tokens
+from compolab.core.symbols import Pair, Tokens
+from compolab.data.options import ReadOptions
+from compolab.data.tokens import splitter
 
 Pairs = Iterable[tuple[str | Iterable[str], str | Iterable[str]]]
 """What callers may pass for a data set. A string is split at spaces."""
@@ -26,16 +28,30 @@ class Dataset(Sequence[Pair]):
     """The most tokens that a source of the same task can have, where that is known."""
     inverse: Callable[[Tokens], Tokens | None] | None = None
     """Where a source has several right targets, the source that any output stands for."""
+    groups: tuple[str, ...] | None = None
+    """Each pair's group, where groups are scored apart."""
+    columns: Mapping[str, tuple[str, ...]] = field(default_factory=dict, compare=False)
+    """Where the file had more than two columns, the cells of each."""
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    """How the file was read, with the tokens that were chosen."""
+    separator: str | None = None
+    """What stood between its columns."""
 
     @classmethod
-    def of(cls, pairs: Pairs) -> "Dataset":
+    def of(cls, pairs: Pairs, reading: ReadOptions | None = None) -> "Dataset":
         """Make a data set from any pairs, checking that their tokens are strings."""
         if isinstance(pairs, Dataset):
             return pairs
-        rows = []
+        rows, reading = [], reading or ReadOptions()
+        splitters = splitter(reading.source_tokens), splitter(reading.target_tokens)
         for number, pair in enumerate(pairs, 1):
             try:
-                source, target = map(as_tokens, () if isinstance(pair, str) else pair)
+                source, target = (
+                    split(side) if isinstance(side, str) else tuple(side)
+                    for split, side in zip(
+                        splitters, () if isinstance(pair, str) else pair, strict=True
+                    )
+                )
             except (TypeError, ValueError):
                 raise CompolabError(
                     f"row {number} is not a source and a target: {pair!r}"
@@ -43,7 +59,7 @@ class Dataset(Sequence[Pair]):
             if not all(isinstance(token, str) and token for token in source + target):
                 raise CompolabError(f"row {number}: tokens must be non-empty strings, in {pair!r}")
             rows.append((source, target))
-        return cls(tuple(rows))
+        return cls(tuple(rows), reading=reading)
 
     def __repr__(self) -> str:
         return f"<Dataset: {len(self):,} pairs>"
@@ -80,6 +96,11 @@ class Dataset(Sequence[Pair]):
             for (source, target), given in zip(self.pairs, predictions, strict=True)
         ]
 
+    def plus(self, other: "Dataset") -> "Dataset":
+        """These rows and then others of the same kind, which have no place in one file."""
+        groups = self.groups and other.groups and self.groups + other.groups
+        return Dataset(self.pairs + other.pairs, groups=groups, reading=self.reading)
+
     def divide(self, held_out: Iterable[bool]) -> "tuple[Dataset, Dataset]":
         """The rows that are kept, and those that are held out."""
         sides: tuple[list[int], list[int]] = [], []
@@ -97,13 +118,15 @@ class Dataset(Sequence[Pair]):
 
     def select(self, rows: Sequence[int]) -> "Dataset":
         """These rows, in this order."""
-        lines, complexities = (
-            None if column is None else tuple(column[row] for row in rows)
-            for column in (self.lines, self.complexities)
-        )
+
+        def pick(column: Sequence[Any] | None) -> Any:
+            return None if column is None else tuple(map(column.__getitem__, rows))
+
         return replace(
             self,
-            pairs=tuple(self.pairs[row] for row in rows),
-            lines=lines,
-            complexities=complexities,
+            **{
+                name: pick(getattr(self, name))
+                for name in ("pairs", "lines", "complexities", "groups")
+            },
+            columns={name: pick(cells) for name, cells in self.columns.items()},
         )

@@ -1,127 +1,201 @@
-"""Reading pairs from tab-separated files and from SCAN's `IN: … OUT: …` lines."""
+"""The one reader behind every command: `read_dataset` for pairs, and `read_column` for one side."""
 
-import re
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections import Counter
+from collections.abc import Sequence
+from itertools import chain
+from typing import NamedTuple
 
 from compolab.core.errors import CompolabError, notes
 from compolab.core.files import PathLike
-from compolab.core.symbols import Tokens, parse_tokens
-from compolab.core.text import name_of, read_lines
+from compolab.core.symbols import Tokens
+from compolab.data.columns import Layout, find_layout, wanted_columns
 from compolab.data.dataset import Dataset
-from compolab.data.sidecar import with_sidecar
+from compolab.data.formats import read_table
+from compolab.data.formats.table import Table, filled
+from compolab.data.options import ReadOptions, Unit
+from compolab.data.sidecar import is_generated, with_sidecar
+from compolab.data.tokens import are_labels, guess_unit, splitter, tags
 
-_SCAN_LINE = re.compile(r"\s*IN:((?:\s.*?)?)\sOUT:((?:\s.*)?)")
-_SCAN_SOURCE = re.compile(r"\s*IN:((?:\s.*?)?)(?:\sOUT:(?:\s|$)|$)")
-# A cell as a spreadsheet quotes it. Other quotation marks are tokens, as in `" a "`, or parts of one.
-_CELL = re.compile(r'\t(?: *"(?! (?:[^\t]* )?" *(?:\t|$))((?:[^"]|"")+)" *(?=\t|$)|([^\t]*))')
-_COLUMN_NAMES = (("source", "target"), ("input", "output"), ("src", "tgt"), ("src", "trg"))
-_MOST_TITLE_LINES = 10
-
-_Row = tuple[int, str, str]
+_GUESSED_FROM = 10_000
+_SEPARATORS = {"\t": "tab", ",": "comma", ";": "semicolon", " ": "space"}
 
 
-def named_columns(cells: Sequence[str]) -> tuple[int, int] | None:
-    """Where the source and the target are, if these cells are a header."""
-    names = [cell.strip().lower() for cell in cells]
-    for source, target in _COLUMN_NAMES:
-        if source in names and target in names:
-            return names.index(source), names.index(target)
-    return None
+def _check_width(
+    table: Table, layout: Layout, line: int, cells: list[str], *, ragged: bool
+) -> None:
+    """Refuse a row whose cells may have slipped into the wrong columns."""
+    mark = _SEPARATORS.get(table.separator or "", repr(table.separator))
+    is_exact = table.separator not in ("\t", None) and not ragged
+    if len(cells) <= max(layout.roles.values()) or (is_exact and len(cells) < layout.width):
+        text = (table.separator or " ").join(cells)[:60]
+        missing = (
+            f"a {mark} is missing in {text!r}" if table.separator else f"there is only {text!r}"
+        )
+        raise table.error(line, f"expected {max(2, layout.width)} columns, but {missing}")
+    if filled(cells) > layout.width and not ragged:
+        raise table.error(
+            line,
+            f"expected {layout.width} columns, but found {filled(cells)}. Quote a cell that holds a "
+            f"{mark}, or choose columns with --source-column and --target-column.",
+        )
 
 
-def _is_scan(lines: Sequence[str]) -> bool:
-    first = next((line for line in lines if line.strip()), "")
-    return _SCAN_LINE.fullmatch(first) is not None
+def _read_columns(
+    table: Table, layout: Layout, *, ragged: bool
+) -> tuple[list[int], list[list[str]]]:
+    """The lines of the rows that are not empty, and their cells column by column."""
+    width = max(layout.width, max(layout.roles.values()) + 1)
+    lines: list[int] = []
+    flat: list[str] = []
+    for line, cells in table.rows:
+        if cells and (cells[0].strip() or filled(cells)):
+            if len(cells) != width:
+                _check_width(table, layout, line, cells, ragged=ragged)
+                cells = (cells + [""] * width)[:width]  # noqa: PLW2901
+            lines.append(line)
+            flat += cells
+    return lines, [flat[column::width] for column in range(width)]
 
 
-def _scan_rows(lines: Sequence[str], name: str) -> Iterator[_Row]:
-    for number, line in enumerate(lines, 1):
-        if match := _SCAN_LINE.fullmatch(line):
-            yield number, match[1], match[2]
-        elif line.strip():
-            raise CompolabError(
-                f"{name}, line {number}: expected 'IN: … OUT: …', as on the first line"
-            )
+def _require_readable(table: Table, columns: Sequence[int]) -> None:
+    if problems := [table.unreadable[column] for column in columns if column in table.unreadable]:
+        raise table.error(*min(problems))
 
 
-def _cells(line: str) -> list[str]:
-    # Two lone quotes, one in each column, are two tokens and not one quoted tab.
-    cells = line.split("\t")
-    if '"' in line:
-        unquoted = [
-            quoted.replace('""', '"') or plain for quoted, plain in _CELL.findall("\t" + line)
-        ]
-        if len(unquoted) >= min(2, len(cells)):
-            return unquoted
-    return cells
+def _sample(cells: Sequence[str]) -> list[str]:
+    return [cell for cell in map(str.strip, cells[:: len(cells) // _GUESSED_FROM + 1]) if cell]
 
 
-def _filled(cells: Sequence[str]) -> int:
-    """How many cells there are up to the last that holds anything."""
-    return max((place for place, cell in enumerate(cells, 1) if cell.strip()), default=0)
-
-
-def _header(lines: Sequence[str], name: str) -> tuple[int, tuple[int, int], int]:
-    """How many lines precede the pairs, which columns hold them, and how many columns there are."""
-    for number, line in enumerate(lines[:_MOST_TITLE_LINES], 1):
-        cells = _cells(line)
-        if columns := named_columns(cells):
-            above = ", what is above it as a title" if "".join(lines[: number - 1]).strip() else ""
-            others = ", and its other columns were left out" if _filled(cells) > 2 else ""
-            notes.warning("%s, line %d was taken as a header%s%s.", name, number, above, others)
-            return number, columns, _filled(cells)
-        if sum(bool(cell.strip()) for cell in cells) > 1:
-            break
-    return 0, (0, 1), 2
-
-
-def _tab_rows(lines: Sequence[str], name: str) -> Iterator[_Row]:
-    skipped, (source, target), width = _header(lines, name)
-    for number, line in enumerate(lines[skipped:], skipped + 1):
-        if not line.strip():
-            continue
-        cells = _cells(line)
-        if len(cells) <= max(source, target):
-            raise CompolabError(
-                f"{name}, line {number}: expected a source, a tab and a target, "
-                f"but a tab is missing in {line[:60]!r}"
-            )
-        if len(cells) > width and _filled(cells) > width:
-            raise CompolabError(
-                f"{name}, line {number}: expected {width} columns, but found {_filled(cells)}. "
-                "With more than two, a header must name the source and the target."
-            )
-        yield number, cells[source], cells[target]
-
-
-def read_pairs(path: PathLike) -> Dataset:
-    """Read a file of pairs whose tokens are separated by spaces. Repeated rows are kept."""
-    name, lines = name_of(path), read_lines(path)
-    pairs, numbers = [], []
-    for number, source, target in (_scan_rows if _is_scan(lines) else _tab_rows)(lines, name):
-        pairs.append((parse_tokens(source), parse_tokens(target)))
-        numbers.append(number)
-    if not pairs:
-        raise CompolabError(f"{name} holds no pairs")
-    if not pairs[0][1] and len(pairs) > 1 and all(target for _, target in pairs[1:]):
+def _guess_units(
+    table: Table, layout: Layout, columns: list[list[str]], options: ReadOptions
+) -> ReadOptions:
+    sources, targets = (_sample(columns[layout.roles[role]]) for role in ("source", "target"))
+    guessed: dict[str, Unit] = {
+        # The lemmas of a paradigm table recur too, and are no labels.
+        "source": guess_unit(sources, labels=layout.width == 2 and are_labels(sources, None)),
+        "target": guess_unit(targets, labels=are_labels(targets, sources)),
+    }
+    chosen = options.over(
+        ReadOptions(source_tokens=guessed["source"], target_tokens=guessed["target"])
+    )
+    if any(
+        unit != "words" and not getattr(options, f"{side}_tokens") for side, unit in guessed.items()
+    ):
         notes.warning(
-            "%s, line %d alone has no target. If it is a title, remove it.", name, numbers[0]
+            "%s: sources were split into %s, and targets into %s. "
+            "--source-tokens and --target-tokens overrule that.",
+            table.name,
+            *(
+                {"ipa": "IPA segments"}.get(str(unit), unit)
+                for unit in (chosen.source_tokens, chosen.target_tokens)
+            ),
         )
-    return with_sidecar(Dataset(tuple(pairs), name, tuple(numbers)), Path(path))
+    return chosen
 
 
-def read_sources(path: PathLike) -> list[Tokens]:
+def _note_oddities(
+    data: Dataset, layout: Layout, left_out: list[str], options: ReadOptions
+) -> None:
+    if left_out and not wanted_columns(options):
+        notes.warning(
+            "%s: the source is %s and the target %s. Left out: %s. --source-column, "
+            "--target-column, --feature-column and --group-column choose.",
+            data.origin,
+            *(layout.name(layout.roles[role]) for role in ("source", "target")),
+            ", ".join(left_out),
+        )
+    if layout.names or options.header or len(data) < 2:
+        return
+    head = data.pairs[:_GUESSED_FROM]
+    if not head[0][1] and all(target for _, target in head[1:]):
+        notes.warning("%s alone has no target. If it is a title, remove it.", data.place(0))
+        return
+    counts = Counter(chain.from_iterable(source + target for source, target in head))
+    own = [token for token in chain(*head[0]) if counts[token] == 1]
+    if len(head) > 20 and len(own) > 1 and 2 * len(own) > list(counts.values()).count(1):
+        notes.warning(
+            "%s has symbols of its own. If it is a header, pass --header yes.", data.place(0)
+        )
+
+
+def read_dataset(path: PathLike, options: ReadOptions | None = None) -> Dataset:
+    """Read a file of pairs. Its `reading` says how, so that other files can follow it."""
+    options, is_ours = options or ReadOptions(), is_generated(path)
+    table = read_table(path, options)
+    layout = find_layout(table, options, exact=is_ours, one_column=False)
+    roles, ragged = layout.roles, bool(options.source_column and options.target_column)
+    lines, columns = _read_columns(table, layout, ragged=ragged and table.separator == "\t")
+    if not lines:
+        raise CompolabError(f"{table.name} holds no pairs")
+    _require_readable(table, list(roles.values()))
+    settled = [side for side in ("source", "target") if is_ours or roles[side] in table.listed]
+    options = options.over(
+        ReadOptions.model_validate({f"{side}_tokens": "words" for side in settled})
+    )
+    options = _guess_units(table, layout, columns, options)
+    units: dict[str, Unit] = {
+        side: "words" if roles[side] in table.listed else getattr(options, f"{side}_tokens")
+        for side in ("source", "target")
+    }
+    sources, targets = (map(splitter(unit), columns[roles[side]]) for side, unit in units.items())
+    if "feature" in roles:
+        sources = map(tuple.__add__, sources, map(tags, columns[roles["feature"]]))
+    used = [column for column, cells in enumerate(columns) if any(map(str.strip, cells))]
+    kept = used if len(used) > 2 else []
+    data = Dataset(
+        tuple(zip(sources, targets, strict=True)),
+        table.name,
+        tuple(lines),
+        groups=tuple(map(str.strip, columns[roles["group"]])) if "group" in roles else None,
+        columns={layout.name(column): tuple(map(str.strip, columns[column])) for column in kept},
+        reading=options,
+        separator=table.separator,
+    )
+    _note_oddities(
+        data, layout, [layout.name(each) for each in used if each not in roles.values()], options
+    )
+    return with_sidecar(data, path)
+
+
+class Column(NamedTuple):
+    """One side of a file, with an entry for every row but a header, the empty ones too."""
+
+    lines: list[int]
+    texts: dict[str, list[str]]
+    """The cells of "source", and of "target" and "feature" where the file has them."""
+    listed: set[str]
+    """Those of them that the file had already split into tokens."""
+
+
+def read_column(path: PathLike, options: ReadOptions, usual_separator: str | None = None) -> Column:
+    """Read a file that may hold just one side of the pairs."""
+    table = read_table(path, options, one_column=True, usual_separator=usual_separator)
+    layout = find_layout(table, options, exact=is_generated(path), one_column=True)
+    rows = list(table.rows)
+    for line, cells in rows:
+        if filled(cells) and (
+            len(cells) <= layout.roles.get("feature", -1)
+            or (table.separator not in ("\t", None) and filled(cells) > layout.width)
+        ):
+            _check_width(table, layout, line, cells, ragged=False)
+    _require_readable(table, [layout.roles["source"]])
+    texts = {
+        role: ["".join(cells[column : column + 1]) for _, cells in rows]
+        for role, column in layout.roles.items()
+        if role != "target" or column < layout.width
+    }
+    listed = {role for role, column in layout.roles.items() if column in table.listed}
+    return Column([line for line, _ in rows], texts, listed)
+
+
+def read_sources(
+    path: PathLike, options: ReadOptions | None = None, usual_separator: str | None = None
+) -> list[Tokens]:
     """Read one source from every line, empty ones too. A target on the line is ignored."""
-    lines = read_lines(path)
-    rows = list(map(_cells, lines))
-    column = 0
-    if rows and (columns := named_columns(rows[0])):
-        notes.warning("%s, line 1 was taken as a header.", name_of(path))
-        column, lines, rows = columns[0], lines[1:], rows[1:]
-    return [
-        parse_tokens(
-            match[1] if (match := _SCAN_SOURCE.match(line)) else "".join(cells[column : column + 1])
-        )
-        for line, cells in zip(lines, rows, strict=True)
-    ]
+    options = options or ReadOptions()
+    column = read_column(path, options, usual_separator)
+    split = splitter(None if "source" in column.listed else options.source_tokens)
+    sources = map(split, column.texts["source"])
+    if "feature" in column.texts:
+        sources = map(tuple.__add__, sources, map(tags, column.texts["feature"]))
+    return list(sources)

@@ -9,6 +9,7 @@ from compolab.analysis.metrics import (
     exact_match,
     mean_squared_error,
     scores_by_complexity,
+    scores_by_group,
     token_error_rate,
 )
 from compolab.core.symbols import Tokens
@@ -39,4 +40,7 @@ def score_predictions(
         "no_answer": predictions.count(None),
         "by_length": list(map(asdict, accuracy_by_length(targets, predictions))),
         "by_complexity": by_complexity,
+        "by_group": []
+        if test.groups is None
+        else scores_by_group(test.groups, targets, predictions),
     }

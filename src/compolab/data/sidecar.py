@@ -7,10 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from compolab.core.errors import CompolabError, notes
-from compolab.core.files import read_json
+from compolab.core.files import PathLike, read_json
+from compolab.core.text import STANDARD_INPUT
 from compolab.data.dataset import Dataset
 
 SIDECAR = "dataset.json"
+
+
+def sidecar_of(path: PathLike) -> Path:
+    """Where the description of this file would be."""
+    return Path(path).parent / SIDECAR
 
 
 def _digest(data: Dataset) -> str:
@@ -29,10 +35,10 @@ def describe_rows(data: Dataset) -> dict[str, Any]:
     }
 
 
-def with_sidecar(data: Dataset, path: Path) -> Dataset:
+def with_sidecar(data: Dataset, path: PathLike) -> Dataset:
     """`data`, read from `path`, with its complexities if a sidecar has them for just these rows."""
     try:
-        entry = read_json(path.with_name(SIDECAR))["files"][path.name]
+        entry = read_json(sidecar_of(path))["files"][Path(path).name]
         complexities = tuple(
             int(complexity) for complexity, rows in entry["complexities"] for _ in range(rows)
         )
@@ -48,9 +54,14 @@ def with_sidecar(data: Dataset, path: Path) -> Dataset:
     return data
 
 
-def generating_task(path: Path) -> dict[str, Any]:
+def generating_task(path: PathLike) -> dict[str, Any]:
     """The kind and the settings of the task whose folder holds `path`, or nothing."""
     try:
-        return dict(read_json(path.with_name(SIDECAR))["task"])
+        return {} if path == STANDARD_INPUT else dict(read_json(sidecar_of(path))["task"])
     except (CompolabError, KeyError, TypeError, ValueError):
         return {}
+
+
+def is_generated(path: PathLike) -> bool:
+    """Whether `path` is in a folder that `generate` wrote, and so has spaces between its tokens."""
+    return bool(generating_task(path))

@@ -1,190 +1,210 @@
-"""Reading AT&T text that is deterministic once its chains of input-free arcs are folded."""
+"""Reading AT&T text as OpenFst, pynini, HFST and foma write it."""
 
 import math
 import re
-from collections.abc import Container, Iterable
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
 
+from compolab.core import limits
 from compolab.core.errors import CompolabError, notes
 from compolab.core.files import PathLike
-from compolab.core.symbols import EPSILONS, Tokens, unescape
+from compolab.core.symbols import unescape
 from compolab.core.text import name_of, read_lines
+from compolab.fst.att_labels import (
+    AttOptions,
+    meanings,
+    read_symbol_table,
+    table_files,
+    zero_is_epsilon,
+)
+from compolab.fst.determinising import determinise
+from compolab.fst.folding import NotDeterministicError, fold
+from compolab.fst.graph import Arc, Graph
 from compolab.fst.transducer import Transducer
 
-# Flag diacritics and wildcards mean something to HFST and foma that a plain symbol does not.
-_SPECIAL = re.compile(r"@[PNRDCU]\..+@|@_(IDENTITY|UNKNOWN)_SYMBOL_@")
+_FLAG = re.compile(r"@[PNRDCUE]\..+@|@_(?!SPACE_|TAB_|EPSILON_SYMBOL_|IDENTITY_|UNKNOWN_)[A-Z_]+_@")
+_IDENTITY, _UNKNOWN = "@_IDENTITY_SYMBOL_@", "@_UNKNOWN_SYMBOL_@"
+_WEIGHT = re.compile(r"-?[0-9]+(\.[0-9]+)?(e[-+]?[0-9]+)?|Infinity")
+
+_Fields = list[tuple[int, list[str]]]
+_Tables = Sequence[dict[str, int] | None]
 
 
-class _Arc(NamedTuple):
+class _Line(NamedTuple):
+    """An arc with its labels as they are spelled."""
+
+    number: int
     state: int
     next_state: int
-    symbol: str | None
-    output: Tokens
-    line: int
+    labels: tuple[str, str]
 
 
-@dataclass
-class _Graph:
-    """A file's states and arcs as they are written."""
-
-    name: str
-    start: int = 0
-    arcs: dict[int, list[_Arc]] = field(default_factory=dict)
-    finals: set[int] = field(default_factory=set)
-
-    def error(self, line: int, problem: str) -> CompolabError:
-        return CompolabError(f"{self.name}, line {line}: {problem}")
-
-    def is_link(self, state: int) -> bool:
-        """Whether the only way on from `state` is one arc that reads nothing."""
-        arcs = self.arcs[state]
-        return len(arcs) == 1 and arcs[0].symbol is None and state not in self.finals
-
-    def follow(self, arc: _Arc, through: Container[int]) -> tuple[Tokens, int]:
-        """The output and the end of the chain that starts with `arc` and passes these states."""
-        output, seen = list(arc.output), set()
-        while arc.next_state in through:
-            arc = self.arcs[arc.next_state][0]
-            if arc in seen:
-                raise self.error(arc.line, "arcs that read nothing form a loop here")
-            seen.add(arc)
-            output += arc.output
-        return tuple(output), arc.next_state
-
-    def is_bare_final(self, state: int) -> bool:
-        return state in self.finals and not self.arcs[state]
+def _error(name: str, line: int, problem: str) -> CompolabError:
+    return CompolabError(f"{name}, line {line}: {problem}")
 
 
-def _parse_line(graph: _Graph, line: int, fields: list[str]) -> float:
-    """Add one arc or final state to `graph`, and return its weight."""
-
-    def state(text: str) -> int:
-        if not (text.isascii() and text.isdigit() and len(text) < 19):
-            raise graph.error(line, f"expected a state number, found {text[:40]!r}")
-        if not graph.arcs:
-            graph.start = int(text)
-        graph.arcs.setdefault(int(text), [])
-        return int(text)
-
-    def label(text: str) -> Tokens:
-        if _SPECIAL.fullmatch(text):
-            raise graph.error(line, f"the special symbol {text} is not supported")
-        return () if text in EPSILONS else (unescape(text),)
-
-    source = state(fields[0])
-    if len(fields) > 5:
-        raise graph.error(line, f"expected at most 5 fields, found {len(fields)}")
-    try:
-        weight = float(fields[-1]) if len(fields) in (2, 5) else 0.0
-    except ValueError:
-        raise graph.error(line, f"expected a weight, found {fields[-1][:40]!r}") from None
-    if weight == math.inf:
-        return 0.0  # OpenFst's weight for what is not there
-    if len(fields) <= 2:
-        graph.finals.add(source)
-    else:
-        # An acceptor's arc has one label, which it copies.
-        symbol, output = label(fields[2]), label(fields[min(3, len(fields) - 1)])
-        graph.arcs[source].append(
-            _Arc(source, state(fields[1]), next(iter(symbol), None), output, line)
-        )
-    return weight
-
-
-def _parse(lines: Iterable[str], name: str) -> _Graph:
-    graph, weighted = _Graph(name), False
-    for line, text in enumerate(lines, 1):
-        cells = [cell.strip() for cell in text.split("\t")]
-        fields = list(filter(None, cells)) if len(cells) > 2 else text.split()
-        # Leaving out a blank label would turn an arc into an acceptor's arc, or into a final state.
-        if len(cells) > 2 and len(fields) > 1 and not all(cells[:4]):
-            raise graph.error(
-                line, "a field is empty. Write @0@ for no symbol, @_SPACE_@ for a space"
-            )
-        if fields:
-            weighted |= _parse_line(graph, line, fields) != 0
-    if not graph.arcs:
-        raise CompolabError(f"{name} holds no transducer: it is empty")
-    if weighted:
-        notes.warning("%s has weights, which were ignored.", name)
-    return graph
-
-
-def _endings(graph: _Graph, links: set[int]) -> set[int]:
-    """The states from which nothing is left to do but write a final output.
-
-    A chain into a final state with no arcs may be a long output or a final one: the function is
-    the same. As `format_att` writes them, it is a final output where its numbers count upwards.
-    """
-    endings: set[int] = set()
-    for state in sorted(graph.arcs, reverse=True):
-        continues = state in links and graph.arcs[state][0].next_state in endings
-        if continues or graph.is_bare_final(state):
-            endings.add(state)
-    return endings
-
-
-def _final_output(graph: _Graph, state: int, links: set[int]) -> Tokens | None:
-    output: Tokens | None = () if state in graph.finals else None
-    for arc in graph.arcs[state]:
-        if arc.symbol is None:
-            written, end = graph.follow(arc, links)
-            if not graph.is_bare_final(end) or output not in (None, written):
-                raise graph.error(
-                    arc.line,
-                    f"the machine is not deterministic: state {state} has a choice "
-                    "between this arc, which reads nothing, and another way on",
-                )
-            output = written
-    return output
-
-
-def _symbol_arcs(graph: _Graph, state: int) -> Iterable[_Arc]:
-    arcs: dict[str, _Arc] = {}
-    for arc in graph.arcs[state]:
-        if arc.symbol is not None:
-            first = arcs.setdefault(arc.symbol, arc)
-            if (first.output, first.next_state) != (arc.output, arc.next_state):
-                raise graph.error(
-                    arc.line,
-                    f"the machine is not deterministic: state {state} already has an arc "
-                    f"for {arc.symbol!r}, on line {first.line}",
-                )
-    return arcs.values()
-
-
-def _fold(graph: _Graph) -> Transducer:
-    links = set(filter(graph.is_link, graph.arcs))
-    endings = _endings(graph, links)
-    passing = links - endings
-    initial_output, start = graph.follow(_Arc(graph.start, graph.start, None, (), 0), passing)
-    transitions = [
-        (state, str(arc.symbol), *graph.follow(arc, passing))
-        for state in graph.arcs
-        for arc in _symbol_arcs(graph, state)
+def _split(text: str, line: int, name: str) -> list[str]:
+    cells = text.split("\t")
+    if len(cells) <= 2 or not text.strip():
+        return text.split()
+    # foma writes the space symbol as it is.
+    fields = [
+        cell if cell == " " and place in (2, 3) else cell.strip()
+        for place, cell in enumerate(cells)
     ]
-    entered = {arc.next_state for arcs in graph.arcs.values() for arc in arcs}
-    only_spell_output = (endings & entered) - {end for *_, end in transitions}
-    states = [start, *sorted(graph.arcs.keys() - passing - only_spell_output - {start})]
-    numbers = {state: number for number, state in enumerate(states)}
-    finals = {numbers[state]: _final_output(graph, state, links) for state in states}
-    return Transducer(
-        (
-            (numbers[state], symbol, output, numbers[end])
-            for state, symbol, output, end in transitions
-        ),
-        {state: output for state, output in finals.items() if output is not None},
-        initial_output,
-        len(states),
+    present = list(filter(None, fields))
+    # Leaving out a blank label would turn an arc into an acceptor's arc, or into a final state.
+    if len(present) > 1 and not all(fields[:4]):
+        raise _error(name, line, "a field is empty. Write @0@ for no symbol, @_SPACE_@ for a space")
+    return present
+
+
+def _choose_machine(lines: Iterable[str], name: str, index: int | None) -> _Fields:
+    """The fields of each line of one machine. HFST puts `--` between machines."""
+    machines: list[_Fields] = [[]]
+    for line, text in enumerate(lines, 1):
+        if line > limits.MOST_ARCS:
+            raise CompolabError(f"{name} has more than the limit of {limits.MOST_ARCS:,} arcs")
+        if text.strip() == "--":
+            machines.append([])
+        elif fields := _split(text, line, name):
+            machines[-1].append((line, fields))
+    if not (machines := list(filter(None, machines))):
+        raise CompolabError(f"{name} holds no transducer: it is empty")
+    if (index or 1) > len(machines):
+        raise CompolabError(f"{name} has no machine {index}: it holds {len(machines)}")
+    if index is None and len(machines) > 1:
+        notes.warning(
+            "%s holds %d machines, and the first was read. --index picks another.",
+            name,
+            len(machines),
+        )
+    return machines[(index or 1) - 1]
+
+
+def _is_weighted_acceptor(rows: _Fields, outputs: dict[str, int] | None) -> bool:
+    """Whether fourth fields are all weights: beside arcs that have none, or else with fractions."""
+    widths = {len(fields) for _, fields in rows}
+    fourths = {fields[3] for _, fields in rows if len(fields) == 4}
+    thirds = {fields[2] for _, fields in rows if len(fields) > 2}
+    if 5 in widths or not all(map(_WEIGHT.fullmatch, fourths)) or (outputs or {}).keys() >= fourths:
+        return False
+    return 3 in widths or (
+        all("." in each for each in fourths) and not all(map(_WEIGHT.fullmatch, thirds))
     )
 
 
-def parse_att(lines: Iterable[str], name: str) -> Transducer:
-    """The machine in these lines of AT&T text. Messages call them `name`."""
-    return _fold(_parse(lines, name))
+def _parse(rows: _Fields, graph: Graph, *, acceptor: bool) -> Iterator[_Line]:
+    """Enter the states in `graph`, and yield the arcs."""
+
+    def state(text: str, line: int) -> int:
+        if not (text.isascii() and text.isdigit() and len(text) < 19):
+            raise _error(graph.name, line, f"expected a state number, found {text[:40]!r}")
+        graph.arcs.setdefault(int(text), [])
+        return int(text)
+
+    graph.start, weighted, most = state(rows[0][1][0], rows[0][0]), False, 4 if acceptor else 5
+    for line, fields in rows:
+        source = state(fields[0], line)
+        if len(fields) > most:
+            raise _error(graph.name, line, f"expected at most {most} fields, found {len(fields)}")
+        try:
+            weight = float(fields[-1]) if len(fields) in (2, most) else 0.0
+        except ValueError:
+            raise _error(
+                graph.name, line, f"expected a weight, found {fields[-1][:40]!r}"
+            ) from None
+        if weight == math.inf:
+            continue  # OpenFst's weight for what is not there
+        weighted |= weight != 0
+        if len(fields) <= 2:
+            graph.finals.add(source)
+        else:
+            # An acceptor's arc has one label, which it copies.
+            labels = fields[2], fields[2 if acceptor or len(fields) == 3 else 3]
+            yield _Line(line, source, state(fields[1], line), labels)
+    if weighted:
+        notes.warning("%s has weights, which were ignored.", graph.name)
 
 
-def read_att(path: PathLike) -> Transducer:
-    """Read a machine from AT&T text. The first line's state is the start."""
-    return parse_att(read_lines(path), name_of(path))
+def _require_plain(labels: dict[str, int], name: str, options: AttOptions) -> None:
+    for label, line in labels.items():
+        if _FLAG.fullmatch(label):
+            raise _error(
+                name,
+                line,
+                f"the special symbol {label} is not supported. "
+                "Flag diacritics can be compiled away, with `eliminate flags` in foma or hfst-xfst.",
+            )
+        if label in (_IDENTITY, _UNKNOWN) and not options.alphabet:
+            raise _error(
+                name,
+                line,
+                f"the special symbol {label} stands for any symbol that the machine does not name. "
+                "List those with --alphabet.",
+            )
+
+
+def _add_arcs(graph: Graph, arcs: list[_Line], tables: _Tables, options: AttOptions) -> None:
+    firsts = [{arc.labels[side]: arc.number for arc in reversed(arcs)} for side in (0, 1)]
+    _require_plain(
+        dict(sorted((firsts[1] | firsts[0]).items(), key=lambda item: item[1])), graph.name, options
+    )
+    if not any(tables) and zero_is_epsilon(firsts[0] | firsts[1], graph.name, options):
+        options = options.model_copy(update={"epsilon": "0"})
+    sides = [meanings(*side, graph.name, options) for side in zip(firsts, tables, strict=True)]
+    named = {*sides[0].values(), *sides[1].values()}
+    others = [
+        symbol for symbol in dict.fromkeys(map(unescape, options.alphabet)) if symbol not in named
+    ]
+    for arc in arcs:
+        reads, writes = (
+            others if label in (_IDENTITY, _UNKNOWN) else [side[label]]
+            for label, side in zip(arc.labels, sides, strict=True)
+        )
+        if arc.labels[0] == _IDENTITY:
+            pairs = list(zip(reads, reads, strict=True))
+        else:
+            is_change = arc.labels == (_UNKNOWN, _UNKNOWN)
+            pairs = [
+                (read, write)
+                for read in reads
+                for write in writes
+                if read != write or not is_change
+            ]
+        graph.arcs[arc.state] += [
+            Arc(arc.next_state, read, () if write is None else (write,), arc.number)
+            for read, write in pairs
+        ]
+
+
+def parse_att(
+    lines: Iterable[str],
+    name: str,
+    options: AttOptions | None = None,
+    tables: _Tables = (None, None),
+) -> Transducer:
+    """The machine in these lines of AT&T text, with these input and output symbol tables."""
+    options, graph = options or AttOptions(), Graph(name)
+    rows = _choose_machine(lines, name, options.index)
+    acceptor = options.acceptor or _is_weighted_acceptor(rows, tables[1])
+    _add_arcs(graph, list(_parse(rows, graph, acceptor=acceptor)), tables, options)
+    try:
+        return fold(graph)
+    except NotDeterministicError:
+        pass
+    return determinise(graph)
+
+
+def read_att(path: PathLike, **options: Any) -> Transducer:
+    """Read a machine from AT&T text. The first line's state is the start.
+
+    A deterministic machine keeps its states, and any other is made deterministic and minimal.
+    `options` are `index`, `alphabet`, `isymbols`, `osymbols`, `epsilon`, `acceptor` and
+    `character_codes`, as on the command line.
+    """
+    chosen, lines = AttOptions.parse(options, name_of(path)), read_lines(path)
+    files = table_files(Path(path), chosen)
+    tables = [None if file is None else read_symbol_table(file) for file in files]
+    return parse_att(lines, name_of(path), chosen, tables)

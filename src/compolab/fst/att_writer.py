@@ -10,9 +10,14 @@ from pathlib import Path
 
 from compolab.core.files import PathLike, write_new_files
 from compolab.core.symbols import EPSILONS, Tokens, escape
+from compolab.fst.att_labels import SPACES
 from compolab.fst.transducer import Transducer
 
 _EPSILON = EPSILONS[0]
+
+
+def _label(symbol: str) -> str:
+    return f"@U+003C@{symbol[1:]}" if symbol in SPACES else escape(symbol)
 
 
 def format_att(machine: Transducer) -> str:
@@ -33,7 +38,7 @@ def format_att(machine: Transducer) -> str:
             chains.append(str(state))
 
     def spell(output: Tokens) -> list[str]:
-        return list(map(escape, output))
+        return list(map(_label, output))
 
     if machine.initial_output:
         # One arc from 0 to a state with no transitions would read back as a final output.
@@ -42,7 +47,7 @@ def format_att(machine: Transducer) -> str:
     for state in range(machine.states):
         leaving, ending = machine.leaving(state), machine.finals.get(state)
         for arc in leaving.values():
-            add_arc(state + shift, escape(arc.symbol), spell(arc.output), arc.next_state + shift)
+            add_arc(state + shift, _label(arc.symbol), spell(arc.output), arc.next_state + shift)
         if ending:
             add_arc(state + shift, _EPSILON, spell(ending), None)
         elif ending is not None:
@@ -53,7 +58,7 @@ def format_att(machine: Transducer) -> str:
 
 
 def _format_symbols(symbols: Iterable[str]) -> str:
-    labels = [_EPSILON, *map(escape, symbols)]
+    labels = [_EPSILON, *map(_label, symbols)]
     return "".join(f"{label}\t{number}\n" for number, label in enumerate(labels))
 
 

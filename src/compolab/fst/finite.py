@@ -1,4 +1,4 @@
-"""Machines for finite sets of pairs: `from_pairs` and `is_finite`."""
+"""Machines for finite sets of pairs: `from_pairs`, `is_finite` and `list_sources`."""
 
 from collections.abc import Iterable
 from graphlib import CycleError, TopologicalSorter
@@ -6,6 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 from compolab.core.errors import CompolabError
 from compolab.core.symbols import Tokens, as_tokens, format_tokens
 from compolab.fst.canonical import minimize
+from compolab.fst.pushing import incoming
 from compolab.fst.transducer import Transducer
 
 
@@ -40,3 +41,22 @@ def is_finite(machine: Transducer) -> bool:
     except CycleError:
         return False
     return True
+
+
+def list_sources(machine: Transducer, max_length: int) -> list[Tokens]:
+    """Every input of 1 to `max_length` symbols that has an output, shortest first."""
+    entering, distance = incoming(machine), dict.fromkeys(machine.finals, 0)
+    order = list(distance)
+    for state in order:
+        for arc in entering[state]:
+            if arc.state not in distance:
+                distance[arc.state] = distance[state] + 1
+                order.append(arc.state)
+    prefixes: list[tuple[Tokens, int]] = [((), 0)]
+    for prefix, state in prefixes:
+        prefixes.extend(
+            ((*prefix, symbol), arc.next_state)
+            for symbol, arc in machine.leaving(state).items()
+            if len(prefix) + distance.get(arc.next_state, max_length) < max_length
+        )
+    return [prefix for prefix, state in prefixes[1:] if state in machine.finals]

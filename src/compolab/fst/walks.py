@@ -38,21 +38,27 @@ class _Arrays:
         self.final = np.isin(np.arange(machine.states), list(machine.finals))
 
 
-def require_strings(machine: Transducer, size: int, max_length: int) -> None:
-    """Refuse if fewer than `size` inputs of 1 to `max_length` symbols have an output."""
+def count_strings(machine: Transducer, max_length: int, enough: int) -> int:
+    """How many inputs of 1 to `max_length` symbols have an output, counted up to `enough`."""
     arrays = _Arrays(machine)
     paths = np.zeros(machine.states)
     paths[0], total = 1, 0
     for _ in range(max_length):
         arriving = np.bincount(arrays.ends, paths[arrays.origins], machine.states)
-        paths = np.minimum(arriving, size)
+        paths = np.minimum(arriving, enough)
         total += int(paths[arrays.final].sum())
-        if total >= size:
-            return
-    raise CompolabError(
-        f"the machine has only {total:,} distinct inputs of up to {max_length} symbols, "
-        f"and {size:,} were asked for. Lower size, or raise max_length or input_symbols."
-    )
+        if total >= enough:
+            return enough
+    return total
+
+
+def require_strings(machine: Transducer, size: int, max_length: int) -> None:
+    """Refuse if fewer than `size` inputs of 1 to `max_length` symbols have an output."""
+    if (total := count_strings(machine, max_length, size)) < size:
+        raise CompolabError(
+            f"the machine has only {total:,} distinct inputs of up to {max_length} symbols, "
+            f"and {size:,} were asked for. Lower size, or raise max_length or the number of symbols."
+        )
 
 
 def _walk(
@@ -115,7 +121,7 @@ def sample_pairs(
             return list(_spell(machine, map(paths.__getitem__, random.permutation(size).tolist())))
     raise CompolabError(
         f"random walks gave only {len(paths):,} of the {size:,} distinct inputs asked for. "
-        "Lower size or stop_probability, or raise input_symbols."
+        "Lower size or stop_probability, or raise the number of symbols."
     )
 
 

@@ -1,14 +1,17 @@
 """Everything that learns from pairs. A new learner is a file here and a line in `LEARNERS`."""
 
 import re
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from compolab.core.errors import CompolabError
-from compolab.core.files import PathLike, read_json
+from compolab.core.errors import CompolabError, unknown_name
+from compolab.core.files import PathLike, file_digest, read_json
 from compolab.core.registry import Registry
 from compolab.learners.base import MODEL_FILE, Learner
+from compolab.learners.own import adapt
+from compolab.learners.own.finding import anchored, find_class, installed_learners, split_name
 
 _MOST_THREADS = 1024
 
@@ -18,6 +21,7 @@ LEARNERS: Registry[type[Learner[Any]]] = Registry(
         "lstm-small": "compolab.learners.neural.lstm:SmallLstm",
         "lstm": "compolab.learners.neural.lstm:Lstm",
         "lstm-large": "compolab.learners.neural.lstm:LargeLstm",
+        "transformer": "compolab.learners.neural.transformer:Transformer",
         "ostia": "compolab.learners.symbolic.ostia:Ostia",
         "ostia-evidence": "compolab.learners.symbolic.ostia:EvidenceOstia",
         "cnn": "compolab.learners.neural.answering.presets:Convolutional",
@@ -39,8 +43,30 @@ def require_device_name(device: str) -> None:
         raise CompolabError(f"unknown device {device!r}. Use auto, cpu, cuda, cuda:N or mps.")
 
 
+def is_own(kind: str) -> bool:
+    """Whether `kind` names a user's learner, and so code that is not ours."""
+    return kind not in list(LEARNERS) and (":" in kind or kind in installed_learners())
+
+
+def learner_class(kind: str | type) -> type[Learner[Any]]:
+    """One of our learners, an installed one, or a user's class or its name, which runs its code."""
+    if isinstance(kind, type):
+        file = getattr(sys.modules.get(kind.__module__), "__file__", None)
+        place = Path(file).resolve() if file and "." not in kind.__module__ else kind.__module__
+        return adapt(kind, f"{place}:{kind.__name__}")
+    if isinstance(kind, str) and is_own(kind):
+        kind = anchored(kind, Path())
+        return adapt(find_class(kind), kind)
+    if kind not in list(LEARNERS):
+        hint = f" Name the class too, as {kind}:Class." * str(kind).endswith(".py")
+        raise CompolabError(
+            unknown_name("learner", str(kind), [*LEARNERS, *installed_learners()]) + hint
+        )
+    return LEARNERS[kind]
+
+
 def make_learner(
-    kind: str,
+    kind: str | type,
     settings: Mapping[str, Any] | None = None,
     *,
     seed: int = 0,
@@ -51,27 +77,53 @@ def make_learner(
     if not 1 <= threads <= _MOST_THREADS:
         raise CompolabError(f"threads must be from 1 to {_MOST_THREADS}, not {threads}")
     require_device_name(device)
-    learner = LEARNERS[kind]
+    learner = learner_class(kind)
     return learner(
-        learner.settings_model.parse(settings or {}, kind),
+        learner.settings_model.parse(settings or {}, learner.kind),
         seed=seed,
         device=device,
         threads=threads,
     )
 
 
+def _trusted_kind(folder: Path, document: dict[str, Any]) -> str:
+    """A folder from someone else must not be able to bring code along and have it run."""
+    kind = str(document["learner"])
+    if ":" in kind:
+        place = Path(split_name(kind)[0])
+        is_in_place = (
+            place.is_file()
+            and place == place.resolve()
+            and not place.is_relative_to(folder.resolve())
+        )
+        if not is_in_place or file_digest(place) != document.get("code_sha256"):
+            raise CompolabError(
+                f"{folder} was trained with {kind!r}, which is not a file that is still in its place "
+                "and unchanged. To run that code, name it with --learner."
+            )
+    return kind
+
+
 def load_model(
-    folder: PathLike, *, device: str = "auto", beam_size: int | None = None
+    folder: PathLike,
+    *,
+    device: str = "auto",
+    beam_size: int | None = None,
+    learner: str | type | None = None,
 ) -> Learner[Any]:
-    """The fitted learner that was saved in `folder`, to decode with another beam if one is given."""
+    """The fitted learner that was saved in `folder`, to decode with another beam if one is given.
+
+    `learner` names the user's own class that it was trained with, where that has moved or changed.
+    """
     path = Path(folder) / MODEL_FILE
     if not path.is_file():
         raise CompolabError(f"{folder} is not a saved model: there is no {path}")
     document = read_json(path)
     try:
         settings = document["settings"] | ({} if beam_size is None else {"beam_size": beam_size})
-        learner = make_learner(document["learner"], settings, seed=document["seed"], device=device)
-        learner.restore(Path(folder), document)
+        kind = learner or _trusted_kind(Path(folder), document)
+        model = make_learner(kind, settings, seed=document["seed"], device=device)
+        model.restore(Path(folder), document)
     except (KeyError, TypeError) as error:
         raise CompolabError(f"{path} is damaged: {error} is missing or wrong") from error
-    return learner
+    return model

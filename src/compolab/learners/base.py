@@ -7,12 +7,20 @@ from pathlib import Path
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 from compolab.core.errors import CompolabError
-from compolab.core.files import PathLike, format_json, require_unused_folder, write_file
+from compolab.core.files import (
+    PathLike,
+    file_digest,
+    format_json,
+    require_unused_folder,
+    write_file,
+)
 from compolab.core.progress import Progress, silent
 from compolab.core.settings import Settings
-from compolab.core.symbols import Tokens, as_tokens
+from compolab.core.symbols import Tokens
 from compolab.core.versions import library_versions
 from compolab.data.dataset import Dataset, Pairs
+from compolab.data.options import ReadOptions
+from compolab.data.tokens import splitter
 from compolab.fst import Transducer
 
 MODEL_FILE = "model.json"
@@ -52,6 +60,9 @@ class Learner(ABC, Generic[SettingsType]):
         self.seed = seed
         self.device = device
         self.threads = threads
+        self.reading = ReadOptions()
+        """The tokens and columns of the training file, which other files and text follow."""
+        self.separator: str | None = None
         self._record: FitRecord | None = None
 
     def __repr__(self) -> str:
@@ -70,17 +81,22 @@ class Learner(ABC, Generic[SettingsType]):
         train, dev = Dataset.of(train), None if dev is None else Dataset.of(dev)
         if not train or (dev is not None and not dev):
             raise CompolabError(f"there are no {'dev' if train else 'training'} rows")
+        self.reading = train.reading.for_other_files()
+        self.separator = train.separator
         train, dev = self.hold_out(train, dev)
         self.check(train, dev)
         self._record = self._fit(train, dev, progress)
         return self
 
     def predict(self, sources: Iterable[str | Iterable[str]]) -> list[Tokens | None]:
-        """The output for each source, or None where there is no answer."""
+        """The output for each source, or None for no answer. Text is split as in training."""
         _ = self.record
         if isinstance(sources, str):
             raise CompolabError(f"predict takes a list of sources: try [{sources!r}]")
-        return self._predict([as_tokens(source) for source in sources])
+        split = splitter(self.reading.source_tokens)
+        return self._predict(
+            [split(each) if isinstance(each, str) else tuple(each) for each in sources]
+        )
 
     def save(self, folder: PathLike) -> None:
         """Store the fitted learner in a new or empty folder, for `load_model`."""
@@ -90,7 +106,12 @@ class Learner(ABC, Generic[SettingsType]):
             "seed": self.seed,
             "versions": library_versions(),
             "fit": asdict(self.record),
+            "reading": self.reading.as_dict(),
+            "separator": self.separator,
         }
+        if (code := Path(self.kind.rpartition(":")[0])).is_file():
+            document["code_sha256"] = file_digest(code)
+        self.require_savable()
         require_unused_folder(folder)
         # Written last, so that a folder which has this file is whole.
         write_file(Path(folder) / MODEL_FILE, format_json(document | self._save(Path(folder))))
@@ -98,7 +119,12 @@ class Learner(ABC, Generic[SettingsType]):
     def restore(self, folder: Path, document: dict[str, Any]) -> None:
         """Become the fitted learner that `save` described in `document`."""
         self._load(folder, document)
+        self.reading = ReadOptions.parse(document.get("reading", {}), str(folder / MODEL_FILE))
+        self.separator = document.get("separator")
         self._record = FitRecord(**document["fit"])
+
+    def require_savable(self) -> None:
+        """Refuse, before any work, a learner that could not be saved."""
 
     def prepare(self) -> None:
         """Do the imports and compilation that `fit` would, so that `fit` can be timed alone."""

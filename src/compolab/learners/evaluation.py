@@ -80,6 +80,7 @@ def score(fitted: Fitted, test: Dataset | None) -> tuple[dict[str, Any], list[To
         **record.details,
         "by_length": [],
         "by_complexity": [],
+        "by_group": [],
     }
     if not test:
         return figures, []

@@ -19,8 +19,8 @@ from compolab.report.figures import charts
 from compolab.report.findings import findings, problems
 from compolab.report.groups import Series, gather_cells, gather_series, spell
 from compolab.report.style import encode, paper_style
-from compolab.report.summary import detail_table, machine_table, plural, summary_table
-from compolab.report.table import runs_table
+from compolab.report.summary import detail_table, group_table, machine_table, plural, summary_table
+from compolab.report.table import format_csv, runs_table
 from compolab.report.task_figure import task_charts
 from compolab.studies.store import StudyResults
 
@@ -76,7 +76,7 @@ def write_report(stored: StudyResults, folder: Path) -> Path:
     """Write everything that is derived from the stored runs, and return the page's path."""
     if not stored.results:
         raise CompolabError(f"{folder} has no finished runs yet")
-    write_file(folder / "results.csv", runs_table(stored).write_csv())
+    write_file(folder / "results.csv", format_csv(runs_table(stored)))
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("compolab.report"),
         autoescape=True,
@@ -95,6 +95,7 @@ def write_report(stored: StudyResults, folder: Path) -> Path:
         complexity_tables=list(complexity_tables(gather_cells(stored))),
         charts=_save_figures(stored, folder / "figures"),
         wrong_examples=wrong_examples(_compared(stored)),
+        groups=group_table(stored),
         details=detail_table(stored),
         machines=machine_table(stored),
         most_runs=_MOST_RUNS_LISTED,

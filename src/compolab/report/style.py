@@ -1,8 +1,9 @@
 """The look of the figures, and saving them so that equal results give equal files."""
 
 import io
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -51,9 +52,15 @@ class Chart:
     figure: Figure
 
 
-def paper_style() -> AbstractContextManager[None]:
+@contextmanager
+def paper_style() -> Iterator[None]:
     """Draw and save inside this, whatever the user's own Matplotlib settings are."""
-    return matplotlib.style.context(["default", _STYLE])
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        # The figure shows a box for such a character, and the page's own text has it.
+        warnings.filterwarnings(
+            "ignore", "Glyph .* missing from|Matplotlib currently does not support"
+        )
+        yield
 
 
 def look(index: int) -> dict[str, Any]:

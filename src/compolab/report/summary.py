@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from math import ceil, floor
+from statistics import fmean
 from typing import Any, NamedTuple
 
 from compolab.report.groups import Cell, gather_cells, is_underfitted, short_key, spell
@@ -114,6 +115,20 @@ def _run_table(
             for result in results
         ],
     )
+
+
+def group_table(stored: StudyResults) -> TextTable:
+    """Each cell's mean exact match for each group of its test rows."""
+    rows = []
+    for cell in gather_cells(stored):
+        groups: dict[str, list[float]] = {}
+        for entry in (entry for run in cell.runs for entry in run["scores"].get("by_group", ())):
+            groups.setdefault(entry["group"], []).append(entry["exact_match"])
+        rows += [
+            (cell.learner, cell.values, {"group": group, "test": percent(fmean(scores))})
+            for group, scores in sorted(groups.items())
+        ]
+    return _table(stored, rows)
 
 
 def machine_table(stored: StudyResults) -> TextTable:

@@ -1,13 +1,20 @@
 """The table with one row per run, which is `results.csv`."""
 
+import re
 from typing import Any
 
 import polars as pl
 
-from compolab.report.groups import is_fitted
+from compolab.report.groups import is_fitted, spell
 from compolab.studies.store import Result, StudyResults
 
 _LEADING_SCORES = ("exact_match", "train_exact_match", "token_error_rate", "weights", "steps")
+_FORMULA = re.compile(r"\s*[-=+@]|[\t\r]")
+_NUMBER = re.compile(r"-[0-9.]+")
+
+
+def _scalar(value: Any) -> Any:
+    return spell(value) if isinstance(value, list | dict) else value
 
 
 def _row(result: Result, swept: list[str]) -> dict[str, Any]:
@@ -17,7 +24,7 @@ def _row(result: Result, swept: list[str]) -> dict[str, Any]:
     return {
         "run_id": result["run_id"],
         "learner": result["label"],
-        **{key: result["cell"].get(key) for key in swept},
+        **{key: _scalar(result["cell"].get(key)) for key in swept},
         "seed": result["seed"],
         "status": result["status"],
         **{name: scores.get(name) for name in _LEADING_SCORES},
@@ -33,6 +40,21 @@ def _row(result: Result, swept: list[str]) -> dict[str, Any]:
         "task_seed": result["task_seed"],
         "error": result["error"],
     }
+
+
+def _inert(text: str) -> str:
+    """A spreadsheet takes text that starts with a sign for a formula, but not after an apostrophe."""
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+
+
+def format_csv(table: pl.DataFrame) -> str:
+    """CSV in which users' words stay text when a spreadsheet opens it."""
+    texts = (
+        pl.Series(name, [None if cell is None else _inert(cell) for cell in table[name]], pl.String)
+        for name, kind in table.schema.items()
+        if kind == pl.String
+    )
+    return table.with_columns(texts).rename(_inert).write_csv()
 
 
 def runs_table(stored: StudyResults) -> pl.DataFrame:

@@ -2,7 +2,7 @@
 
 import copy
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,8 @@ from compolab.core.errors import CompolabError, unknown_name
 from compolab.core.files import PathLike
 from compolab.core.settings import Settings
 from compolab.core.text import read_lines
-from compolab.learners import LEARNERS
+from compolab.learners import learner_class
+from compolab.learners.own.finding import anchored
 from compolab.tasks import TASKS
 
 _BUNDLED = files("compolab.studies") / "bundled"
@@ -70,13 +71,13 @@ def kind_of(table: Mapping[str, Any], what: str) -> str:
 
 
 def label_of(table: Mapping[str, Any]) -> str:
-    """What a study calls this learner or task."""
-    return str(table.get("label", kind_of(table, "a learner")))
+    """What a study calls this learner or task. A user's learner goes by its class."""
+    return str(table.get("label", kind_of(table, "a table").rpartition(":")[2]))
 
 
 def keys_of(learner: Mapping[str, Any]) -> list[str]:
     """The settings that this learner takes."""
-    return list(LEARNERS[kind_of(learner, "a learner")].settings_model.model_fields)
+    return list(learner_class(kind_of(learner, "a learner")).settings_model.model_fields)
 
 
 def task_keys_of(task: Mapping[str, Any]) -> list[str]:
@@ -90,6 +91,30 @@ def bundled_studies() -> dict[str, str]:
     return dict(sorted((study["name"], study["description"]) for study in studies))
 
 
+def bundled_text(name: str) -> str:
+    """The file of a bundled study."""
+    return (_BUNDLED / f"{name}.toml").read_text("utf-8")
+
+
+def _anchor(study: Study, folder: Path) -> Study:
+    """The study, with its paths starting from the folder of its file."""
+    document = copy.deepcopy(study.model_dump())
+
+    def joined(path: Any) -> Any:
+        return str(folder / Path(path).expanduser()) if isinstance(path, str) else path
+
+    swept = set()
+    for table in document["task"]:
+        for name in TASKS[kind_of(table, "the task")].file_settings:
+            if name in table:
+                table[name] = joined(table[name])
+            swept |= {f"task.{name}"} & study.sweep.keys()
+    document["sweep"] |= {key: list(map(joined, study.sweep[key])) for key in swept}
+    for table in document["learners"]:
+        table["kind"] = anchored(kind_of(table, "a learner"), folder)
+    return Study.parse(document, study.name)
+
+
 def _read(source: PathLike) -> dict[str, Any]:
     path = Path(source)
     if not path.is_file() and len(path.parts) == 1 and not path.suffix:
@@ -97,7 +122,7 @@ def _read(source: PathLike) -> dict[str, Any]:
             raise CompolabError(
                 f"no file is named {path}; {unknown_name('study', path.name, bundled_studies())}"
             )
-        return tomllib.loads((_BUNDLED / f"{path.name}.toml").read_text("utf-8"))
+        return tomllib.loads(bundled_text(path.name))
     try:
         return {"name": path.stem} | tomllib.loads("\n".join(read_lines(source)) + "\n")
     except tomllib.TOMLDecodeError as error:
@@ -138,13 +163,20 @@ def _override(document: dict[str, Any], key: str, value: Any) -> None:
         table[name] = value
 
 
-def load_study(source: PathLike | Mapping[str, Any], overrides: Mapping[str, Any]) -> Study:
-    """A study from its bundled name, its file or its contents, with `overrides` applied."""
-    is_contents = isinstance(source, Mapping)
-    study = Study.parse(
-        source if isinstance(source, Mapping) else _read(source),
-        "study" if is_contents else str(source),
-    )
+def load_study(
+    source: PathLike | Mapping[str, Any], overrides: Mapping[str, Any], learners: Sequence[str] = ()
+) -> Study:
+    """A study from its bundled name, its file or its contents, with more learners and `overrides`."""
+    if isinstance(source, Mapping):
+        study = Study.parse(source, "study")
+    else:
+        study = Study.parse(_read(source), str(source))
+        try:
+            study = _anchor(study, Path(source).parent)
+        except CompolabError as error:
+            raise CompolabError(f"{source}: {error}") from error
+    added = [{"kind": kind} for kind in learners]
+    study = study.model_copy(update={"learners": [*study.learners, *added]})
     for key, value in overrides.items():
         document = copy.deepcopy(study.model_dump())
         try:

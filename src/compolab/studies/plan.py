@@ -12,7 +12,7 @@ from compolab.core.errors import CompolabError, unknown_name
 from compolab.core.seeds import derive_seed
 from compolab.core.settings import Settings
 from compolab.fst import fingerprint
-from compolab.learners import LEARNERS
+from compolab.learners import learner_class
 from compolab.studies.definition import Study, keys_of, kind_of, label_of, task_keys_of
 from compolab.tasks import TASKS
 from compolab.tasks.base import Task
@@ -114,7 +114,7 @@ def _learners(
             )
         foreign = [name for name in swept if name not in keys_of(table) or name in table]
         values = _without(table, *_NAMES, "task") | _without(swept, *foreign)
-        settings = LEARNERS[kind].settings_model.parse(values, owner)
+        settings = learner_class(kind).settings_model.parse(values, owner)
         if wanted in (task["kind"], label_of(task)):
             own_cell = _without(cell, *(f"learner.{name}" for name in foreign))
             yield label_of(table), {"kind": kind, **settings.as_dict()}, own_cell
@@ -160,7 +160,7 @@ class _TaskSeeds:
 
 def _expand(study: Study) -> Iterator[Run]:
     for what, tables in (("task", study.task), ("learner", study.learners)):
-        labels = [table.get("label") or kind_of(table, f"a {what}") for table in tables]
+        labels = [label_of(table | {"kind": kind_of(table, f"a {what}")}) for table in tables]
         if labels.count(label := max(labels, key=labels.count)) > 1:
             raise CompolabError(f"two {what}s are called {label!r}: give one of them a label")
     tasks = [_task(study, cell) for cell in _cells(study)]

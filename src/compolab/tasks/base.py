@@ -29,6 +29,8 @@ class Task(SplitSettings):
     kind: ClassVar[str]
     own_splits: ClassVar[Mapping[str, str]] = {}
     """The splits that only this task has, each with a line about it."""
+    file_settings: ClassVar[tuple[str, ...]] = ()
+    """The settings that name files."""
 
     @field_validator("split")
     @classmethod
@@ -40,6 +42,10 @@ class Task(SplitSettings):
     @abstractmethod
     def generate(self, seed: int) -> "TaskData":
         """The training rows, the test rows and, where there is one, the reference machine."""
+
+    def files_of(self, setting: str) -> list[Path]:
+        """The file that one of `file_settings` names, and then those beside it that are read too."""
+        return [Path(getattr(self, setting))]
 
     def inverse(self) -> Callable[[Tokens], Tokens | None] | None:
         """Where a source has several right targets, what gives the source that an output means."""
@@ -72,6 +78,7 @@ class TaskData:
     """Whether the language goes beyond the machine, so that recovering it would prove too little."""
     parts: Mapping[str, Transducer] = field(default_factory=dict)
     """Small machines that are worth a drawing, by name."""
+    dev: Dataset | None = None
 
     @cached_property
     def machine_fingerprint(self) -> str | None:
@@ -101,6 +108,7 @@ class TaskData:
         """Write `train.tsv`, `test.tsv`, `dataset.json` and `machine.att` with its symbol tables."""
         folder = Path(folder)
         files = {"train.tsv": self.train, "test.tsv": self.test}
+        files |= {} if self.dev is None else {"dev.tsv": self.dev}
         described = {name: describe_rows(rows) for name, rows in files.items() if rows.complexities}
         contents = {
             **{folder / name: format_pairs(rows) for name, rows in files.items()},

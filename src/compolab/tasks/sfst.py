@@ -18,7 +18,7 @@ class Sfst(WalkedTask, MachineSettings):
 
     def machine_settings(self) -> MachineSettings:
         """The settings that shape the machine, without those of its data."""
-        return MachineSettings(**self.model_dump(include=set(MachineSettings.model_fields)))
+        return self.part(MachineSettings)
 
     def machine(self, seed: int) -> Transducer:
         """The machine for `seed`, which is the same for every size and split."""

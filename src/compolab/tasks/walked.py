@@ -47,6 +47,10 @@ class WalkedTask(Task):
         stop = 1 / 10 if self.stop_probability is None else self.stop_probability
         return Walk(stop, self.max_length, random_cap=False)
 
+    def draw(self, machine: Transducer, seed: int) -> list[Pair]:
+        """Distinct pairs in random order."""
+        return sample_pairs(machine, self.size, self.walk(), stream(seed, "data"))
+
     def check(self, seed: int) -> None:
         """Refuse a machine that cannot be had, or whose language is too small."""
         require_strings(self.machine(seed), self.size, self.max_length)
@@ -57,7 +61,7 @@ class WalkedTask(Task):
         if self.repetition and (taken := set(_REPEATS.values()) & set(machine.input_symbols)):
             raise CompolabError(f"repetition adds {min(taken)!r}, which the machine already reads")
         dress = _with_repetition if self.repetition else iter
-        pairs = sample_pairs(machine, self.size, walk, stream(seed, "data"))
+        pairs = self.draw(machine, seed)
 
         def more() -> Iterator[Pair]:
             known = {source for source, _ in pairs}

@@ -19,7 +19,7 @@ def _move_long(request: Request, by_length: Split, count: int) -> Split:
     if not count:
         return Split(by_length.train, by_length.test, {"rows_moved": 0})
     test, moved = split_at_random(by_length.test, count / long, request.random())
-    return Split(Dataset(by_length.train.pairs + moved.pairs), test, {"rows_moved": len(moved)})
+    return Split(by_length.train.plus(moved), test, {"rows_moved": len(moved)})
 
 
 def _short_rows(request: Request, by_length: Split, like: Dataset) -> Iterator[Pair]:
@@ -67,5 +67,5 @@ def length_matched_split(request: Request) -> Split:
     by_length = length_split(request)
     if request.settings.move_long is not None:
         return _move_long(request, by_length, request.settings.move_long)
-    added = tuple(_short_rows(request, by_length, like=random_split(request).train))
-    return Split(Dataset(by_length.train.pairs + added), by_length.test, {"rows_added": len(added)})
+    added = Dataset(tuple(_short_rows(request, by_length, like=random_split(request).train)))
+    return Split(by_length.train.plus(added), by_length.test, {"rows_added": len(added)})

@@ -65,6 +65,9 @@ class NeuralLearner(Learner[SettingsType]):
             return split_at_random(train, self.settings.dev_share, stream(self.seed, "dev"))
         return train, dev
 
+    def _symbols(self, train: Dataset) -> tuple[list[str], list[str]]:
+        return Vocabulary(train.sources).symbols, Vocabulary(train.targets).symbols
+
     def _stages(self, train: Dataset) -> list[Stage]:
         levels = np.tile(levels_of(train), self.copies)
         return plan_stages(levels, self.batch_size(len(levels)), self.settings)
@@ -88,10 +91,7 @@ class NeuralLearner(Learner[SettingsType]):
     def _fit(self, train: Dataset, dev: Dataset | None, progress: Progress) -> FitRecord:
         from compolab.learners.neural.training import train_network
 
-        symbols = {
-            "source_symbols": Vocabulary(train.sources).symbols,
-            "target_symbols": Vocabulary(train.targets).symbols,
-        }
+        symbols = dict(zip(("source_symbols", "target_symbols"), self._symbols(train), strict=True))
         with self._computing():
             self._set_up(symbols | self._survey(train))
             return train_network(
@@ -107,7 +107,9 @@ class NeuralLearner(Learner[SettingsType]):
     def _save(self, folder: Path) -> dict[str, Any]:
         import safetensors.torch
 
-        weights = {name: tensor.cpu() for name, tensor in self.network.state_dict().items()}
+        from compolab.learners.neural.runtime import separate
+
+        weights = separate(self.network.state_dict())
         write_file(folder / _WEIGHTS_FILE, safetensors.torch.save(weights))
         return {"data": self._facts}
 

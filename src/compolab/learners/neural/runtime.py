@@ -1,6 +1,6 @@
 """Where and how PyTorch computes: the device, the threads and the random state."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 
@@ -55,3 +55,11 @@ def computing(device: torch.device, threads: int, seed: int = 0) -> Iterator[Non
         finally:
             torch.set_flush_denormal(flushing_before)
             torch.set_num_threads(threads_before)
+
+
+def separate(tensors: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    """Copies on the CPU that share no memory, as safetensors needs of tied weights."""
+    return {
+        name: tensor.detach().cpu().clone(memory_format=torch.contiguous_format)
+        for name, tensor in tensors.items()
+    }

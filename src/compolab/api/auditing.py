@@ -1,0 +1,122 @@
+"""Examining a split, and scoring predictions that were made elsewhere."""
+
+from collections.abc import Iterable, Mapping
+from os import PathLike as OsPath
+from typing import Any
+
+from compolab.analysis import audit as figures
+from compolab.analysis.coverage import crosses_uncovered, measure_coverage
+from compolab.analysis.tracing import describe_errors
+from compolab.api.data import Rows, as_dataset, as_options
+from compolab.core.errors import CompolabError
+from compolab.core.files import PathLike
+from compolab.core.symbols import Tokens
+from compolab.data.dataset import Dataset
+from compolab.data.predictions import read_predictions
+from compolab.data.scoring import score_predictions
+from compolab.data.tokens import splitter
+from compolab.fst import Transducer, read_att
+from compolab.report.verdict import verdict
+
+Predictions = PathLike | Iterable[str | Iterable[str] | None]
+"""A file, or for each row its output or None."""
+
+
+def _predictions(given: Predictions, gold: Dataset) -> list[Tokens | None]:
+    if isinstance(given, str | OsPath):
+        return read_predictions(given, gold)
+    split = splitter(gold.reading.target_tokens)
+    outputs = [
+        None if each is None else split(each) if isinstance(each, str) else tuple(each)
+        for each in given
+    ]
+    if len(outputs) != len(gold):
+        raise CompolabError(f"there are {len(outputs):,} predictions for {len(gold):,} rows")
+    return outputs
+
+
+def _machine(machine: PathLike | Transducer | None) -> Transducer | None:
+    return read_att(machine) if isinstance(machine, str | OsPath) else machine
+
+
+def score(
+    gold: Rows,
+    predictions: Predictions,
+    *,
+    train: Rows | None = None,
+    machine: PathLike | Transducer | None = None,
+    reading: Mapping[str, Any] | None = None,
+) -> dict[str, Any]:
+    """The scores and breakdowns that `train` gives, for any toolkit's predictions.
+
+    With `train`, tokens follow it and the overlap is known. With `machine` too, errors are traced.
+
+    >>> score([("a", "x y"), ("b", "z")], ["x y", None])["exact_match"]
+    0.5
+    """
+    train_rows = None if train is None else as_dataset(train, "training", as_options(reading))
+    test = as_dataset(gold, "test", train_rows.reading if train_rows else as_options(reading))
+    outputs = _predictions(predictions, test)
+    scores = score_predictions(test, outputs, train_rows) | test.reading.units()
+    if reference := _machine(machine):
+        if train_rows is None:
+            raise CompolabError(
+                "errors are set against the training rows' coverage, so give --train too"
+            )
+        coverage = measure_coverage(reference, train_rows.sources)
+        scores["errors"] = describe_errors(reference, coverage, test, outputs)
+    return scores
+
+
+def _compare(
+    train: Dataset, test: Dataset, outputs: list[Tokens | None], machine: Transducer | None
+) -> dict[str, Any]:
+    if machine is None:
+        uncovered = list(map(bool, figures.unseen_ngrams(train.sources, test.sources, 2)))
+    else:
+        uncovered = crosses_uncovered(
+            machine, measure_coverage(machine, train.sources), test.sources
+        )
+    right = [
+        given == target for given, target in zip(test.settle(outputs), test.targets, strict=True)
+    ]
+    return {
+        "by": "bigrams" if machine is None else "transitions",
+        "exact_match": sum(right) / len(right),
+        **figures.compare_like_lengths(list(map(len, test.targets)), uncovered, right),
+    }
+
+
+def audit(
+    train: Rows,
+    test: Rows | None = None,
+    *,
+    machine: PathLike | Transducer | None = None,
+    predictions: Predictions | None = None,
+    reading: Mapping[str, Any] | None = None,
+) -> dict[str, Any]:
+    """Figures on what a split can and cannot show, and under "verdict" the same in plain words.
+
+    >>> audit([("a", "x"), ("a", "y")], [("a", "x"), ("b", "x")])["leaked_rows"]
+    1
+    """
+    train_rows, reference = as_dataset(train, "training", as_options(reading)), _machine(machine)
+    found = figures.audit_training(train_rows)
+    found |= {"test_rows": 0, "leaked_rows": 0, "columns": [], "comparison": None}
+    found |= train_rows.reading.units()
+    test_rows = Dataset(())
+    if test is not None:
+        test_rows = as_dataset(
+            test, "audited" if predictions is None else "test", train_rows.reading
+        )
+        found |= figures.audit_test(train_rows, test_rows)
+        found["columns"] = figures.column_overlap(train_rows.columns, test_rows.columns)
+    if reference:
+        found |= figures.audit_coverage(reference, train_rows, test_rows)
+    if predictions is not None:
+        if not test_rows:
+            raise CompolabError("predictions need the test rows that they are for")
+        found["comparison"] = _compare(
+            train_rows, test_rows, _predictions(predictions, test_rows), reference
+        )
+    return found | {"verdict": verdict(found)}

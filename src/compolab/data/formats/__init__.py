@@ -1,0 +1,59 @@
+"""The file formats. `read_table` tells them apart by their contents, and gives rows of text."""
+
+from compolab.core.errors import CompolabError
+from compolab.core.files import PathLike
+from compolab.core.text import name_of, read_bytes, split_lines, suffix_of
+from compolab.data.formats import workbook
+from compolab.data.formats.delimited import delimited_table, find_separator
+from compolab.data.formats.json_lines import is_json, json_table
+from compolab.data.formats.lines import (
+    is_scan,
+    missing_partner,
+    parallel_files,
+    parallel_table,
+    scan_table,
+)
+from compolab.data.formats.table import Table
+from compolab.data.options import ReadOptions
+
+
+def read_table(
+    path: PathLike,
+    options: ReadOptions,
+    *,
+    one_column: bool = False,
+    usual_separator: str | None = None,
+) -> Table:
+    """The rows of a file.
+
+    Where `one_column` will do, a comma is text unless the file's name or its header says otherwise,
+    or it is the `usual_separator` and every line has it.
+    """
+    if not one_column and (files := parallel_files(path)):
+        return parallel_table(files, options.encoding)
+    name, content = name_of(path), read_bytes(path)
+    if content.startswith(workbook.MARK):
+        return workbook.workbook_table(content, name, options.sheet)
+    lines = split_lines(content, name, options.encoding)
+    number, first = next(
+        ((number, line) for number, line in enumerate(lines, 1) if line.strip()), (0, "")
+    )
+    if is_scan(first, sources_only=one_column):
+        return scan_table(lines, name, sources_only=one_column)
+    if suffix_of(path) in (".jsonl", ".ndjson", ".json") or (
+        is_json(first) and (not one_column or '"' in first)
+    ):
+        return json_table(lines, name)
+    surely = one_column and suffix_of(path) != ".csv"
+    separator = options.separator or find_separator(lines, name, surely=surely)
+    if one_column and separator in (None, " ") and not options.separator:
+        is_usual = usual_separator and all(
+            usual_separator in line for line in lines if line.strip()
+        )
+        separator = usual_separator if is_usual else "\t"
+    if separator is None:
+        raise CompolabError(
+            f"{name}, line {number}: expected a source and a target, but no tab, comma or "
+            f"semicolon divides {first[:60]!r}.{missing_partner(path) or ' --separator names another.'}"
+        )
+    return delimited_table(lines, name, separator)

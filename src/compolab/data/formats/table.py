@@ -1,0 +1,36 @@
+"""What every format is read into."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from compolab.core.errors import CompolabError
+
+Row = tuple[int, list[str]]
+"""A line's number and its cells."""
+
+
+@dataclass
+class Table:
+    """A file's rows as text, the empty ones too."""
+
+    name: str
+    rows: Iterator[Row]
+    names: list[str] | None = None
+    """The columns' names, where the format itself gives them. Otherwise a row may be a header."""
+    separator: str | None = None
+    listed: set[int] = field(default_factory=set)
+    """The columns that the file had already split into tokens, as far as it has been read."""
+    unreadable: dict[int, tuple[int, str]] = field(default_factory=dict)
+    """For a column with a cell that is not text, the first such line and what is wrong with it."""
+
+    def error(self, line: int, problem: str) -> CompolabError:
+        """The error for one line."""
+        return CompolabError(f"{self.name}, line {line}: {problem}")
+
+
+def filled(cells: list[str]) -> int:
+    """How many cells there are up to the last that holds anything."""
+    count = len(cells)
+    while count and not cells[count - 1].strip():
+        count -= 1
+    return count

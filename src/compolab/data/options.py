@@ -1,0 +1,58 @@
+"""What a user can say about a file of pairs. Whatever is left unset is guessed."""
+
+from typing import Any, Literal
+
+from pydantic import Field, field_validator
+
+from compolab.core.settings import Settings
+
+Unit = Literal["words", "characters", "ipa"]
+
+
+class ReadOptions(Settings):
+    """How files of pairs are read."""
+
+    source_tokens: Unit | None = None
+    """What a source is split into. Unset, it is guessed from the training file."""
+    target_tokens: Unit | None = None
+    """What a target is split into. Unset, it is guessed from the training file."""
+    source_column: str | None = None
+    """The sources' column, by name or by number from 1."""
+    target_column: str | None = None
+    """The targets' column."""
+    feature_column: str | None = None
+    """A column of tags, such as V;PST, which are joined to the source."""
+    group_column: str | None = None
+    """A column whose values are scored apart."""
+    separator: str | None = Field(default=None, min_length=1)
+    """What stands between columns. Unset, a tab, comma, semicolon, bar or arrow is looked for."""
+    header: Literal["yes", "no"] | None = None
+    """Whether the first row names the columns. Unset, it does if it has names that are known."""
+    encoding: str | None = None
+    """For text that is not UTF-8, UTF-16 or Windows-1252, such as cp1251."""
+    sheet: str | None = None
+    """A workbook's sheet. Unset, the first that is not empty."""
+
+    @field_validator(
+        "source_column", "target_column", "feature_column", "group_column", "sheet", mode="before"
+    )
+    @classmethod
+    def _number_as_text(cls, value: Any) -> Any:
+        return str(value) if type(value) is int else value
+
+    @field_validator("separator")
+    @classmethod
+    def _spelled_out(cls, separator: str | None) -> str | None:
+        return {"tab": "\t", "\\t": "\t", "space": " "}.get(separator or "", separator)
+
+    def over(self, other: "ReadOptions | None") -> "ReadOptions":
+        """These options, with those of `other` where these are unset."""
+        return ReadOptions(**(other.as_dict() if other else {}) | self.as_dict())
+
+    def units(self) -> dict[str, str]:
+        """Both sides' tokens, as results give them."""
+        return {name: getattr(self, name) or "words" for name in ("source_tokens", "target_tokens")}
+
+    def for_other_files(self) -> "ReadOptions":
+        """The tokens and the columns, without what says only how one file was saved."""
+        return self.model_copy(update=dict.fromkeys(("separator", "header", "encoding", "sheet")))

@@ -1,0 +1,103 @@
+"""What the labels in AT&T text stand for, in each tool's spelling."""
+
+import re
+from collections.abc import Collection
+from operator import not_
+from pathlib import Path
+
+from pydantic import Field
+
+from compolab.core.errors import CompolabError, notes
+from compolab.core.settings import Settings
+from compolab.core.symbols import EPSILONS, unescape
+from compolab.core.text import read_lines
+
+SPACES = ("<space>", "<SPACE>")
+"""OpenFst's names for a space."""
+
+_NUMBER = re.compile("[0-9]{1,18}")
+
+
+class AttOptions(Settings):
+    """How AT&T text is read."""
+
+    index: int | None = Field(default=None, ge=1)
+    """Which machine of a file that has several, counted from 1. Unset, the first."""
+    alphabet: tuple[str, ...] = Field(default=(), exclude_if=not_)
+    """The further symbols that @_IDENTITY_SYMBOL_@ and @_UNKNOWN_SYMBOL_@ stand for."""
+    isymbols: str | None = None
+    """The table of input symbols. Unset, a .isyms or .syms file beside the machine."""
+    osymbols: str | None = None
+    """The table of output symbols. Unset, a .osyms or .syms file, or else the input table."""
+    epsilon: str | None = None
+    """A further spelling of no symbol, such as 0."""
+    acceptor: bool = Field(default=False, exclude_if=not_)
+    """A fourth field is a weight, and not an output."""
+    character_codes: bool = Field(default=False, exclude_if=not_)
+    """Labels are the numbers of characters, as pynini prints them."""
+
+
+def table_files(path: Path, options: AttOptions) -> list[Path | None]:
+    """The files of the input and the output symbols, as given or as they lie beside the machine."""
+    stems = dict.fromkeys((path.name.removesuffix(".gz").removesuffix(".att"), path.stem))
+    found: list[Path | None] = []
+    for given, suffix in ((options.isymbols, "isyms"), (options.osymbols, "osyms")):
+        beside = (path.parent / f"{stem}.{end}" for end in (suffix, "syms") for stem in stems)
+        found.append(Path(given) if given else next(filter(Path.is_file, beside), None))
+    return [found[0], found[1] or found[0]]
+
+
+def read_symbol_table(path: Path) -> dict[str, int]:
+    """Each symbol's number."""
+    numbers = {}
+    for line, text in enumerate(read_lines(path), 1):
+        fields = text.split("\t") if "\t" in text else text.split()
+        if text.strip():
+            if len(fields) != 2 or not _NUMBER.fullmatch(fields[1].strip()):
+                raise CompolabError(f"{path}, line {line}: expected a symbol and its number")
+            numbers[fields[0].strip() or " "] = int(fields[1])
+    return numbers
+
+
+def zero_is_epsilon(labels: Collection[str], name: str, options: AttOptions) -> bool:
+    """Without symbol tables, whether these are OpenFst's numbers, of which 0 is no symbol."""
+    if options.epsilon or options.character_codes or not all(map(_NUMBER.fullmatch, labels)):
+        return False
+    least = min(filter(None, map(int, labels)), default=0)
+    if least > 9:
+        codes = "If they are pynini's characters, pass --character-codes." * (least > 31)
+        notes.warning("%s has numbers for labels, and 0 was read as no symbol. %s", name, codes)
+    elif "0" in labels:
+        notes.warning("%s: 0 was read as a symbol. If it means none, pass --epsilon 0.", name)
+    return least > 9
+
+
+def meanings(
+    labels: dict[str, int], table: dict[str, int] | None, name: str, options: AttOptions
+) -> dict[str, str | None]:
+    """The symbol of each label, or None for epsilon. `labels` gives the line where each first is."""
+    spellings = {label: label for label in labels}
+    if table is not None and not table.keys() >= labels.keys() - set(EPSILONS):
+        if all(map(_NUMBER.fullmatch, labels)):
+            names = {number: symbol for symbol, number in table.items()}
+            for label, line in labels.items():
+                if int(label) not in names and int(label):
+                    raise CompolabError(
+                        f"{name}, line {line}: the symbol table has no number {label}"
+                    )
+                spellings[label] = names.get(int(label), EPSILONS[0])
+    elif options.character_codes:
+        for label, line in labels.items():
+            if not _NUMBER.fullmatch(label) or int(label) > 0x10FFFF:
+                raise CompolabError(
+                    f"{name}, line {line}: {label[:40]!r} is not a character's number"
+                )
+        return {label: chr(int(label)) if int(label) else None for label in labels}
+    is_ours = table is not None and table.get(EPSILONS[0]) == 0
+
+    def meaning(spelling: str) -> str | None:
+        if spelling in (*EPSILONS, options.epsilon) or (table or {}).get(spelling) == 0:
+            return None
+        return " " if spelling in SPACES and not is_ours else unescape(spelling)
+
+    return {label: meaning(spelling) for label, spelling in spellings.items()}

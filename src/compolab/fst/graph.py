@@ -1,0 +1,26 @@
+"""A transducer as a file has it, which need not be deterministic."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from compolab.core.symbols import Tokens
+
+
+class Arc(NamedTuple):
+    """An arc whose `symbol` is None reads nothing."""
+
+    next_state: int
+    symbol: str | None
+    output: Tokens
+    line: int
+
+
+@dataclass
+class Graph:
+    """States and arcs as they are written. Messages call the file `name`."""
+
+    name: str
+    start: int = 0
+    arcs: dict[int, list[Arc]] = field(default_factory=dict)
+    """Those that leave each state. Every state has an entry."""
+    finals: set[int] = field(default_factory=set)

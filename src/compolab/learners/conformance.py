@@ -1,0 +1,114 @@
+"""What every learner must do, ours or a user's."""
+
+import tempfile
+from collections.abc import Callable, Mapping
+from itertools import product
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from compolab.analysis.metrics import exact_match
+from compolab.core.errors import CompolabError, without_notes
+from compolab.core.seeds import stream
+from compolab.learners import load_model, make_learner
+from compolab.learners.base import Learner
+
+# Every learner can be given one-token answers, so the task asks for a word's last symbol.
+_WORDS = [word for length in range(1, 6) for word in product("abc", repeat=length)]
+_PAIRS = [
+    (_WORDS[index], _WORDS[index][-1:]) for index in stream(0, "data").permutation(len(_WORDS))
+]
+_TRAIN = _PAIRS[:300]
+_SOURCES = [source for source, _ in _PAIRS[300:]]
+_MARKER_LIKE = ("<pad>", "</s>", "@0@", " ", "<no-answer>")
+_STEPS = 200
+
+
+class _Trial(NamedTuple):
+    kind: str | type
+    new: Callable[[], Learner[Any]]
+    fitted: Learner[Any]
+
+
+def _reloaded(trial: _Trial, learner: Learner[Any]) -> Learner[Any]:
+    """The learner from its saved folder, or itself if it offers no way to be saved."""
+    try:
+        learner.require_savable()
+    except CompolabError:
+        return learner
+    with tempfile.TemporaryDirectory() as folder:
+        learner.save(Path(folder))
+        return load_model(folder, learner=trial.kind, device=learner.device)
+
+
+def _learns(trial: _Trial) -> str | None:
+    """It fits an easy task's training rows, unless it is a baseline."""
+    sources, targets = zip(*_TRAIN, strict=True)
+    score = exact_match(targets, trial.fitted.predict(sources))
+    if score > 0.8 or trial.fitted.is_baseline:
+        return None
+    return f"it gets only {score:.0%} of them right, where each target is the source's last symbol"
+
+
+def _ignores_the_batch(trial: _Trial) -> str | None:
+    """A prediction does not depend on the rest of its batch."""
+    sources = [*_SOURCES[:12], ("a",) * 12, ()]
+    for source, together in zip(sources, trial.fitted.predict(sources), strict=True):
+        if (alone := trial.fitted.predict([source])[0]) != together:
+            return f"{source} gives {alone} alone, and {together} among others"
+    return None
+
+
+def _repeats(trial: _Trial) -> str | None:
+    """Each fit starts afresh, and one seed gives the same result."""
+    again = trial.new().fit([("p", "q")]).fit(_TRAIN)
+    sources = [*_SOURCES, ("p",), ("a", "b") * 5]
+    if (again.record, again.predict(sources)) == (
+        trial.fitted.record,
+        trial.fitted.predict(sources),
+    ):
+        return None
+    return "a second fit with the same seed gave another result"
+
+
+def _survives_saving(trial: _Trial) -> str | None:
+    """If it can be saved, the saved model predicts the same."""
+    is_same = _reloaded(trial, trial.fitted).predict(_SOURCES) == trial.fitted.predict(_SOURCES)
+    return None if is_same else "the loaded model predicts something else"
+
+
+def _keeps_symbols_apart(trial: _Trial) -> str | None:
+    """Symbols that look like markers are symbols, and unseen ones do no harm."""
+    pairs = [((symbol,), (symbol,)) for symbol in _MARKER_LIKE]
+    learner = _reloaded(trial, trial.new().fit(pairs))
+    *given, _ = learner.predict([*(source for source, _ in pairs), ("never seen",)])
+    for (source, target), output in zip(pairs, given, strict=True):
+        if output != target and not (learner.is_baseline and output in dict(pairs)):
+            return f"{source} was trained to give {target}, and gives {output}"
+    return None
+
+
+_CHECKS = (_learns, _ignores_the_batch, _repeats, _survives_saving, _keeps_symbols_apart)
+
+
+def check_learner(
+    kind: str | type, settings: Mapping[str, Any] | None = None, *, device: str = "auto"
+) -> dict[str, str | None]:
+    """Run the conformance suite. Each check comes with what went wrong, or None if it passed.
+
+    A network trains for 200 steps unless `settings` say otherwise.
+    """
+    keys = make_learner(kind, settings).settings_model.model_fields
+    chosen = ({"steps": _STEPS} if "schedule" in keys else {}) | dict(settings or {})
+
+    def new() -> Learner[Any]:
+        return make_learner(kind, chosen, device=device)
+
+    problems: dict[str, str | None] = {}
+    with without_notes():
+        trial = _Trial(kind, new, new().fit(_TRAIN))
+        for check in _CHECKS:
+            try:
+                problems[str(check.__doc__)] = check(trial)
+            except CompolabError as error:
+                problems[str(check.__doc__)] = str(error)
+    return problems

@@ -1,0 +1,127 @@
+"""The two kinds of user's module, each as a `Seq2SeqNetwork`. Modules see right-padded batches."""
+
+import sys
+from abc import abstractmethod
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from compolab.core.errors import CompolabError
+from compolab.learners.neural.packing import Integers, Packing
+from compolab.learners.neural.seq2seq import Seq2SeqNetwork, State
+from compolab.learners.neural.vocabulary import END, MARKERS
+
+
+def _like_lengths(lengths: Integers) -> Iterator[Integers]:
+    """A batch's rows in groups, none under half as long as its longest, so that little is padding."""
+    order = np.argsort(-lengths, kind="stable")
+    while len(order):
+        rows, order = np.split(order, [(2 * lengths[order] > lengths[order[0]]).sum()])
+        yield rows
+
+
+class _Borrowed(Seq2SeqNetwork):
+    """Decoding runs the module on the whole prefix at each step, as it offers no cache."""
+
+    def __init__(self, module: nn.Module, symbols: int) -> None:
+        super().__init__()
+        self.module, self._symbols = module, symbols
+        if next(module.parameters(), None) is None:
+            raise CompolabError(f"{type(module).__name__} has no parameters to train")
+        self._require_honesty(next(module.parameters()).device)
+
+    @abstractmethod
+    def _logits(self, source: Tensor, lengths: Tensor, target: Tensor) -> Tensor:
+        """(rows, target length, symbols), from padded sources with these lengths."""
+
+    def _call(self, *inputs: Tensor) -> Tensor:
+        output: Any = self.module(*inputs)
+        logits = getattr(output, "logits", output[0] if isinstance(output, tuple) else output)
+        wanted = (*inputs[-1].shape, self._symbols)
+        if not isinstance(logits, Tensor) or logits.shape != wanted:
+            given = tuple(logits.shape) if isinstance(logits, Tensor) else type(logits).__name__
+            raise CompolabError(
+                f"{type(self.module).__name__}.forward gave {given}, and not logits of the shape "
+                f"(rows, length, vocabulary size) = {wanted}"
+            )
+        return logits
+
+    @torch.no_grad()
+    def _require_honesty(self, device: torch.device) -> None:
+        """A module that sees later tokens would train perfectly, and then decode nonsense."""
+        self.eval()
+        tokens, lengths = (
+            torch.zeros(2, 4, dtype=torch.long, device=device),
+            torch.tensor([3, 3], device=device),
+        )
+        tokens[1, 3] = min(MARKERS, self._symbols - 1)
+        first, second = self._logits(tokens, lengths, tokens)[:, :3]
+        if not torch.allclose(first, second, rtol=1e-3, atol=1e-4, equal_nan=True):
+            raise CompolabError(
+                f"{type(self.module).__name__} is not causal: its logits change with later tokens, "
+                "or with padding. Mask those."
+            )
+
+    def forward(
+        self, source: Tensor, source_packing: Packing, target: Tensor, target_packing: Packing
+    ) -> Tensor:
+        """The logits of the token after each one in `target`, so a source token bears no loss."""
+        (sources, lengths, _), targets = (
+            self.start(source, source_packing),
+            target_packing.pad(target),
+        )
+        parts, places = [], []
+        for rows in _like_lengths(source_packing.lengths + target_packing.lengths):
+            read, written = source_packing.lengths[rows].max(), target_packing.lengths[rows].max()
+            logits = self._logits(sources[rows, :read], lengths[rows], targets[rows, :written])
+            present = target_packing.present[rows, :written]
+            parts.append(logits[torch.from_numpy(present)])
+            places.append(target_packing.places[rows, :written][present])
+        return torch.cat(parts)[torch.from_numpy(np.concatenate(places).argsort())]
+
+    def start(self, source: Tensor, packing: Packing) -> State:
+        """The padded sources, their lengths, and the targets so far."""
+        absent = torch.from_numpy(~packing.present).to(source.device)
+        sources = packing.pad(source).masked_fill(absent, END)
+        return sources, torch.from_numpy(packing.lengths).to(source.device), sources[:, :0]
+
+    def step(self, tokens: Tensor, state: State) -> tuple[Tensor, State]:
+        """Read one token per row. Return the next token's logits, (rows, symbols), and the state."""
+        sources, lengths, written = state
+        written = torch.cat((written, tokens[:, None]), 1)
+        logits = self._logits(sources[:, : int(lengths.max())], lengths, written)
+        return logits[:, -1], (sources, lengths, written)
+
+
+class CausalNetwork(_Borrowed):
+    """`module(tokens)` reads a start mark, the source, another start mark and the target."""
+
+    @staticmethod
+    def room(max_length: int | None, source_length: int) -> int:
+        """How many tokens can be written within `max_length` positions."""
+        return (max_length or sys.maxsize) - source_length - 1
+
+    def _logits(self, source: Tensor, lengths: Tensor, target: Tensor) -> Tensor:
+        # The target's start mark takes the place of the source's end mark.
+        places = lengths[:, None] - 1 + torch.arange(target.shape[1], device=target.device)
+        tokens = functional.pad(source, (0, target.shape[1] - 1), value=END).scatter(
+            1, places, target
+        )
+        return self._call(tokens).take_along_dim(places[:, :, None], 1)
+
+
+class EncoderDecoderNetwork(_Borrowed):
+    """`module(source, source_mask, target)`, where the mask is true at the source's own tokens."""
+
+    @staticmethod
+    def room(max_length: int | None, source_length: int) -> int:
+        """How many tokens can be written within `max_length` positions."""
+        return max_length or sys.maxsize
+
+    def _logits(self, source: Tensor, lengths: Tensor, target: Tensor) -> Tensor:
+        mask = torch.arange(source.shape[1], device=source.device) < lengths[:, None]
+        return self._call(source, mask, target)

@@ -1,0 +1,106 @@
+"""Finding and importing what `file.py:Class`, `module:Class` or an entry point names."""
+
+import hashlib
+import sys
+import sysconfig
+from functools import cache
+from importlib import import_module
+from importlib.metadata import EntryPoint, entry_points
+from importlib.util import find_spec
+from modulefinder import ModuleFinder
+from pathlib import Path
+from types import ModuleType
+from typing import NamedTuple
+
+from compolab.core.errors import CompolabError, unknown_name
+from compolab.core.files import explain_os_errors
+from compolab.learners.own.calling import users_code
+
+
+class Code(NamedTuple):
+    """The files of a learner, and the folder from which they are imported."""
+
+    root: Path
+    files: list[Path]
+    is_installed: bool
+
+
+@cache
+def installed_learners() -> dict[str, EntryPoint]:
+    """Those that other packages offer under the entry point group `compolab.learners`."""
+    return {point.name: point for point in entry_points(group="compolab.learners")}
+
+
+def split_name(kind: str) -> tuple[str, str]:
+    """The file or module, and the class."""
+    place, _, name = getattr(installed_learners().get(kind), "value", kind).rpartition(":")
+    if not (place and name.isidentifier()):
+        raise CompolabError(f"name your own learner as file.py:Class or module:Class, not {kind!r}")
+    return place, name
+
+
+def anchored(kind: str, folder: Path) -> str:
+    """`kind`, with the full path of a file or of a lone module that is named from `folder`."""
+    if ":" not in kind:
+        return kind
+    place, name = split_name(kind)
+    path = folder / Path(place if place.endswith(".py") else f"{place}.py").expanduser()
+    return f"{path.resolve()}:{name}" if place.endswith(".py") or path.is_file() else kind
+
+
+def _search_too(folder: Path) -> None:
+    # Last, so that a user's file never takes the place of a library.
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
+
+
+def _import_file(path: Path, kind: str) -> ModuleType:
+    """Run the file once for each of its versions, without the bytecode cache, which can be stale."""
+    with explain_os_errors("read", path):
+        source = path.read_bytes()
+    name = f"{path.stem}_{hashlib.sha256(bytes(path) + source).hexdigest()[:12]}"
+    if name not in sys.modules:
+        _search_too(path.parent)
+        module = sys.modules[name] = ModuleType(name)
+        module.__file__ = str(path)
+        try:
+            with users_code(kind):
+                exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]
+
+
+def find_class(kind: str) -> type:
+    """Import the class, which runs its file's code."""
+    place, name = split_name(kind)
+    if place.endswith(".py"):
+        module = _import_file(Path(place), kind)
+    else:
+        _search_too(Path.cwd())
+        with users_code(kind):
+            module = import_module(place)
+    classes = {key: value for key, value in vars(module).items() if isinstance(value, type)}
+    if name not in classes:
+        raise CompolabError(f"{place}: {unknown_name('class', name, classes)}")
+    return classes[name]
+
+
+def code_of(kind: str) -> Code:
+    """A file with the neighbours that it imports, or all the Python files of a package."""
+    place, _ = split_name(kind)
+    if not place.endswith(".py"):
+        spec = find_spec(place.partition(".")[0])
+        if spec is None or not (spec.submodule_search_locations or spec.has_location):
+            raise CompolabError(f"cannot find the files of {kind}")
+        top = Path(next(iter(spec.submodule_search_locations or ()), str(spec.origin)))
+        libraries = (sysconfig.get_path(name) for name in ("purelib", "platlib", "stdlib"))
+        is_installed = kind in installed_learners() or any(map(top.is_relative_to, libraries))
+        return Code(top.parent, sorted(top.rglob("*.py")) if top.is_dir() else [top], is_installed)
+    path = Path(place)
+    finder = ModuleFinder([str(path.parent)])
+    with users_code(kind):
+        finder.run_script(place)
+    found = (getattr(module, "__file__", None) for module in finder.modules.values())
+    return Code(path.parent, [path, *sorted(set(map(Path, filter(None, found))) - {path})], False)

@@ -1,0 +1,99 @@
+"""A user's own pairs, and reading any file of pairs with what its generating task knows."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Self
+
+from pydantic import model_validator
+
+from compolab.core.errors import CompolabError
+from compolab.core.files import PathLike
+from compolab.data.dataset import Dataset
+from compolab.data.formats.lines import parallel_files
+from compolab.data.options import ReadOptions
+from compolab.data.reading import read_dataset
+from compolab.data.sidecar import generating_task, sidecar_of
+from compolab.data.splits import SPLITS
+from compolab.data.splits.request import Request, Split
+from compolab.fst import Transducer, read_att
+from compolab.fst.att_labels import AttOptions, table_files
+from compolab.tasks import TASKS
+from compolab.tasks.base import Task, TaskData
+
+
+def read_rows(path: PathLike, options: ReadOptions | None = None) -> Dataset:
+    """Read pairs. If a task with several right targets made them, they know the others."""
+    data, settings = read_dataset(path, options), generating_task(path)
+    if (kind := settings.pop("kind", None)) not in list(TASKS):
+        return data
+    return replace(data, inverse=TASKS[kind].parse(settings, str(sidecar_of(path))).inverse())
+
+
+def require_targets(data: Dataset) -> Dataset:
+    """Refuse to score on a blind file, where an empty output would look right."""
+    if not any(target for _, target in data):
+        raise CompolabError(
+            f"{data.origin} is a blind test file: all its targets are empty, so nothing can be "
+            "scored on it. `compolab predict` gives outputs for it."
+        )
+    return data
+
+
+class Files(Task, ReadOptions):
+    """Your own pairs, from files in any format that compolab reads.
+
+    Given one file, each seed splits it anew. Given a test file too, the seeds share that split.
+    """
+
+    kind = "files"
+    file_settings = ("train", "test", "dev", "reference")
+
+    train: str
+    """The training pairs, or all pairs if there is no test file."""
+    test: str | None = None
+    """The test pairs. Unset, they are split off."""
+    dev: str | None = None
+    """Pairs for early stopping and for choosing settings."""
+    reference: str | None = None
+    """A transducer for these pairs, in AT&T text, which gives coverage and the splits that need it."""
+
+    @model_validator(mode="after")
+    def _has_one_split(self) -> Self:
+        if self.test and self.split != "random":
+            raise ValueError(
+                f"the test file is the split, so there can be no {self.split} split too"
+            )
+        return self
+
+    def files_of(self, setting: str) -> list[Path]:
+        """A file comes with its other half and its description, or with its symbol tables."""
+        path = Path(getattr(self, setting))
+        if setting == "reference":
+            return [path, *filter(None, table_files(path, AttOptions()))]
+        return [path, *(parallel_files(path) or ()), *filter(Path.is_file, [sidecar_of(path)])]
+
+    def machine(self, seed: int) -> Transducer | None:
+        """The reference machine, if one was given."""
+        return None if self.reference is None else read_att(self.reference)
+
+    def generate(self, seed: int) -> TaskData:
+        """Read the files, the others as the training file was."""
+        train, machine = read_rows(self.train, self.part(ReadOptions)), self.machine(seed)
+        test, dev = (
+            None if path is None else require_targets(read_rows(path, train.reading))
+            for path in (self.test, self.dev)
+        )
+        split = (
+            SPLITS[self.split](Request(train, self, seed, machine))
+            if test is None
+            else Split(train, test)
+        )
+        return TaskData(
+            self,
+            seed,
+            split.train,
+            split.test,
+            machine,
+            train.reading.units() | split.facts,
+            dev=dev,
+        )

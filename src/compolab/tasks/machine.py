@@ -1,0 +1,68 @@
+"""The language of a user's own transducer."""
+
+from pathlib import Path
+
+from pydantic import Field
+
+from compolab.core.errors import CompolabError, notes
+from compolab.core.seeds import stream
+from compolab.core.symbols import Pair
+from compolab.fst import Transducer, minimize, read_att
+from compolab.fst.att_labels import AttOptions, table_files
+from compolab.fst.finite import list_sources
+from compolab.fst.walks import count_strings, require_strings
+from compolab.tasks.walked import WalkedTask
+
+_USUAL_SIZE = 20_000
+# Walks would mostly repeat in a language that is not this many times larger than the sample.
+_ROOM_TO_WALK = 3
+
+
+class Machine(WalkedTask, AttOptions):
+    """Random walks through your own transducer, from a file of AT&T text.
+
+    For a rule of final devoicing, a pair looks like `b a d` → `b a t`.
+    """
+
+    kind = "machine"
+    file_settings = ("file", "isymbols", "osymbols")
+
+    file: str
+    """The transducer, as OpenFst, pynini, HFST or foma writes it."""
+    size: int = Field(_USUAL_SIZE, ge=2, le=10_000_000)
+    """Distinct pairs. At the default, a smaller language is listed whole."""
+
+    def files_of(self, setting: str) -> list[Path]:
+        """The machine comes with the symbol tables beside it."""
+        path = Path(getattr(self, setting))
+        return [path, *filter(None, table_files(path, AttOptions()) if setting == "file" else ())]
+
+    def machine(self, seed: int) -> Transducer:
+        """The file's machine, deterministic and minimal."""
+        return minimize(read_att(self.file, **self.part(AttOptions).as_dict()))
+
+    def _size(self, machine: Transducer) -> int:
+        strings = count_strings(machine, self.max_length, self.size)
+        if strings < 2:
+            raise CompolabError(
+                f"{self.file} has an output for {strings} inputs of 1 to {self.max_length} symbols, "
+                "and a split needs two"
+            )
+        if self.size != _USUAL_SIZE:
+            require_strings(machine, self.size, self.max_length)
+        return strings
+
+    def check(self, seed: int) -> None:
+        """Refuse a file that cannot be read, or whose language is too small."""
+        self._size(self.machine(seed))
+
+    def draw(self, machine: Transducer, seed: int) -> list[Pair]:
+        """Walks, or a uniform sample of a language that is small enough to list."""
+        size = self._size(machine)
+        if count_strings(machine, self.max_length, _ROOM_TO_WALK * size) == _ROOM_TO_WALK * size:
+            return super().draw(machine, seed)
+        if size < self.size:
+            notes.warning("%s has only %d inputs, so all of them are used.", self.file, size)
+        sources = list_sources(machine, self.max_length)
+        chosen = (sources[index] for index in stream(seed, "data").permutation(len(sources))[:size])
+        return [(source, machine.apply(source) or ()) for source in chosen]

@@ -1,0 +1,140 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import compolab
+from compolab.analysis.audit import compare_like_lengths
+from compolab.core.symbols import format_tokens
+
+TRAIN = "a b\tX Y\na b\tX Y\nb\tY\nb\tZ\nb a\tY X\n"
+TEST = "a b\tX Y\nb\tW\nc a a\tW X X\na a\tX X\n"
+
+
+@pytest.fixture
+def files(cli):
+    Path("train.tsv").write_text(TRAIN)
+    Path("test.tsv").write_text(TEST)
+
+
+def test_the_counts_of_a_small_split(cli, files):
+    found = cli("audit train.tsv test.tsv --json").json
+    expected = {
+        "train_rows": 5,
+        "test_rows": 4,
+        "source_symbols": 2,
+        "target_symbols": 3,
+        "duplicate_rows": 1,
+        "conflicting_sources": 1,
+        "leaked_rows": 2,
+        "leaked_pairs": 1,
+        "longer_target_rows": 1,
+        "unseen_source_symbols": {"distinct": 1, "test_rows": 1, "commonest": [["c"]]},
+        "unseen_source_bigrams": {
+            "distinct": 2,
+            "test_rows": 2,
+            "commonest": [["a", "a"], ["c", "a"]],
+        },
+    }
+    assert {key: found[key] for key in expected} == expected
+    assert "memory alone could score 25.0%" in " ".join(cli("audit train.tsv test.tsv").out.split())
+
+
+@pytest.mark.parametrize(
+    ("split", "phrase"),
+    [
+        ("random", "like the training rows"),
+        ("length", "longer outputs"),
+        ("starved --starve-examples 0", "rules that were never seen"),
+    ],
+)
+def test_it_ends_on_what_a_score_would_mean(cli, split, phrase):
+    summary = cli("generate sfst --states 4 --size 2000 --out d --json --split", split).json
+    found = cli("audit d/train.tsv d/test.tsv --machine d/machine.att --json").json
+    keys = "transitions", "min_crossings", "mean_crossings", "test_rows_on_uncovered"
+    assert [found[key] for key in keys] == [summary[key] for key in keys]
+    assert (found["rows_against_machine"], phrase in found["verdict"][-1]) == (0, True)
+
+
+def test_coverage_is_compared_at_like_lengths():
+    data = compolab.generate("sfst", states=40, size=300, test_share=0.7)
+    trained = {arc for source in data.train.sources for arc in data.machine.path(source)}
+
+    def compared(is_right):
+        given = [target if is_right(source, target) else None for source, target in data.test]
+        return compolab.audit(data.train, data.test, machine=data.machine, predictions=given)
+
+    by_coverage = compared(lambda source, _: trained.issuperset(data.machine.path(source)))
+    assert (by_coverage["comparison"]["covered"], by_coverage["comparison"]["uncovered"]) == (1, 0)
+    assert "Coverage matters here" in by_coverage["verdict"][-2]
+    # Long rows are more often uncovered, and a learner that fails on them must not blame coverage.
+    by_length = compared(lambda _, target: len(target) < 9)
+    assert by_length["comparison"]["covered"] == by_length["comparison"]["uncovered"]
+    assert "undecided" in by_length["verdict"][-2]
+
+
+def test_with_too_few_alike_it_cannot_tell(cli, files):
+    outcome = cli("audit train.tsv test.tsv --predictions -", stdin="X Y\nY\nY\nY\n")
+    assert "cannot tell" in outcome.out
+
+
+def test_the_gaps_interval_covers_the_truth():
+    random, covered = np.random.default_rng(0), 0
+    for _ in range(300):
+        lengths = random.integers(1, 11, 200)
+        uncovered = random.random(200) < lengths / 12
+        right = random.random(200) < 0.9 - 0.03 * lengths - 0.2 * uncovered
+        found = compare_like_lengths(lengths.tolist(), uncovered.tolist(), right.tolist())
+        covered += found["low"] <= 0.2 <= found["high"]
+    assert 0.92 < covered / 300 < 0.99
+
+
+@pytest.mark.parametrize(
+    "task", ["sfst --size 400 --states 12", "arithmetic --draws 20", "scan --reverse --size 900"]
+)
+def test_score_gives_what_train_does(cli, task):
+    cli("generate", task, "--out d")
+    trained = cli("train d/train.tsv --test d/test.tsv --learner window --out model --json").json
+    scored = cli(
+        "score d/test.tsv - --train d/train.tsv --json", stdin=cli("predict model d/test.tsv").out
+    ).json
+    assert scored == {key: trained[key] for key in scored}
+    assert {
+        "exact_match",
+        "token_error_rate",
+        "mse",
+        "by_length",
+        "by_complexity",
+        "overlap",
+    } < scored.keys()
+
+
+def test_score_traces_errors(cli):
+    data = compolab.generate("sfst", size=400)
+    data.save("d")
+    given = "".join(format_tokens(("wrong", *target[1:])) + "\n" for target in data.test.targets)
+    arguments = "score d/test.tsv - --train d/train.tsv --machine d/machine.att"
+    assert cli(arguments, "--json", stdin=given).json["errors"]["traced"] == 80
+    assert "crossings" in cli(arguments, stdin=given).out
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        "cats\n<no-answer>\nfoxs\n",
+        "c a t s\n\nf o x s\n\n\n",
+        "cats\n\n<no-answer>\nfoxs\n",
+        "cat\tcats\ndog\tdog\nf o x\tfoxs\n",
+        '{"input": "cat", "prediction": "cats"}\n{"input": "dog", "prediction": ""}\n'
+        '{"input": "fox", "prediction": "x"}\n',
+    ],
+)
+def test_predictions_as_toolkits_write_them(cli, given):
+    Path("gold.tsv").write_text("cat\tcats\n\ndog\tdogs\nfox\tfoxes\n")
+    assert cli("score gold.tsv - --json", stdin=given).json["exact_match"] == 1 / 3
+
+
+def test_predictions_that_do_not_line_up_are_refused(cli, files):
+    assert cli("score test.tsv -", stdin="X\nY\n").refuses("2 lines", "4 rows")
+    assert cli("score test.tsv -", stdin="X\n" * 5).refuses("5 lines", "4 rows")
+    assert cli("score test.tsv -", stdin="b\tY\n" * 4).refuses("line 1", "not the source")

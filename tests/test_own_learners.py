@@ -1,0 +1,232 @@
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from torch import nn
+
+import compolab
+from compolab import CompolabError
+from compolab.learners.neural.packing import Packing, Sequences
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+ECHO = """
+import json
+
+class Echo:
+    def __init__(self, times: int = 1, seed=None, device=None, shout=False):
+        self.times, self.shout, self.extra = times, shout, [str(seed), device]
+
+    def fit(self, train, dev=None):
+        print("fitting")
+        self.extra.append(str(len(train)))
+
+    def predict(self, sources):
+        return [[*source * self.times, *self.extra * self.shout] for source in sources]
+
+    def save(self, folder):
+        (folder / "extra.json").write_text(json.dumps(self.extra))
+
+    def load(self, folder):
+        self.extra = json.loads((folder / "extra.json").read_text())
+"""
+
+
+@pytest.fixture
+def echo(cli):
+    Path("echo.py").write_text(ECHO)
+    Path("pairs.tsv").write_text("a b\ta b a b\nc\tc c\n")
+
+
+@pytest.mark.parametrize("name", ["echo.py:Echo", "echo:Echo"])
+def test_a_plain_learner_gets_its_settings_and_is_saved(cli, echo, name):
+    arguments = "train pairs.tsv --test pairs.tsv --learner", name
+    assert cli(*arguments, "--set times=2 --json").json["exact_match"] == 1
+    assert cli(*arguments, "--set shout=true --seed 7 --device cpu --out model").status == 0
+    assert cli("predict model", stdin="q\n").out == "q 7 cpu 2\n"
+    assert cli(*arguments, "--set tims=2").refuses("'times'")
+    assert cli(*arguments, "--set times=many").refuses("times cannot be 'many'")
+
+
+def test_a_model_folder_cannot_bring_code_to_run(cli, echo):
+    cli("train pairs.tsv --learner echo.py:Echo --out model")
+    document = Path("model/model.json")
+    text, place = document.read_text(), str(Path("echo.py").resolve())
+    shutil.copy("echo.py", "model")
+    for name in ("echo.py", str(Path("model/echo.py").resolve()), "echo"):
+        document.write_text(text.replace(place, name))
+        assert cli("predict model", stdin="q\n").refuses("--learner")
+    document.write_text(text)
+    Path("echo.py").write_text(ECHO.replace("self.times,", "self.times,  ") + "\n")
+    assert cli("predict model", stdin="q\n").refuses("unchanged", "--learner")
+    assert cli("predict model --learner echo.py:Echo", stdin="q\n").out == "q\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "phrases"),
+    [
+        ('print("fitting")', "1 / 0", ["echo.py, line 9, in fit: ZeroDivisionError"]),
+        ("import json", "import absent", ["echo.py, line 2", "absent"]),
+        ("import json", "import (", ["SyntaxError", "line 2"]),
+        ("class Echo", "class Ecco", ["unknown class 'Echo'", "'Ecco'"]),
+        ("def predict", "def guess", ["fit and predict"]),
+        ("in sources]", "in sources[1:]]", ["gave 1 outputs for 2 sources"]),
+        ("*source * self.times", "3", ["gave [3]", "sequence of strings"]),
+        ("def load", "def read", ["cannot be saved"]),
+    ],
+)
+def test_mistakes_in_a_learner_are_named(cli, echo, old, new, phrases):
+    Path("echo.py").write_text(ECHO.replace(old, new))
+    assert cli("train pairs.tsv --learner echo.py:Echo --out model").refuses(*phrases)
+
+
+def test_a_learner_from_an_entry_point(echo, tmp_path):
+    Path("site/plugin-1.0.dist-info").mkdir(parents=True)
+    Path("site/plugin-1.0.dist-info/METADATA").write_text("Name: plugin\nVersion: 1.0\n")
+    Path("site/plugin-1.0.dist-info/entry_points.txt").write_text(
+        "[compolab.learners]\ntwice = plugin:Echo\n"
+    )
+    Path("echo.py").rename("site/plugin.py")
+    script = """
+import compolab
+assert compolab.available()["learners"]["twice"] == "Installed: plugin:Echo"
+compolab.train("pairs.tsv", "twice", settings={"times": 2}, out="model")
+assert compolab.load_model("model").predict(["q"]) == [("q", "q")]
+task = {"kind": "files", "train": "pairs.tsv", "test": "pairs.tsv"}
+study = {"name": "s", "task": task, "learners": [{"kind": "twice", "times": 2}]}
+assert compolab.run_study(study, "out")["exact_match"].to_list() == [1]
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", f"import sys; sys.path.append('site')\n{script}"],
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert done.returncode == 0, done.stderr
+
+
+def test_the_examples_pass_the_suite(cli):
+    assert cli(
+        "check",
+        f"{EXAMPLES}/causal.py:CausalGru",
+        "--set hidden=32 --set learning_rate=0.02 --json",
+    ).json["passed"]
+    assert cli("check", f"{EXAMPLES}/nearest.py:Nearest", "--json").json["passed"]
+
+
+def test_the_pretrained_example_runs():
+    pytest.importorskip("transformers")
+    pairs = [("a", "x y"), ("b", "z")]
+    trained = compolab.train(
+        pairs, f"{EXAMPLES}/pretrained.py:Pretrained", test=pairs, settings={"steps": 25}
+    )
+    assert trained.scores["exact_match"] == 1
+
+
+class Forgetful:
+    fits = 0
+
+    def fit(self, train, dev=None):
+        Forgetful.fits += 1
+        self.answer = str(Forgetful.fits)
+
+    def predict(self, sources):
+        return [[self.answer] * len(sources) for _ in sources]
+
+
+def test_the_suite_finds_faults():
+    problems = list(compolab.check_learner(Forgetful).values())
+    assert [problem is None for problem in problems] == [False, False, False, True, False]
+
+
+class Tied(nn.Module):
+    max_length = 9
+
+    def __init__(self, size, peek=False):
+        super().__init__()
+        self.embedding, self.places = nn.Embedding(size, 16), nn.Embedding(self.max_length, 16)
+        self.recurrence, self.out = nn.GRU(16, 16, batch_first=True), nn.Linear(16, size)
+        self.out.weight, self.peek = self.embedding.weight, peek
+
+    def forward(self, tokens):
+        vectors = self.embedding(tokens) + self.places(torch.arange(tokens.shape[1]))
+        return self.out(self.recurrence(vectors)[0] + self.peek * vectors.mean(1, keepdim=True))
+
+
+class Pooling(nn.Module):
+    def __init__(self, size):
+        super().__init__()
+        self.embedding, self.out = nn.Embedding(size, 16), nn.Linear(16, size)
+
+    def forward(self, source, source_mask, target):
+        pooled = (self.embedding(source) * source_mask[:, :, None]).sum(1, keepdim=True)
+        return self.out((pooled * self.embedding(target)).tanh())
+
+
+def test_a_causal_module_sees_the_source_then_the_target_and_pays_for_the_target_alone():
+    learner = compolab.make_learner(Tied, {"steps": 1, "learning_rate": 1e-30})
+    learner.fit([("a b b", "x"), ("", "y x x"), ("a", "")])
+    a, b, x, y, start, end = 3, 4, 5, 6, 0, 1
+    rows = [
+        ([start, a, b, b], [start, x, end]),
+        ([start], [start, y, x, x, end]),
+        ([start, a], [start, end]),
+    ]
+    logits = [
+        learner.network.module(torch.tensor([source + target[:-1]]))[0, len(source) :]
+        for source, target in rows
+    ]
+    wanted = torch.tensor([token for _, target in rows for token in target[1:]])
+    loss = nn.functional.cross_entropy(torch.cat(logits), wanted).item()
+    assert learner.record.curve[0]["loss"] == pytest.approx(loss, rel=1e-3)
+    assert learner.output_limit(("a", "b")) == 6
+    assert len(learner.predict(["a b", "a b a b a b a"])) == 2
+
+
+@pytest.mark.parametrize("module", [Tied, Pooling])
+def test_modules_learn_and_are_saved(module, tmp_path):
+    pairs = [("a", "x y"), ("b b", "z"), ("a b a", "")]
+    settings = {"steps": 100, "learning_rate": 0.03}
+    assert (
+        compolab.train(pairs, module, test=pairs, settings=settings, out=tmp_path).scores[
+            "exact_match"
+        ]
+        == 1
+    )
+    assert compolab.load_model(tmp_path, beam_size=2).predict(["a"]) == [("x", "y")]
+
+
+def test_a_module_that_peeks_is_refused():
+    with pytest.raises(CompolabError, match="not causal"):
+        compolab.train([("a", "b")], Tied, settings={"peek": True})
+
+
+@pytest.mark.parametrize("positions", ["rotary", "sinusoidal", "learned", "alibi", "none"])
+def test_the_transformers_shelves_and_cache_equal_one_row_at_a_time(positions):
+    learner = compolab.make_learner(
+        "transformer", {"positions": positions, "hidden": 16, "steps": 1}
+    )
+    network = learner.fit([("a b c", "x y z")]).network
+    random = torch.Generator().manual_seed(0)
+    sources, targets = (
+        Sequences([torch.randint(6, (length,), generator=random).tolist() for length in lengths])
+        for lengths in ([9, 2, 3, 2, 4], [7, 1, 3, 4, 2])
+    )
+
+    def batch(sequences, rows):
+        packing = Packing.of(sequences.lengths[rows])
+        return sequences.packed(rows, packing, "cpu"), packing
+
+    everyone = torch.arange(5).numpy()
+    tokens, packing = batch(targets, everyone)
+    together = packing.pad(network(*batch(sources, everyone), tokens, packing))
+    state, stepped = network.start(*batch(sources, everyone)), []
+    for column in packing.pad(tokens).T:
+        logits, state = network.step(column, state)
+        stepped.append(logits)
+    for row, length in enumerate(targets.lengths):
+        alone = network(*batch(sources, everyone[[row]]), *batch(targets, everyone[[row]]))
+        assert torch.allclose(together[row, :length], alone, atol=1e-5)
+        assert torch.allclose(torch.stack(stepped)[:length, row], alone, atol=1e-5)

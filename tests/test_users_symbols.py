@@ -1,0 +1,115 @@
+"""Users' symbols and labels stay text, wherever they are shown."""
+
+import csv
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+import compolab
+from compolab import fst
+
+HOSTILE = [
+    "<script>document.title='x'</script>",
+    "<img/src=missing.png/id=injected>",
+    "$\\undefined{$",
+    "=1+1",
+    "[/bold]",
+    "\x1b[2J",
+    "日本",
+]
+LABEL = "=<i/id=injected>$\\x$_%&#~^{"
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """A real study, in which every part of the report has these symbols to show."""
+    folder = tmp_path_factory.mktemp("hostile")
+    arcs = [
+        (state, symbol, [HOSTILE[(number + state) % 7]], (state + (number > 3)) % 3)
+        for state in range(3)
+        for number, symbol in enumerate(HOSTILE)
+    ]
+    fst.write_att(fst.Transducer(arcs, dict.fromkeys(range(3), ())), folder / "m.att")
+    (folder / "groups.tsv").write_text(
+        "".join(f"{each} {number}\tb\t{each}\n" for each in HOSTILE for number in range(9))
+    )
+    study = {
+        "name": HOSTILE[0],
+        "description": HOSTILE[1],
+        "task": [
+            {"kind": "machine", "label": HOSTILE[2], "file": folder / "m.att", "size": 40},
+            {
+                "kind": "files",
+                "label": "@SUM(1)",
+                "train": folder / "groups.tsv",
+                "group_column": 3,
+            },
+        ],
+        "learners": [{"kind": "ostia", "label": LABEL, "copy_unseen": True}],
+    }
+    compolab.run_study(study, folder / "out", workers=1)
+    return folder / "out"
+
+
+def visit(browser, path):
+    page, events = browser.new_page(), []
+    page.on("console", lambda message: events.append(message.text))
+    page.on("pageerror", lambda error: events.append(str(error)))
+    page.on("request", lambda request: events.append(request.url))
+    page.goto(path.as_uri(), wait_until="load")
+    unexpected = [each for each in events if each != path.as_uri() and not each.startswith("data:")]
+    return page, unexpected, page.locator("script, i, #injected").count()
+
+
+def test_a_browser_finds_no_error_no_request_and_no_injected_markup(folder):
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not (chromium or os.environ.get("COMPOLAB_REQUIRE_BROWSER")):
+        pytest.skip("Chromium is not installed")
+    spoilt = folder / "spoilt.html"
+    spoilt.write_text(
+        (folder / "report.html")
+        .read_text()
+        .replace("<main>", '<main><img id="injected" src="missing.png">')
+    )
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        page, unexpected, injected = visit(browser, folder / "report.html")
+        assert (unexpected, injected) == ([], 0)
+        assert all(
+            text in page.inner_text("body") for text in (*HOSTILE[:3], LABEL, "Wrong predictions")
+        )
+        assert page.evaluate(
+            "document.images.length > 4 && [...document.images].every(i => i.naturalWidth)"
+        )
+        assert all(visit(browser, spoilt)[1:])
+
+
+def test_no_cell_of_the_results_is_a_formula(folder):
+    rows = list(csv.DictReader((folder / "results.csv").read_text().splitlines()))
+    assert (rows[0]["learner"], rows[1]["task.label"]) == (f"'{LABEL}", "'@SUM(1)")
+    assert not any(cell.startswith(("=", "+", "@", "-")) for row in rows for cell in row.values())
+    assert compolab.load_results(folder)["learner"][0] == LABEL
+
+
+def test_the_terminal_gets_no_markup_and_no_control_codes(cli, folder):
+    printed = cli(
+        "train",
+        folder.parent / "groups.tsv",
+        "--test",
+        folder.parent / "groups.tsv",
+        "--group-column 3 --learner lookup",
+    ).out
+    assert "[/bold]" in printed
+    assert "@U+001B@[2J" in printed
+    assert LABEL in cli("report", folder).out
+
+
+def test_data_files_round_trip(cli, folder):
+    data = compolab.generate("machine", file=folder.parent / "m.att", size=40)
+    data.save("data")
+    assert compolab.read_pairs("data/train.tsv").pairs == data.train.pairs
+    assert fst.read_att(Path("data/machine.att")) == data.machine
