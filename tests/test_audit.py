@@ -45,6 +45,7 @@ def test_the_counts_of_a_small_split(cli, files):
     [
         ("random", "like the training rows"),
         ("length", "longer outputs"),
+        ("unseen-pairs", "together in new ways"),
         ("starved --starve-examples 0", "rules that were never seen"),
     ],
 )

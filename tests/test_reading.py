@@ -65,6 +65,8 @@ def saved(tmp_path_factory):
         CLEAN.replace("\t", " \t  ").replace(" left", "\u00a0left"),
         CLEAN.replace("é", "e\u0301"),
         CLEAN.replace('say " ,\t" ,', '"say "" ,"\t""" ,"'),
+        CLEAN.replace("wait\t", '"wait"\t""'),
+        workbook([["A cover sheet"]], [list(map(" ".join, pair)) for pair in PAIRS]),
         "Source\tTARGET\n" + CLEAN,
         "A title\t\n# exported\n\nsrc\ttgt\n" + CLEAN,
         "note\toutput\tinput\n"

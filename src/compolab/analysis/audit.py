@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain
+from itertools import chain, pairwise
 from statistics import fmean
 from typing import Any
 
@@ -97,7 +97,9 @@ def audit_coverage(
     coverage = measure_coverage(machine, (source for source, _ in train))
     unexplained = sum(machine.apply(source) != target for source, target in chain(train, test))
     figures = describe_machine(machine, coverage, (source for source, _ in test))
-    return figures | {"rows_against_machine": unexplained}
+    trained = set(chain.from_iterable(pairwise(machine.path(source)) for source, _ in train))
+    new_pairs = sum(not trained.issuperset(pairwise(machine.path(source))) for source, _ in test)
+    return figures | {"test_rows_on_unseen_pairs": new_pairs, "rows_against_machine": unexplained}
 
 
 def compare_like_lengths(

@@ -96,7 +96,14 @@ def find_layout(table: Table, options: ReadOptions, *, exact: bool, one_column: 
             filled(cells) for _, cells in sample[:header]
         )
         if options.header is None and not wanted_columns(options):
-            notes.warning("%s, line %d was taken as a header%s.", table.name, line, title)
+            source = names[named_sides(names)[0] or 0].strip()
+            notes.warning(
+                "%s, line %d was taken as a header%s. The source is %r.",
+                table.name,
+                line,
+                title,
+                source,
+            )
         sample = sample[header + 1 :]
     table.rows = chain(sample, table.rows)
     widths = Counter(

@@ -31,7 +31,7 @@ class ReadOptions(Settings):
     encoding: str | None = None
     """For text that is not UTF-8, UTF-16 or Windows-1252, such as cp1251."""
     sheet: str | None = None
-    """A workbook's sheet. Unset, the first that is not empty."""
+    """A workbook's sheet. Unset, the first that holds a table."""
 
     @field_validator(
         "source_column", "target_column", "feature_column", "group_column", "sheet", mode="before"

@@ -1,7 +1,9 @@
 """The one reader behind every command: `read_dataset` for pairs, and `read_column` for one side."""
 
+import gc
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain
 from typing import NamedTuple
 
@@ -107,8 +109,8 @@ def _note_oddities(
     if layout.names or options.header or len(data) < 2:
         return
     head = data.pairs[:_GUESSED_FROM]
-    if not head[0][1] and all(target for _, target in head[1:]):
-        notes.warning("%s alone has no target. If it is a title, remove it.", data.place(0))
+    if not head[0][1] and 2 * sum(bool(target) for _, target in head) >= len(head):
+        notes.warning("%s has no target. If it is a title, remove it.", data.place(0))
         return
     counts = Counter(chain.from_iterable(source + target for source, target in head))
     own = [token for token in chain(*head[0]) if counts[token] == 1]
@@ -118,6 +120,19 @@ def _note_oddities(
         )
 
 
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """Pairs hold no cycles, and looking through millions of them for some takes time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_no_collection()
 def read_dataset(path: PathLike, options: ReadOptions | None = None) -> Dataset:
     """Read a file of pairs. Its `reading` says how, so that other files can follow it."""
     options, is_ours = options or ReadOptions(), is_generated(path)

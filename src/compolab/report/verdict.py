@@ -5,7 +5,7 @@ from typing import Any
 
 from compolab.report.summary import count, percent, plural
 
-_MOST = 0.5
+_MOST, _NEARLY_ALL = 0.5, 0.9
 _KEY_COLUMN_VALUES = 30
 
 
@@ -86,9 +86,12 @@ def _meaning(audit: dict[str, Any]) -> str:
     if main:
         mixed = ", and it cannot tell these apart" * (len(main) > 1)
         return f"A score on this split would mostly measure {' and '.join(main)}{mixed}."
-    if audit["unseen_source_trigrams"]["test_rows"] > _MOST * audit["test_rows"]:
+    combined = max(
+        audit["unseen_source_trigrams"]["test_rows"], audit.get("test_rows_on_unseen_pairs", 0)
+    )
+    if combined > _NEARLY_ALL * audit["test_rows"]:
         return (
-            "A score on this split would mostly measure putting known symbols together in new ways."
+            "A score on this split would mostly measure putting known parts together in new ways."
         )
     return (
         "A score on this split would mostly measure generalising to new rows that are like the "

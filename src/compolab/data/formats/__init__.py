@@ -33,7 +33,7 @@ def read_table(
         return parallel_table(files, options.encoding)
     name, content = name_of(path), read_bytes(path)
     if content.startswith(workbook.MARK):
-        return workbook.workbook_table(content, name, options.sheet)
+        return workbook.workbook_table(content, name, options.sheet, one_column=one_column)
     lines = split_lines(content, name, options.encoding)
     number, first = next(
         ((number, line) for number, line in enumerate(lines, 1) if line.strip()), (0, "")

@@ -25,9 +25,8 @@ def _cell_pattern(separator: str) -> re.Pattern[str]:
     mark = re.escape(separator)
     # Between tabs, quotes that stand apart, as in `" a "`, are tokens too.
     apart = r'(?! (?:[^\t]* )?" *(?:\t|$))' if separator == "\t" else ""
-    least = "+" if separator == "\t" else "*"
     return re.compile(
-        rf'{mark}(?: *"{apart}((?:[^"]|""){least}+)" *(?={mark}|\Z)|((?:(?!{mark}).)*))', re.DOTALL
+        rf'{mark}(?: *"{apart}((?:[^"]|"")*+)" *(?={mark}|\Z)|((?:(?!{mark}).)*))', re.DOTALL
     )
 
 

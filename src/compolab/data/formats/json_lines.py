@@ -8,10 +8,8 @@ from compolab.core.errors import CompolabError
 from compolab.core.symbols import format_tokens
 from compolab.data.formats.table import Row, Table
 
-
-def _parse(line: str) -> Any:
-    # A number is a token, and keeps its spelling.
-    return json.loads(line, parse_int=str, parse_float=str, parse_constant=str)
+# A number is a token, and keeps its spelling.
+_parse = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).decode
 
 
 def is_json(line: str) -> bool:
@@ -52,18 +50,23 @@ def json_table(lines: Sequence[str], name: str) -> Table:
     names = list(_record(first[1], first[0], name))
 
     def cell(record: dict[str, Any], column: int) -> str | None:
-        value = record.get(names[column], {})
+        if isinstance(value := record.get(names[column], {}), str):
+            return value
         if isinstance(value, list) and all(isinstance(token, str) and token for token in value):
             table.listed.add(column)
             return format_tokens(value)
         if isinstance(value, bool):
             return json.dumps(value)
-        return None if isinstance(value, dict | list) else value or ""
+        return "" if value is None else None
 
     def rows() -> Iterator[Row]:
         for number, record in records:
             cells = [cell(record, column) for column in range(len(names))] if record else []
-            for column in (column for column, text in enumerate(cells) if text is None):
+            for column in (
+                (column for column, text in enumerate(cells) if text is None)
+                if None in cells
+                else ()
+            ):
                 problem = f"{names[column]!r} is missing, or is neither text nor a list of tokens"
                 table.unreadable.setdefault(column, (number, problem))
             yield number, [text or "" for text in cells]

@@ -79,8 +79,8 @@ def _read_sheet(content: bytes, title: str, table: Table) -> list[Row]:
     return rows
 
 
-def workbook_table(content: bytes, name: str, sheet: str | None) -> Table:
-    """The rows of this sheet, or else of the first that has any."""
+def workbook_table(content: bytes, name: str, sheet: str | None, *, one_column: bool) -> Table:
+    """The rows of this sheet, or else of the first that has pairs, or with `one_column` anything."""
     import openpyxl
 
     table = Table(name, iter(()))
@@ -92,7 +92,15 @@ def workbook_table(content: bytes, name: str, sheet: str | None) -> Table:
         if sheet is not None and sheet not in titles:
             raise CompolabError(f"{name}: {unknown_name('sheet', sheet, titles)}")
         for title in titles if sheet is None else [sheet]:
-            if rows := _read_sheet(content, title, table):
+            table.unreadable = {}
+            rows = _read_sheet(content, title, table)
+            # A cover sheet has no row with two cells.
+            if rows and (
+                sheet
+                or title == titles[-1]
+                or any(len(cells) > 1 for _, cells in rows)
+                or one_column
+            ):
                 if sheet is None and len(titles) > 1:
                     notes.warning("%s: the sheet %r was read. --sheet picks another.", name, title)
                 width = max(len(cells) for _, cells in rows)
