@@ -19,6 +19,7 @@ bench: $(INSTALLED)
 	$(BIN)/python benchmarks/lstm_speed.py
 	$(BIN)/python benchmarks/data_speed.py
 	$(BIN)/python benchmarks/reading_speed.py
+	$(BIN)/python benchmarks/engine_speed.py
 	$(BIN)/python benchmarks/cnn_speed.py
 	$(BIN)/python -m pip install --quiet --requirement benchmarks/peers.txt
 	$(BIN)/python benchmarks/ostia_speed.py

@@ -45,12 +45,14 @@ def fit_taking_turns(learner, rows, every, other_work):
     return whole.seconds - other.seconds, other.seconds
 
 
-def peak_of(arguments, folder=None):
-    """Peak megabytes of Python with these arguments, or of its largest child."""
+def peak_of(arguments, folder=None, *, as_printed=False):
+    """Peak megabytes of Python with these arguments: of its largest process, or as it prints them."""
     # A child's peak starts from its parent's size, so a small process starts the command.
     meter = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True);"
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+        "import resource, subprocess, sys;"
+        "done = subprocess.run(sys.argv[1:], check=True, capture_output=True);"
+        f"print(int(done.stdout) if {as_printed} else "
+        "resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
     command = [sys.executable, "-c", meter, sys.executable, *arguments]
     return int(subprocess.check_output(command, cwd=folder)) / (

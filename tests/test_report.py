@@ -94,7 +94,7 @@ def test_the_page_is_whole_escaped_and_repeatable(tmp_path):
     assert len(re.findall(r"never fitted\s*\n", page.text)) == 4
     assert all(address.startswith("data:") for address in page.addresses)
     pictures = [base64.b64decode(address.partition(",")[2]) for address in page.addresses[1:]]
-    assert [ElementTree.fromstring(picture).tag[-3:] for picture in pictures] == ["svg"] * 6
+    assert [ElementTree.fromstring(picture).tag[-3:] for picture in pictures] == ["svg"] * 7
     assert (tmp_path / "figures/coverage.pdf").read_bytes().startswith(b"%PDF")
 
     before = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
@@ -123,7 +123,7 @@ def test_a_difference_within_the_noise_is_not_claimed(tmp_path):
 
 def test_failed_and_missing_runs_are_declared_and_never_solved(tmp_path):
     stored = folder_with(tmp_path, {10: [1, None, 0.9], 20: [0.5]}).read()
-    assert [row[-3:] for row in summary_table(stored).rows] == [
+    assert [row[-3:] for row in summary_table(stored, brief=True).rows] == [
         ["95.0%", "31–100%", "2 of 3 (1 failed)"],
         ["50.0%", "–", "0 of 1"],
     ]

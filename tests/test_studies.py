@@ -1,13 +1,8 @@
-import csv
 import json
-import os
-import signal
-import subprocess
-import sys
-import time
 from pathlib import Path
 
 import pytest
+from processes import stored, table
 
 import compolab
 from compolab.fst import fingerprint
@@ -31,15 +26,6 @@ kind = "lstm-small"
 steps = 8
 hidden = 8
 """
-
-
-def table(folder):
-    rows = list(csv.DictReader(Path(folder, "results.csv").read_text().splitlines()))
-    return [{key: value for key, value in row.items() if key != "fit_seconds"} for row in rows]
-
-
-def stored(folder):
-    return {path.name: path.stat().st_mtime_ns for path in Path(folder, "runs").glob("*.json")}
 
 
 @pytest.fixture
@@ -128,62 +114,6 @@ def test_a_seed_whose_language_is_too_small_fails_alone(tmp_path):
 def test_settings_that_amount_to_the_same_still_get_their_own_machines(study):
     runs = plan(load_study(study, {"states": 10, "seeds": 3, "sweep.task.final_share": [0.96, 1]}))
     assert len({run.task_seed for run in runs}) == 6
-
-
-def children(process):
-    return Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-
-
-def is_running(number):
-    try:
-        return Path(f"/proc/{number}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except OSError:
-        return False
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-    return found
-
-
-@pytest.mark.skipif(
-    not Path(f"/proc/self/task/{os.getpid()}/children").exists(),
-    reason="needs Linux's list of children",
-)
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
-def test_a_dead_worker_costs_one_run_and_no_worker_outlives_the_command(study, tmp_path, ending):
-    command = [
-        sys.executable,
-        "-m",
-        "compolab",
-        "run",
-        study,
-        "--out",
-        tmp_path / "out",
-        "--workers",
-        "1",
-        "--set",
-        "steps=1000000",
-    ]
-    with subprocess.Popen(
-        command,
-        stderr=subprocess.PIPE,
-        text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # noqa: PLW1509,
-    ) as driver:
-        try:
-            (first,) = wait_for(lambda: children(driver))
-            os.kill(int(first), signal.SIGKILL)
-            (second,) = wait_for(lambda: set(children(driver)) - {first})
-            time.sleep(0.2)
-        finally:
-            driver.send_signal(ending)
-        wait_for(lambda: not is_running(second))
-        assert "Traceback" not in driver.communicate()[1]
-    assert compolab.load_results(tmp_path / "out")["status"].to_list() == ["failed"]
 
 
 @pytest.mark.parametrize(

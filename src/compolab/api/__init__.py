@@ -2,7 +2,7 @@
 
 from compolab.api.auditing import audit, score
 from compolab.api.data import available, generate, interpret, read_pairs
-from compolab.api.studies import load_results, run_study, write_report
+from compolab.api.studies import frontier, load_results, run_study, write_report
 from compolab.api.training import train
 from compolab.core.errors import CompolabError
 from compolab.learners import load_model, make_learner
@@ -13,6 +13,7 @@ __all__ = [
     "audit",
     "available",
     "check_learner",
+    "frontier",
     "generate",
     "interpret",
     "load_model",

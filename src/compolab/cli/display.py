@@ -9,21 +9,21 @@ from rich import progress as bars
 
 from compolab.cli.output import console
 from compolab.core.progress import Progress
-from compolab.report.groups import describe
-from compolab.report.summary import percent, quantity
+from compolab.core.symbols import plain_text
+from compolab.report.summary import duration, percent, quantity
 from compolab.studies.engine import Observer
+from compolab.studies.estimating import Pace
 from compolab.studies.plan import Run
 from compolab.studies.store import Result
 
 _SECONDS_BETWEEN_LOG_LINES = 15
+_MOST_BARS = 12
 
 
-def _bars() -> bars.Progress:
+def _bars(*columns: bars.ProgressColumn) -> bars.Progress:
     return bars.Progress(
         bars.TextColumn("{task.description}", markup=False),
-        bars.BarColumn(bar_width=24),
-        bars.TaskProgressColumn(),
-        bars.TimeRemainingColumn(compact=True),
+        *columns,
         bars.TextColumn("{task.fields[remark]}", markup=False),
         console=console(stderr=True),
         transient=True,
@@ -37,7 +37,12 @@ def _bars() -> bars.Progress:
 def fitting_display(name: str) -> Iterator[Progress]:
     """The progress of one fit."""
     last_line = time.monotonic()
-    with _bars() as display:
+    columns = (
+        bars.BarColumn(bar_width=24),
+        bars.TaskProgressColumn(),
+        bars.TimeRemainingColumn(compact=True),
+    )
+    with _bars(*columns) as display:
         bar = display.add_task(name, total=None, remark="")
 
         def show(done: int, total: int, remark: str) -> None:
@@ -56,50 +61,67 @@ def fitting_display(name: str) -> Iterator[Progress]:
         yield show
 
 
-def name_run(run: Run) -> str:
-    """A run in a few words."""
-    return ", ".join(filter(None, (run.label, describe(run.cell), f"seed {run.seed}")))
-
-
 class _StudyDisplay(Observer):
     def __init__(self, display: bars.Progress) -> None:
         self._display = display
         self._overall = display.add_task("study", total=None, remark="planning")
         self._running: dict[str, bars.TaskID] = {}
-        self._finished = self._total = 0
+        self._pace, self._total = Pace((), 1), 0
 
-    def planned(self, runs: Sequence[Run], pending: Sequence[Run]) -> None:
-        self._total = len(pending)
-        self._display.update(self._overall, total=self._total, remark=f"0 of {self._total:,}")
+    def _time_left(self) -> str:
+        left = self._pace.seconds_left()
+        return f"about {duration(left)} left" if left else ""
+
+    def _update(self) -> None:
+        pace = self._pace
+        counts = f"{pace.finished - pace.failed:,} finished, {pace.running:,} running, "
+        counts += f"{pace.failed:,} failed"
+        remark = ", ".join(filter(None, (counts, self._time_left())))
+        self._display.update(
+            self._overall, total=self._total, completed=pace.finished, remark=remark
+        )
+
+    def planned(self, runs: Sequence[Run], pending: Sequence[Run], slots: int) -> None:
+        self._pace, self._total = Pace(pending, slots), len(pending)
+        self._update()
         stored = len({run.run_id for run in runs}) - len(pending)
         print(f"Runs: {len(pending):,} to do, {stored:,} already done.", file=sys.stderr)
 
     def advanced(self, run: Run, done: int, total: int, remark: str) -> None:
-        if run.run_id not in self._running:
-            self._running[run.run_id] = self._display.add_task(name_run(run), total=None, remark="")
-        self._display.update(
-            self._running[run.run_id], completed=done, total=total or None, remark=remark
-        )
+        self._pace.advance(run, done / total if total else 0)
+        if self._display.disable:
+            return
+        if run.run_id not in self._running and len(self._running) < _MOST_BARS:
+            self._running[run.run_id] = self._display.add_task(
+                plain_text(run.name), total=None, remark=""
+            )
+        if (bar := self._running.get(run.run_id)) is not None:
+            self._display.update(
+                bar, completed=done if total else None, total=total or None, remark=remark
+            )
+        self._update()
 
     def finished(self, run: Run, outcome: Result) -> None:
-        self._finished += 1
-        self._display.remove_task(self._running.pop(run.run_id))
-        self._display.update(
-            self._overall, advance=1, remark=f"{self._finished:,} of {self._total:,}"
+        self._pace.finish(run, failed=bool(outcome["error"]))
+        if run.run_id in self._running:
+            self._display.remove_task(self._running.pop(run.run_id))
+        self._update()
+        if outcome["error"]:
+            verdict = f"failed: {outcome['error']}"
+        else:
+            mse = outcome["scores"]["mse"]
+            verdict = percent(outcome["scores"]["exact_match"]) + (
+                "" if mse is None else f", MSE {quantity(mse)}"
+            )
+        number = f"{self._pace.finished:{len(str(self._total))}}/{self._total}"
+        left = self._time_left() if self._display.disable else ""
+        print(
+            plain_text(f"{number}  {run.name}: {verdict}{left and f'  ({left})'}"), file=sys.stderr
         )
-        verdict = (
-            f"failed: {outcome['error']}"
-            if outcome["error"]
-            else percent(outcome["scores"]["exact_match"])
-        )
-        if not outcome["error"] and outcome["scores"]["mse"] is not None:
-            verdict += f", MSE {quantity(outcome['scores']['mse'])}"
-        number = f"{self._finished:{len(str(self._total))}}/{self._total}"
-        print(f"{number}  {name_run(run)}: {verdict}", file=sys.stderr)
 
 
 @contextmanager
 def study_display() -> Iterator[Observer]:
     """The progress of a study, with a line for each run as it ends."""
-    with _bars() as display:
+    with _bars(bars.BarColumn(bar_width=12)) as display:
         yield _StudyDisplay(display)

@@ -56,7 +56,7 @@ def train(
         Threads for PyTorch. To use many cores, run a study.
     """
     settings = parse_assignments(assignments)
-    with fitting_display(learner) as progress:
+    with fitting_display(learner.rpartition(":")[2]) as progress:
         scores = api.train(
             rows,
             learner,

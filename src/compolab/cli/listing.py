@@ -8,8 +8,8 @@ from compolab.cli.options import Json
 from compolab.cli.output import print_json
 from compolab.core.errors import CompolabError, unknown_name
 from compolab.learners import is_own, learner_class
-from compolab.report.groups import spell
 from compolab.studies.definition import bundled_studies, bundled_text
+from compolab.studies.naming import spell
 from compolab.tasks import TASKS
 
 

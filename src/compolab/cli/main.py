@@ -13,6 +13,7 @@ from compolab.core.symbols import plain_text
 _COMMANDS = {
     "run": ("studies:run", "Run or resume a study, and write its results and report."),
     "report": ("studies:report", "Rebuild a study's report from its stored results."),
+    "frontier": ("studies:frontier", "Find the coverage that a learner needs."),
     "generate": ("generate:app", "Write a task's training rows, test rows and machine."),
     "interpret": (
         "interpret:interpret",

@@ -1,10 +1,11 @@
 """Stored things: written whole or not at all, and never over something else."""
 
+import gc
 import hashlib
 import json
 import os
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,8 @@ from compolab.core.errors import CompolabError
 PathLike = str | os.PathLike[str]
 
 FORMAT_VERSION = 1
+DRAFTS = ".*.tmp"
+"""What a write that was killed leaves behind."""
 
 
 @contextmanager
@@ -66,17 +69,30 @@ def file_digest(path: PathLike) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def require_unused_folder(path: PathLike) -> None:
+def require_unused_folder(path: PathLike, apart_from: Collection[str] = ()) -> None:
     """Refuse a folder that holds anything, or that could not be made, before work is spent on it."""
     folder = Path(path)
     with explain_os_errors("use the folder", folder):
-        if folder.exists() and any(folder.iterdir()):
+        held = folder.iterdir() if folder.exists() else ()
+        if not all(any(map(entry.match, apart_from)) for entry in held):
             raise CompolabError(f"{folder} is not empty. Choose a new folder, or remove that one.")
         parent = next(place for place in (folder, *folder.absolute().parents) if place.exists())
         if not parent.is_dir() or not os.access(parent, os.W_OK):
             raise CompolabError(
                 f"cannot make the folder {folder}: {parent} is not a writable folder"
             )
+
+
+@contextmanager
+def without_collection() -> Iterator[None]:
+    """For reading much: what is read holds no cycles, and looking through it all for some takes time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def format_json(document: Mapping[str, Any]) -> str:

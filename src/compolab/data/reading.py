@@ -1,14 +1,12 @@
 """The one reader behind every command: `read_dataset` for pairs, and `read_column` for one side."""
 
-import gc
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from itertools import chain
 from typing import NamedTuple
 
 from compolab.core.errors import CompolabError, notes
-from compolab.core.files import PathLike
+from compolab.core.files import PathLike, without_collection
 from compolab.core.symbols import Tokens
 from compolab.data.columns import Layout, find_layout, wanted_columns
 from compolab.data.dataset import Dataset
@@ -120,19 +118,7 @@ def _note_oddities(
         )
 
 
-@contextmanager
-def _no_collection() -> Iterator[None]:
-    """Pairs hold no cycles, and looking through millions of them for some takes time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@_no_collection()
+@without_collection()
 def read_dataset(path: PathLike, options: ReadOptions | None = None) -> Dataset:
     """Read a file of pairs. Its `reading` says how, so that other files can follow it."""
     options, is_ours = options or ReadOptions(), is_generated(path)

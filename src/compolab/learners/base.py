@@ -22,8 +22,11 @@ from compolab.data.dataset import Dataset, Pairs
 from compolab.data.options import ReadOptions
 from compolab.data.tokens import splitter
 from compolab.fst import Transducer
+from compolab.learners.checkpoint import Checkpoint
 
 MODEL_FILE = "model.json"
+WORKER_NUMBER = "COMPOLAB_WORKER"
+"""The environment variable that tells a study's workers on one machine apart."""
 
 SettingsType = TypeVar("SettingsType", bound=Settings)
 
@@ -63,6 +66,8 @@ class Learner(ABC, Generic[SettingsType]):
         self.reading = ReadOptions()
         """The tokens and columns of the training file, which other files and text follow."""
         self.separator: str | None = None
+        self.checkpoint: Checkpoint | None = None
+        """Where a learner that can be resumed keeps its state while it is fitted."""
         self._record: FitRecord | None = None
 
     def __repr__(self) -> str:

@@ -15,7 +15,7 @@ from matplotlib.patches import Circle, FancyArrowPatch
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from compolab.core.symbols import escape
-from compolab.report.errors import name_run, rates_by_coverage, traced_runs
+from compolab.report.errors import name_of, rates_by_coverage, traced_runs
 from compolab.report.groups import Series
 from compolab.report.style import TEXT_WIDTH, Chart, count_axis, legend, look, panels
 
@@ -172,7 +172,7 @@ def error_charts(all_series: Sequence[Series]) -> Iterator[Chart]:
     for number, run in enumerate(small[:_MOST_MACHINES], 1):
         yield Chart(
             f"machine-errors-{number}",
-            f"Where it went wrong: {name_run(run)}",
+            f"Where it went wrong: {name_of(run)}",
             "The reference machine, with its rarest and its worst transitions named as STATE:SYMBOL.",
             _machine(run["scores"]["errors"]["transitions"]),
         )

@@ -6,7 +6,8 @@ from itertools import islice, zip_longest
 from typing import Any, NamedTuple
 
 from compolab.core.symbols import format_tokens
-from compolab.report.groups import Series, describe
+from compolab.report.groups import Series
+from compolab.studies.naming import name_run
 from compolab.studies.store import Result
 
 _MOST_EXAMPLES = 8
@@ -31,9 +32,9 @@ def traced_runs(series: Series) -> list[Result]:
     return [run for run in series.runs if run["scores"].get("errors", {}).get("traced")]
 
 
-def name_run(run: Result) -> str:
+def name_of(run: Result) -> str:
     """A stored run in a few words."""
-    return ", ".join(filter(None, (run["label"], describe(run["cell"]), f"seed {run['seed']}")))
+    return name_run(run["label"], run["cell"], run["seed"])
 
 
 def rates_by_coverage(series: Series) -> dict[int, tuple[int, int]]:
@@ -50,7 +51,7 @@ def _examples(series: Series) -> Iterator[dict[str, Any]]:
     for run in traced_runs(series)[:1]:
         for example in run["scores"]["errors"]["examples"]:
             yield example | {
-                "run": name_run(run),
+                "run": name_of(run),
                 "lines": {
                     "source": Marked.at(example["source"], example["step"]),
                     "target": Marked.at(example["target"], example["departure"]),

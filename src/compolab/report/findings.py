@@ -1,9 +1,10 @@
 """What a study found, in a few plain sentences that claim no more than its runs show."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from compolab.analysis.intervals import SOLVED, share
+from compolab.report.comparisons import Comparison, comparison_findings
 from compolab.report.complexity import complexity_findings, has_complexities
 from compolab.report.groups import (
     Cell,
@@ -14,6 +15,7 @@ from compolab.report.groups import (
     is_underfitted,
 )
 from compolab.report.summary import count, percent, plural
+from compolab.report.thresholds import Need, threshold_findings
 from compolab.studies.store import Result, StudyResults
 
 _MOST_SERIES_DESCRIBED = 8
@@ -121,12 +123,17 @@ def problems(stored: StudyResults) -> list[str]:
     found = []
     if failed := [result for result in stored.results if result["status"] != "ok"]:
         found.append(
-            f"{plural(len(failed), 'run')} failed, and the means leave that out. "
+            f"{plural(len(failed), 'run')} failed. Means leave that out; all else counts it unsolved. "
             f"The first reason: {failed[0]['error'].rstrip('.')}."
         )
     if len(stored.results) < stored.planned:
         found.append(
             f"Only {len(stored.results):,} of {plural(stored.planned, 'run')} finished so far."
+        )
+    versions = {result["versions"].get("compolab") for result in stored.results}
+    if len(versions) > 1:
+        found.append(
+            f"These results mix versions of compolab: {', '.join(sorted(map(str, versions)))}."
         )
     if stored.set_aside:
         found.append(
@@ -135,9 +142,19 @@ def problems(stored: StudyResults) -> list[str]:
     return found
 
 
-def findings(stored: StudyResults) -> list[str]:
+def _never_level(runs: list[Result]) -> Iterator[str]:
+    if cut := sum(run["scores"]["steps"] == run["learner"].get("steps", 0) for run in runs):
+        yield f"{plural(cut, 'run')} reached the last step before the dev score had levelled off."
+
+
+def findings(
+    stored: StudyResults, needed: Sequence[Need] = (), compared: Sequence[Comparison] = ()
+) -> list[str]:
     """One short paragraph for each series, then what a reader should bear in mind."""
     cells = gather_cells(stored)
+    runs = [run for cell in cells for run in cell.runs]
+    if stored.is_search:
+        return [*threshold_findings(needed), *_limits_of_coverage(runs), *_never_level(runs)]
     all_series = [
         series for series in gather_series(stored) if not has_complexities(series.cells[0])
     ]
@@ -151,5 +168,6 @@ def findings(stored: StudyResults) -> list[str]:
     if len(paragraphs) > _MOST_SERIES_DESCRIBED:
         others = len(paragraphs) - _MOST_SERIES_DESCRIBED
         paragraphs[_MOST_SERIES_DESCRIBED:] = [f"The table has the other {others} series."]
-    runs = [run for cell in cells for run in cell.runs]
+    fitted = " ".join(threshold_findings(needed[:_MOST_SERIES_DESCRIBED]))
+    paragraphs += filter(None, (fitted, " ".join(comparison_findings(compared))))
     return [*paragraphs, *complexity_findings(cells), *_limits_of_coverage(runs), *_cautions(runs)]

@@ -1,6 +1,5 @@
 """Runs gathered into cells, which differ only in seed, and cells into series, which a line joins."""
 
-import json
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,39 +7,18 @@ from statistics import fmean
 from typing import Any
 
 from compolab.analysis.intervals import SOLVED, Estimate, mean_accuracy
+from compolab.studies.naming import describe
 from compolab.studies.store import Result, StudyResults
 
 
-def short_key(key: str) -> str:
-    """A swept key without its table."""
-    return "task" if key == "task.label" else key.partition(".")[2]
-
-
-def spell(value: Any) -> str:
-    """A setting's value as a study file has it."""
-    return value if isinstance(value, str) else json.dumps(value)
-
-
-def describe(values: dict[str, Any]) -> str:
-    """Swept values in a few words, such as "10 states, sampler dense"."""
-    phrases = {
-        "task.states": "{} states",
-        "task.branching": "{} branching",
-        "task.kind": "{}",
-        "task.label": "{}",
-        "task.split": "{} split",
-    }
-    return ", ".join(
-        f"{'' if value else 'no '}{short_key(key)}"
-        if isinstance(value, bool)
-        else phrases.get(key, f"{short_key(key)} {{}}").format(spell(value))
-        for key, value in values.items()
-    )
-
-
 def accuracy(run: Result) -> float:
-    """A finished run's exact match on its test rows."""
-    return float(run["scores"]["exact_match"])
+    """A run's exact match on its test rows. One that failed got none right."""
+    return float(run["scores"]["exact_match"]) if "scores" in run else 0.0
+
+
+def machine_of(run: Result) -> tuple[str | None, int]:
+    """What the runs that are not independent of this one share with it."""
+    return run.get("data", {}).get("fingerprint"), run["task_seed"]
 
 
 def is_fitted(run: Result) -> bool:
@@ -62,7 +40,12 @@ class Cell:
     values: dict[str, Any]
     runs: list[Result]
     """Those that succeeded."""
-    failed: int
+    failures: list[Result]
+
+    @property
+    def failed(self) -> int:
+        """How many runs failed."""
+        return len(self.failures)
 
     @cached_property
     def accuracy(self) -> Estimate:
@@ -120,12 +103,19 @@ def gather_cells(stored: StudyResults) -> list[Cell]:
     """The study's cells that have a finished run, learner by learner."""
     members: dict[tuple[str, str], list[Result]] = defaultdict(list)
     for result in stored.results:
-        members[result["label"], json.dumps(result["cell"])].append(result)
+        members[result["label"], str(result["cell"])].append(result)
     labels = list(dict.fromkeys(label for label, _ in members))
     cells = []
     for (label, _), results in sorted(members.items(), key=lambda item: labels.index(item[0][0])):
         runs = [result for result in results if result["status"] == "ok"]
-        cells.append(Cell(label, results[0]["cell"], runs, len(results) - len(runs)))
+        cells.append(
+            Cell(
+                label,
+                results[0]["cell"],
+                runs,
+                [each for each in results if each["status"] != "ok"],
+            )
+        )
     return cells
 
 

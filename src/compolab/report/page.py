@@ -2,32 +2,45 @@
 
 import base64
 import re
-from itertools import chain
+from collections.abc import Iterator
+from itertools import chain, product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 
 from compolab.analysis.intervals import SOLVED
 from compolab.core.errors import CompolabError
-from compolab.core.files import write_file
+from compolab.core.files import without_collection, write_file
+from compolab.report.comparisons import comparison_table, comparisons
 from compolab.report.complexity import complexity_tables
 from compolab.report.complexity_figures import complexity_charts
 from compolab.report.error_figures import error_charts
 from compolab.report.errors import wrong_examples
+from compolab.report.exports import FORMATS
 from compolab.report.figures import charts
 from compolab.report.findings import findings, problems
-from compolab.report.groups import Series, gather_cells, gather_series, spell
-from compolab.report.style import encode, paper_style
-from compolab.report.summary import detail_table, group_table, machine_table, plural, summary_table
+from compolab.report.groups import Series, gather_cells, gather_series
+from compolab.report.style import Chart, encode, paper_style
+from compolab.report.summary import (
+    TextTable,
+    detail_table,
+    group_table,
+    machine_table,
+    plural,
+    summary_table,
+)
 from compolab.report.table import format_csv, runs_table
 from compolab.report.task_figure import task_charts
+from compolab.report.threshold_figure import threshold_charts
+from compolab.report.thresholds import Need, needs, threshold_table
+from compolab.studies.naming import spell
 from compolab.studies.store import StudyResults
 
 _MOST_RUNS_LISTED = 2000
 _FIGURE_FILE = re.compile(
     r"(complexity|tasks|coverage|machine-size|distribution|learning-curves|length|errors"
-    r"|machine-errors)(-\d+)?\.(svg|pdf)"
+    r"|machine-errors|frontier)(-\d+)?\.(svg|pdf)"
 )
 
 
@@ -37,12 +50,18 @@ def _compared(stored: StudyResults) -> list[Series]:
     return [series for series in all_series if not series.cells[0].is_baseline] or all_series
 
 
-def _save_figures(stored: StudyResults, folder: Path) -> list[dict[str, str]]:
-    saved, cells, compared = [], gather_cells(stored), _compared(stored)
+def _charts(stored: StudyResults, needed: list[Need]) -> Iterator[Chart]:
+    cells, compared = gather_cells(stored), _compared(stored)
+    yield from threshold_charts(needed, always=stored.is_search)
+    if not stored.is_search:
+        yield from chain(complexity_charts(cells), task_charts(cells), charts(compared))
+    yield from error_charts(compared)
+
+
+def _save_figures(stored: StudyResults, needed: list[Need], folder: Path) -> list[dict[str, str]]:
+    saved = []
     with paper_style():
-        for chart in chain(
-            complexity_charts(cells), task_charts(cells), charts(compared), error_charts(compared)
-        ):
+        for chart in _charts(stored, needed):
             files = encode(chart.figure)
             for file_format, content in files.items():
                 write_file(folder / f"{chart.name}.{file_format}", content)
@@ -50,14 +69,14 @@ def _save_figures(stored: StudyResults, folder: Path) -> list[dict[str, str]]:
     drawn = {chart["name"] for chart in saved}
     for path in folder.glob("*"):
         if _FIGURE_FILE.fullmatch(path.name) and path.stem not in drawn:
-            path.unlink()  # it shows runs that the study no longer has
+            path.unlink(missing_ok=True)  # it shows runs that the study no longer has
     return saved
 
 
 def _distinct_values(tables: list[dict[str, Any]]) -> dict[str, str]:
     """For each key, the values that it takes across `tables`."""
     values: dict[str, dict[str, None]] = {}
-    for table in tables:
+    for table in {str(table): table for table in tables}.values():
         for key, value in table.items():
             values.setdefault(key, {})[spell(value)] = None
     return {key: ", ".join(taken) for key, taken in values.items()}
@@ -72,10 +91,42 @@ def _settings(stored: StudyResults) -> dict[str, dict[str, str]]:
     return blocks | {"Versions": _distinct_values([result["versions"] for result in results])}
 
 
-def write_report(stored: StudyResults, folder: Path) -> Path:
-    """Write everything that is derived from the stored runs, and return the page's path."""
+def _export(tables: dict[str, TextTable], folder: Path) -> None:
+    for (name, table), (suffix, spelled) in product(tables.items(), FORMATS.items()):
+        if table.rows:
+            write_file(folder / f"{name}.{suffix}", spelled(table))
+        else:
+            (folder / f"{name}.{suffix}").unlink(missing_ok=True)
+
+
+class Report(NamedTuple):
+    """What was written, for whoever shows it elsewhere."""
+
+    path: Path
+    stored: StudyResults
+    needs: list[Need]
+    findings: list[str]
+
+
+@without_collection()
+def write_report(stored: StudyResults, folder: Path) -> Report:
+    """Write everything that is derived from the stored runs."""
     if not stored.results:
         raise CompolabError(f"{folder} has no finished runs yet")
+    needed, compared = needs(stored), comparisons(stored)
+    tables = {
+        "summary": summary_table(stored),
+        "thresholds": threshold_table(needed),
+        "comparisons": comparison_table(compared),
+        "groups": group_table(stored),
+    }
+    by_complexity = list(complexity_tables(gather_cells(stored)))
+    _export(
+        tables
+        | {f"complexity-{number}": table for number, (_, table) in enumerate(by_complexity, 1)},
+        folder / "tables",
+    )
+    report = Report(folder / "report.html", stored, needed, findings(stored, needed, compared))
     write_file(folder / "results.csv", format_csv(runs_table(stored)))
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("compolab.report"),
@@ -90,18 +141,17 @@ def write_report(stored: StudyResults, folder: Path) -> Path:
         study=stored.study,
         scale=", ".join([*scale, plural(len(machines), "machine")] if machines else scale),
         problems=problems(stored),
-        findings=findings(stored),
-        summary=summary_table(stored),
-        complexity_tables=list(complexity_tables(gather_cells(stored))),
-        charts=_save_figures(stored, folder / "figures"),
+        findings=report.findings,
+        tables=tables,
+        is_search=stored.is_search,
+        complexity_tables=by_complexity,
+        charts=_save_figures(stored, needed, folder / "figures"),
         wrong_examples=wrong_examples(_compared(stored)),
-        groups=group_table(stored),
         details=detail_table(stored),
         machines=machine_table(stored),
         most_runs=_MOST_RUNS_LISTED,
         settings=_settings(stored),
         solved=f"{SOLVED:.0%}",
     )
-    path = folder / "report.html"
-    write_file(path, page)
-    return path
+    write_file(report.path, page)
+    return report

@@ -5,10 +5,13 @@ from math import ceil, floor
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from compolab.report.groups import Cell, gather_cells, is_underfitted, short_key, spell
+from compolab.analysis.intervals import Estimate, share
+from compolab.report.groups import Cell, gather_cells, is_underfitted
+from compolab.studies.naming import short_key, spell
 from compolab.studies.store import Result, StudyResults
 
 MISSING = "–"
+_DETAILS = ("rows added", "test rows on uncovered", "exact interval")
 
 
 class TextTable(NamedTuple):
@@ -19,11 +22,11 @@ class TextTable(NamedTuple):
     text_columns: int = 1
 
 
-def percent(share: float | None) -> str:
+def percent(part: float | None) -> str:
     """A share to one decimal, which never rounds up to 100% or down to 0%."""
-    if share is None:
+    if part is None:
         return MISSING
-    return f"{min(max(share, 0.001), 0.999):.1%}" if 0 < share < 1 else f"{share:.0%}"
+    return f"{min(max(part, 0.001), 0.999):.1%}" if 0 < part < 1 else f"{part:.0%}"
 
 
 def count(value: float | None) -> str:
@@ -38,6 +41,14 @@ def quantity(value: float | None) -> str:
     if value is None:
         return MISSING
     return f"{value:,.0f}" if value >= 100 else f"{round(value, 3):.3g}"
+
+
+def duration(seconds: float) -> str:
+    """A time, to the precision of an estimate."""
+    for unit, size, most in (("s", 1, 90), ("min", 60, 90), ("h", 3600, 48)):
+        if seconds < most * size:
+            return f"{count(max(0.1, round(seconds / size, 1)))} {unit}"
+    return f"{count(round(seconds / 86_400, 1))} days"
 
 
 def plural(number: int, noun: str) -> str:
@@ -68,15 +79,19 @@ def _table(
     )
 
 
-def summary_table(stored: StudyResults) -> TextTable:
+def _span(estimate: Estimate) -> str:
+    return f"{floor(100 * estimate.low)}–{ceil(100 * estimate.high)}%"
+
+
+def summary_table(stored: StudyResults, *, brief: bool = False) -> TextTable:
     """Each cell's coverage, mean scores and solved runs. A failed run counts as not solved."""
 
     def row(cell: Cell) -> dict[str, str]:
         interval, runs = MISSING, len(cell.runs) + cell.failed
         if len(cell.runs) > 1:
-            interval = f"{floor(100 * cell.accuracy.low)}–{ceil(100 * cell.accuracy.high)}%"
+            interval = _span(cell.accuracy)
         solved, recovered = f"{cell.solved} of {runs}", cell.mean("scores", "recovered")
-        return {
+        entries = {
             "examples per transition": count(cell.mean("data", "mean_examples")),
             "rows added": count(cell.mean("data", "rows_added") or None),
             "test rows on uncovered": count(cell.mean("data", "test_rows_on_uncovered") or None),
@@ -85,10 +100,12 @@ def summary_table(stored: StudyResults) -> TextTable:
             "95% interval": interval,
             "MSE": quantity(cell.mean("scores", "mse")),
             "solved": f"{solved} ({cell.failed} failed)" if cell.failed else solved,
+            "exact interval": _span(share(cell.solved, runs)),
             "recovered": MISSING
             if recovered is None
             else f"{round(recovered * len(cell.runs))} of {runs}",
         }
+        return {name: entry for name, entry in entries.items() if not (brief and name in _DETAILS)}
 
     return _table(stored, [(cell.learner, cell.values, row(cell)) for cell in gather_cells(stored)])
 
@@ -166,6 +183,12 @@ def detail_table(stored: StudyResults) -> TextTable:
             "test": percent(scores.get("exact_match")),
             "token errors": percent(scores.get("token_error_rate")) if is_sequence else MISSING,
             "MSE": quantity(scores.get("mse")),
+            "chosen": ", ".join(
+                f"{short_key(key)} {spell(value)}"
+                for key, value in scores.items()
+                if key.startswith("chosen.")
+            )
+            or MISSING,
             "fit (s)": count(scores.get("fit_seconds")),
             "": _remark(result),
         }

@@ -5,7 +5,8 @@ from typing import Any
 
 import polars as pl
 
-from compolab.report.groups import is_fitted, spell
+from compolab.report.groups import is_fitted
+from compolab.studies.naming import spell
 from compolab.studies.store import Result, StudyResults
 
 _LEADING_SCORES = ("exact_match", "train_exact_match", "token_error_rate", "weights", "steps")
@@ -42,7 +43,7 @@ def _row(result: Result, swept: list[str]) -> dict[str, Any]:
     }
 
 
-def _inert(text: str) -> str:
+def inert(text: str) -> str:
     """A spreadsheet takes text that starts with a sign for a formula, but not after an apostrophe."""
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
@@ -50,11 +51,11 @@ def _inert(text: str) -> str:
 def format_csv(table: pl.DataFrame) -> str:
     """CSV in which users' words stay text when a spreadsheet opens it."""
     texts = (
-        pl.Series(name, [None if cell is None else _inert(cell) for cell in table[name]], pl.String)
+        pl.Series(name, [None if cell is None else inert(cell) for cell in table[name]], pl.String)
         for name, kind in table.schema.items()
         if kind == pl.String
     )
-    return table.with_columns(texts).rename(_inert).write_csv()
+    return table.with_columns(texts).rename(inert).write_csv()
 
 
 def runs_table(stored: StudyResults) -> pl.DataFrame:

@@ -31,6 +31,13 @@ class Study(Settings):
     """One table, or several, which need a label each where they are of one kind."""
     sweep: dict[str, list[Any]] = Field(default_factory=dict)
     learners: list[dict[str, Any]] = Field(min_length=1)
+    time_limit: float | None = Field(None, gt=0)
+    """Seconds that a run may take to fit and score."""
+    memory_limit: float | None = Field(None, gt=0)
+    """Megabytes that a worker may use."""
+    checkpoint_seconds: float = Field(60, ge=0)
+    """Between a network's checkpoints."""
+    keep_models: bool = False
 
     @property
     def task_key(self) -> str:

@@ -1,21 +1,25 @@
-"""Running a study: plan it, skip what is done, and store each result as it comes."""
+"""Running a study: skip what is done, hand the rest to an executor, and store each result as it comes."""
 
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
 
-from compolab.core.errors import CompolabError
+from compolab.core.errors import CompolabError, notes
 from compolab.learners import require_device_name
+from compolab.learners.own.finding import search_path
 from compolab.studies.definition import Study
-from compolab.studies.local import run_locally, usable_cores
 from compolab.studies.plan import Run, plan
+from compolab.studies.running.local import LocalExecutor, usable_cores
+from compolab.studies.running.messages import Executor, Request, failure
 from compolab.studies.store import Result, Store
 
 
 class Observer:
     """Is told how a study is going. This one shows nothing."""
 
-    def planned(self, runs: Sequence[Run], pending: Sequence[Run]) -> None:
-        """The study has these runs, of which `pending` are about to be done."""
+    def planned(self, runs: Sequence[Run], pending: Sequence[Run], slots: int) -> None:
+        """The study has these runs, of which `pending` are about to be done, `slots` at a time."""
 
     def advanced(self, run: Run, done: int, total: int, remark: str) -> None:
         """A run has started or made progress."""
@@ -24,40 +28,109 @@ class Observer:
         """A run has ended and is stored."""
 
 
-def survey(study: Study, store: Store, *, retry_failed: bool) -> tuple[list[Run], list[Run]]:
-    """All the study's runs, and those that are still to do. Nothing is written."""
-    store.require_room_for(study)
-    runs = plan(study)
+@dataclass(frozen=True)
+class Where:
+    """Where runs are done, which never changes their results on a CPU."""
+
+    workers: int | None = None
+    cluster: str | None = None
+    device: str = "auto"
+
+    def __post_init__(self) -> None:
+        if self.workers is not None and self.workers < 1:
+            raise CompolabError(f"workers must be at least 1, not {self.workers}")
+        require_device_name(self.device)
+
+    def executor(self) -> Executor:
+        """A new executor, which the caller must close."""
+        if self.cluster is None:
+            return LocalExecutor(self.workers or usable_cores())
+        if find_spec("distributed") is None:
+            raise CompolabError(
+                "--cluster needs Dask. In compolab's folder, run: pip install '.[cluster]'"
+            )
+        from compolab.studies.running.cluster import ClusterExecutor
+
+        return ClusterExecutor(self.cluster, self.workers)
+
+
+def pending_runs(runs: Sequence[Run], store: Store, *, retry_failed: bool) -> list[Run]:
+    """Those that are still to do, each once."""
+    finished = store.finished()
 
     def is_pending(run: Run) -> bool:
-        result = store.result(run.run_id)
-        return result is None or (retry_failed and result["status"] == "failed")
+        return run.run_id not in finished or (
+            retry_failed and (store.result(run.run_id) or {}).get("status") != "ok"
+        )
 
-    return runs, list({run.run_id: run for run in runs if is_pending(run)}.values())
+    return list({run.run_id: run for run in runs if is_pending(run)}.values())
+
+
+def plain_request(run: Run, device: str) -> Request:
+    """The request for a run with no limit, no checkpoint and no model to keep."""
+    return Request(run.content, dict(run.inputs), device, search_path())
+
+
+def refusal(run: Run, reason: str) -> CompolabError:
+    """The error for settings with which no seed could succeed."""
+    cell = "".join(f", {key} = {value}" for key, value in run.cell.items())
+    return CompolabError(f"{run.label}{cell}: {reason}")
+
+
+class Session:
+    """One command's hold on a folder and an executor."""
+
+    def __init__(self, store: Store, executor: Executor, device: str, observer: Observer) -> None:
+        self.store, self._executor, self._device, self._observer = store, executor, device, observer
+        self._noted: set[str] = set()
+
+    def _request(self, study: Study, run: Run) -> Request:
+        return replace(
+            plain_request(run, self._device),
+            time_limit=study.time_limit,
+            memory_limit=study.memory_limit,
+            checkpoint=str(self.store.checkpoint_of(run)),
+            checkpoint_seconds=study.checkpoint_seconds,
+            model=str(self.store.model_of(run)) if study.keep_models else None,
+        )
+
+    def do(self, study: Study, runs: Sequence[Run], pending: Sequence[Run]) -> None:
+        """Do the `pending` ones among `runs`."""
+        self._observer.planned(runs, pending, self._executor.slots())
+        by_id = {run.run_id: run for run in pending}
+        requests = ((run.run_id, self._request(study, run)) for run in pending)
+        for run_id, message in self._executor.perform(requests):
+            run = by_id[run_id]
+            match message:
+                case {"progress": [done, total, remark]}:
+                    self._observer.advanced(run, done, total, remark)
+                case {"note": note} if note not in self._noted:
+                    self._noted.add(note)
+                    notes.warning("%s", note)
+                case {"fatal": reason}:
+                    raise CompolabError(reason)
+                # At a later seed, the request is possible and only that seed's data are not.
+                case {"refusal": reason} if run.seed == 0:
+                    raise refusal(run, reason)
+                case {"outcome": _} | {"refusal": _}:
+                    outcome = message.get("outcome") or failure(message["refusal"])
+                    self.store.save(run, outcome)
+                    self._observer.finished(run, outcome)
+
+
+@contextmanager
+def session(study: Study, store: Store, where: Where, observer: Observer) -> Iterator[Session]:
+    """Claim the folder and start an executor. No worker outlives this."""
+    with store.claimed(study), closing(where.executor()) as executor:
+        yield Session(store, executor, where.device, observer)
 
 
 def execute(
-    study: Study,
-    store: Store,
-    *,
-    workers: int | None,
-    device: str,
-    retry_failed: bool,
-    observer: Observer,
+    study: Study, store: Store, where: Where, observer: Observer, *, retry_failed: bool
 ) -> None:
     """Do the runs of `study` that `store` lacks."""
-    if workers is not None and workers < 1:
-        raise CompolabError(f"workers must be at least 1, not {workers}")
-    require_device_name(device)
-    runs, pending = survey(study, store, retry_failed=retry_failed)
-    observer.planned(runs, pending)
-    if not pending:
+    store.require_room_for(study)
+    runs = plan(study)
+    with session(study, store, where, observer) as current:
         store.begin(study, runs)
-    outcomes = run_locally(pending, workers or usable_cores(), device, observer.advanced)
-    with closing(outcomes):
-        for number, (run, outcome) in enumerate(outcomes):
-            # Only now, so that a request which is refused leaves the folder as it was.
-            if number == 0:
-                store.begin(study, runs)
-            store.save(run, outcome)
-            observer.finished(run, outcome)
+        current.do(study, runs, pending_runs(runs, store, retry_failed=retry_failed))

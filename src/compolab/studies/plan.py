@@ -2,9 +2,10 @@
 
 import hashlib
 import json
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import product
 from typing import Any
 
@@ -12,14 +13,18 @@ from compolab.core.errors import CompolabError, unknown_name
 from compolab.core.seeds import derive_seed
 from compolab.core.settings import Settings
 from compolab.fst import fingerprint
-from compolab.learners import learner_class
+from compolab.learners import is_own, learner_class
+from compolab.learners.tuning import choices_of
 from compolab.studies.definition import Study, keys_of, kind_of, label_of, task_keys_of
+from compolab.studies.inputs import Input, by_contents, learner_inputs, task_inputs
+from compolab.studies.naming import name_run
 from compolab.tasks import TASKS
 from compolab.tasks.base import Task
 
 # Machines with more transitions than this never repeat by chance, so they need no check.
 _FEW_TRANSITIONS = 60
 _MOST_REDRAWS = 200
+_LARGEST_GRID = 100
 _NAMES = ("kind", "label")
 
 Cell = dict[str, Any]
@@ -37,6 +42,7 @@ class Run:
     """`seed`, unless that gave a machine which the study already has."""
     label: str
     cell: Cell
+    inputs: Mapping[str, Input]
 
     @property
     def content(self) -> dict[str, Any]:
@@ -48,10 +54,16 @@ class Run:
             "task_seed": self.task_seed,
         }
 
+    @property
+    def name(self) -> str:
+        """The run in a few words."""
+        return name_run(self.label, self.cell, self.seed)
+
     @cached_property
     def run_id(self) -> str:
         """A digest of `content`, so that other settings never reuse or replace this result."""
-        digest = hashlib.sha256(json.dumps(self.content, sort_keys=True).encode()).hexdigest()
+        text = json.dumps(by_contents(self.content, self.inputs), sort_keys=True)
+        digest = hashlib.sha256(text.encode()).hexdigest()
         return f"r{digest[:12]}"  # the letter keeps a spreadsheet from reading a number
 
 
@@ -112,12 +124,34 @@ def _learners(
             raise CompolabError(
                 f"{owner}: {unknown_name('task', str(wanted), dict.fromkeys(kinds))}"
             )
-        foreign = [name for name in swept if name not in keys_of(table) or name in table]
-        values = _without(table, *_NAMES, "task") | _without(swept, *foreign)
-        settings = learner_class(kind).settings_model.parse(values, owner)
+        grid = _grid(table, owner)
+        foreign = [name for name in swept if name not in keys_of(table) or name in table | grid]
+        values = _without(table, *_NAMES, "task", "grid") | _without(swept, *foreign)
+        learner = learner_class(kind)
+        settings = [
+            learner.settings_model.parse(values | choice, owner) for choice in choices_of(grid)
+        ]
         if wanted in (task["kind"], label_of(task)):
             own_cell = _without(cell, *(f"learner.{name}" for name in foreign))
-            yield label_of(table), {"kind": kind, **settings.as_dict()}, own_cell
+            described = {"kind": learner.kind, **_without(settings[0].as_dict(), *grid)}
+            yield label_of(table), described | ({"grid": grid} if grid else {}), own_cell
+
+
+def _grid(table: Mapping[str, Any], owner: str) -> dict[str, list[Any]]:
+    grid = table.get("grid", {})
+    if not (
+        isinstance(grid, dict) and all(isinstance(each, list) and each for each in grid.values())
+    ):
+        raise CompolabError(
+            f"{owner}: a grid has a list for each setting, as in grid.hidden = [64, 96]"
+        )
+    if twice := grid.keys() & table.keys():
+        raise CompolabError(f"{owner}: {min(twice)} is both a setting and in the grid")
+    if (size := math.prod(map(len, grid.values()))) > _LARGEST_GRID:
+        raise CompolabError(
+            f"{owner}: the grid has {size:,} settings, and the limit is {_LARGEST_GRID}"
+        )
+    return dict(sorted(grid.items()))
 
 
 class _TaskSeeds:
@@ -164,15 +198,26 @@ def _expand(study: Study) -> Iterator[Run]:
         if labels.count(label := max(labels, key=labels.count)) > 1:
             raise CompolabError(f"two {what}s are called {label!r}: give one of them a label")
     tasks = [_task(study, cell) for cell in _cells(study)]
-    cells = [(task, list(_learners(study, table, cell))) for task, table, cell in tasks]
+    code = cache(lambda kind: learner_inputs(kind) if is_own(kind) else {})
+    cells = [
+        (
+            task,
+            {"kind": task.kind, **task.as_dict()},
+            task_inputs(task),
+            list(_learners(study, table, cell)),
+        )
+        for task, table, cell in tasks
+    ]
     task_seeds = _TaskSeeds()
     # Seeds come first, so that a study which is cut short has something in every cell.
-    for seed, (task, learners) in product(range(study.seeds), cells):
+    for seed, (task, described, inputs, learners) in product(range(study.seeds), cells):
         task_seed = task_seeds.choose(task, seed)
         if seed == 0:
             task.check(task_seed)
         for label, learner, cell in learners:
-            yield Run({"kind": task.kind, **task.as_dict()}, learner, seed, task_seed, label, cell)
+            yield Run(
+                described, learner, seed, task_seed, label, cell, inputs | code(learner["kind"])
+            )
 
 
 def plan(study: Study) -> list[Run]:

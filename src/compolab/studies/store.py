@@ -1,16 +1,31 @@
 """A study's folder: `study.json` lists the runs, and `runs/` holds a file for each finished one."""
 
-from collections.abc import Sequence
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import filelock
+
 from compolab.core.errors import CompolabError
-from compolab.core.files import PathLike, format_json, read_json, require_unused_folder, write_file
+from compolab.core.files import (
+    DRAFTS,
+    PathLike,
+    explain_os_errors,
+    format_json,
+    read_json,
+    require_unused_folder,
+    without_collection,
+    write_file,
+)
 from compolab.studies.definition import Study
 from compolab.studies.plan import Run
 
 Result = dict[str, Any]
+
+_LOCK = ".lock"
 
 
 @dataclass(frozen=True)
@@ -23,6 +38,8 @@ class StudyResults:
     """The finished runs in the order of the plan, each with its `label` and `cell`."""
     set_aside: int
     """Stored runs of settings that the study no longer has."""
+    is_search: bool = False
+    """Whether earlier results chose the later runs, so that a cell's runs are no fair sample."""
 
 
 class Store:
@@ -32,25 +49,93 @@ class Store:
         self.folder = Path(folder)
         self._index = self.folder / "study.json"
         self._runs = self.folder / "runs"
+        self._checkpoints = self.folder / "checkpoints"
+        self._has_saved = False
 
     def require_room_for(self, study: Study) -> None:
         """Refuse a folder that holds anything but this study."""
         if not self._index.is_file():
-            require_unused_folder(self.folder)
+            require_unused_folder(self.folder, apart_from=(_LOCK, DRAFTS))
         elif (name := self._read_index()[0].name) != study.name:
             raise CompolabError(
                 f"{self.folder} holds the study {name!r}, not {study.name!r}. Choose another folder."
             )
 
-    def begin(self, study: Study, runs: Sequence[Run]) -> None:
+    @contextmanager
+    def claimed(self, study: Study) -> Iterator[None]:
+        """Be the one command that adds to the folder. The lock ends with the process, however that does.
+
+        A request that is refused before its first result leaves the folder as it was.
+        """
+        self.require_room_for(study)
+        was_there, lock = self.folder.exists(), filelock.FileLock(self.folder / _LOCK, timeout=0)
+        with explain_os_errors("use the folder", self.folder):
+            self.folder.mkdir(parents=True, exist_ok=True)
+            try:
+                lock.acquire()
+            except filelock.Timeout:
+                raise CompolabError(
+                    f"another command is running the study in {self.folder}. Wait for it to end, or "
+                    "stop it. `compolab report` works meanwhile."
+                ) from None
+        try:
+            self.require_room_for(study)
+            before = self._index.read_bytes() if self._index.is_file() else None
+            for folder in (self._runs, self._checkpoints):
+                for draft in folder.glob(DRAFTS):
+                    draft.unlink()
+            try:
+                yield
+            except CompolabError:
+                self._undo(before, was_there=was_there)
+                raise
+        finally:
+            with suppress(OSError):
+                self._checkpoints.rmdir()
+            lock.release()
+
+    def _undo(self, index: bytes | None, *, was_there: bool) -> None:
+        if self._has_saved or any(self._checkpoints.glob("*")):
+            return
+        with suppress(OSError, CompolabError):
+            if index is not None:
+                write_file(self._index, index)
+                return
+            self._index.unlink(missing_ok=True)
+            for leftover in (self._runs, self._checkpoints, self.folder / "models"):
+                shutil.rmtree(leftover, ignore_errors=True)
+            (self.folder / _LOCK).unlink(missing_ok=True)
+            if not was_there:
+                self.folder.rmdir()
+
+    def begin(self, study: Study, runs: Sequence[Run], *, is_search: bool = False) -> None:
         """Make these the folder's study and runs. Results of other settings stay where they are."""
         listed = [{"run_id": run.run_id, "label": run.label, "cell": run.cell} for run in runs]
-        write_file(self._index, format_json({"study": study.as_dict(), "runs": listed}))
+        index = {"study": study.as_dict(), "is_search": is_search, "runs": listed}
+        write_file(self._index, format_json(index))
+        for run_id in self.finished() & {path.name for path in self._checkpoints.glob("*")}:
+            if (self.result(run_id) or {}).get("status") == "ok":
+                (self._checkpoints / run_id).unlink()
+
+    def checkpoint_of(self, run: Run) -> Path:
+        """Where a run's checkpoint is, if it has one."""
+        return (self._checkpoints / run.run_id).absolute()
+
+    def model_of(self, run: Run) -> Path:
+        """Where a run's model is, if it is kept."""
+        return (self.folder / "models" / run.run_id).absolute()
 
     def save(self, run: Run, outcome: Result) -> None:
-        """Store a finished run."""
-        document = {"run_id": run.run_id, **run.content, **outcome}
-        write_file(self._runs / f"{run.run_id}.json", format_json(document))
+        """Store a finished run, which then needs no checkpoint."""
+        digests = {key: each.digest for key, each in run.inputs.items()}
+        document = {"run_id": run.run_id, **run.content, **({"inputs": digests} if digests else {})}
+        write_file(self._runs / f"{run.run_id}.json", format_json(document | outcome))
+        self._has_saved = True
+        self.checkpoint_of(run).unlink(missing_ok=True)
+
+    def finished(self) -> set[str]:
+        """The ids of all stored runs."""
+        return {path.stem for path in self._runs.glob("*.json")}
 
     def result(self, run_id: str) -> Result | None:
         """The stored result of a run, if it has finished."""
@@ -62,20 +147,20 @@ class Store:
             raise CompolabError(f"{path} is not the result of a run. Move it away.")
         return result
 
+    @without_collection()
     def read(self) -> StudyResults:
         """The study and all that has finished of it."""
-        study, listed = self._read_index()
+        study, index = self._read_index()
+        listed = index["runs"]
         stored = ((entry, self.result(entry["run_id"])) for entry in listed)
         results = [result | entry for entry, result in stored if result is not None]
-        others = {path.stem for path in self._runs.glob("*.json")} - {
-            entry["run_id"] for entry in listed
-        }
-        return StudyResults(study, len(listed), results, len(others))
+        others = self.finished() - {entry["run_id"] for entry in listed}
+        return StudyResults(study, len(listed), results, len(others), bool(index.get("is_search")))
 
-    def _read_index(self) -> tuple[Study, list[dict[str, Any]]]:
+    def _read_index(self) -> tuple[Study, dict[str, Any]]:
         if not self._index.is_file():
             raise CompolabError(f"{self.folder} is not a study folder: there is no {self._index}")
         index = read_json(self._index)
         if not (isinstance(index.get("study"), dict) and isinstance(index.get("runs"), list)):
             raise CompolabError(f"{self._index} is damaged: it lacks the study or its runs")
-        return Study.parse(index["study"], str(self._index)), index["runs"]
+        return Study.parse(index["study"], str(self._index)), index

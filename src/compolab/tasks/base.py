@@ -2,16 +2,17 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
-from pydantic import field_validator
+from pydantic import Field, field_validator
 
 from compolab.analysis.coverage import describe_machine, measure_coverage
 from compolab.core.errors import CompolabError, unknown_name
 from compolab.core.files import PathLike, format_json, write_new_files
+from compolab.core.seeds import stream
 from compolab.core.settings import Settings
 from compolab.core.symbols import Tokens
 from compolab.data.dataset import Dataset
@@ -21,6 +22,8 @@ from compolab.data.splits.request import SplitSettings
 from compolab.data.writing import format_pairs
 from compolab.fst import Transducer, fingerprint, to_dot
 from compolab.fst.att_writer import att_files
+
+_DEV_ROWS = 50, 500
 
 
 class Task(SplitSettings):
@@ -32,6 +35,9 @@ class Task(SplitSettings):
     file_settings: ClassVar[tuple[str, ...]] = ()
     """The settings that name files."""
 
+    train_rows: int | None = Field(default=None, ge=1)
+    """Train on just this many of the training rows. A greater number keeps the same rows and more."""
+
     @field_validator("split")
     @classmethod
     def _is_known(cls, split: str) -> str:
@@ -40,8 +46,24 @@ class Task(SplitSettings):
         return split
 
     @abstractmethod
+    def _generate(self, seed: int) -> "TaskData": ...
+
     def generate(self, seed: int) -> "TaskData":
-        """The training rows, the test rows and, where there is one, the reference machine."""
+        """The training rows, the test rows and, where there is one, the reference machine.
+
+        Under `train_rows`, some of the rows left over serve as dev rows.
+        """
+        data = self._generate(seed)
+        if self.train_rows is None:
+            return data
+        order = stream(seed, "training rows").permutation(len(data.train)).tolist()
+        train = data.train.select(sorted(order[: self.train_rows]))
+        trained, (fewest, most) = set(train.sources), _DEV_ROWS
+        spare = [
+            row for row in reversed(order[self.train_rows :]) if data.train[row][0] not in trained
+        ]
+        dev = data.train.select(spare[:most]) if len(spare) >= fewest else None
+        return replace(data, train=train, dev=data.dev or dev)
 
     def files_of(self, setting: str) -> list[Path]:
         """The file that one of `file_settings` names, and then those beside it that are read too."""

@@ -76,7 +76,7 @@ class Files(Task, ReadOptions):
         """The reference machine, if one was given."""
         return None if self.reference is None else read_att(self.reference)
 
-    def generate(self, seed: int) -> TaskData:
+    def _generate(self, seed: int) -> TaskData:
         """Read the files, the others as the training file was."""
         train, machine = read_rows(self.train, self.part(ReadOptions)), self.machine(seed)
         test, dev = (

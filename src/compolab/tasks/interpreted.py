@@ -118,7 +118,7 @@ class InterpretedTask(Task):
             )
         ]
 
-    def generate(self, seed: int) -> TaskData:
+    def _generate(self, seed: int) -> TaskData:
         """Draw the rows, complexity by complexity."""
         tested = min(max(1, round(self.test_share * self.draws)), self.draws - 1)
         sides = (

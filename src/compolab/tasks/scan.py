@@ -136,7 +136,7 @@ class Scan(Task):
             raise request.refusal("one side would be empty. Raise size.")
         return split
 
-    def generate(self, seed: int) -> TaskData:
+    def _generate(self, seed: int) -> TaskData:
         """List or sample the commands, and split them. A reversed split has the same rows."""
         grammar = self.grammar
         size = self.size or (grammar.size if grammar.size <= _MOST_LISTED else _PUBLISHED_SIZE)

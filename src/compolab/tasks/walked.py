@@ -55,7 +55,7 @@ class WalkedTask(Task):
         """Refuse a machine that cannot be had, or whose language is too small."""
         require_strings(self.machine(seed), self.size, self.max_length)
 
-    def generate(self, seed: int) -> TaskData:
+    def _generate(self, seed: int) -> TaskData:
         """Walk the machine, and split the pairs."""
         machine, walk = self.machine(seed), self.walk()
         if self.repetition and (taken := set(_REPEATS.values()) & set(machine.input_symbols)):

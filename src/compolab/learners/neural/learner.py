@@ -49,7 +49,9 @@ class NeuralLearner(Learner[SettingsType]):
 
     def prepare(self) -> None:
         """Take one step with a throwaway copy, which imports PyTorch and compiles the kernels."""
-        self.fresh(steps=1, patience=None, curriculum=False).fit([("1", "1"), ("2", "2")])
+        self.fresh(steps=1, patience=None, schedule="constant", curriculum=False).fit(
+            [("1", "1"), ("2", "2")]
+        )
 
     def batch_size(self, rows: int) -> int:
         """The size of a batch, for an objective with this many rows."""
@@ -102,6 +104,7 @@ class NeuralLearner(Learner[SettingsType]):
                 settings=self.settings,
                 random=stream(self.seed, "batches"),
                 progress=progress,
+                checkpoint=self.checkpoint,
             )
 
     def _save(self, folder: Path) -> dict[str, Any]:

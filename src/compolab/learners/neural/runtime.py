@@ -1,5 +1,6 @@
 """Where and how PyTorch computes: the device, the threads and the random state."""
 
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
@@ -8,17 +9,23 @@ import numpy as np
 import torch
 
 from compolab.core.errors import CompolabError
+from compolab.learners.base import WORKER_NUMBER
 
 
 def choose_device(name: str) -> torch.device:
-    """The device with this name. "auto" is CUDA or MPS where present, and otherwise the CPU."""
+    """The device with this name. "auto" is CUDA or MPS where present, and otherwise the CPU.
+
+    A study's workers take the GPUs in turn, unless the name picks one.
+    """
     counts = {
         "cuda": torch.cuda.device_count(),
         "mps": int(torch.backends.mps.is_available()),
         "cpu": 1,
     }
     if name == "auto":
-        return torch.device(next(kind for kind, count in counts.items() if count))
+        name = next(kind for kind, count in counts.items() if count)
+    if name == "cuda" and counts["cuda"] > 1 and WORKER_NUMBER in os.environ:
+        name = f"cuda:{int(os.environ[WORKER_NUMBER]) % counts['cuda']}"
     kind, _, index = name.partition(":")
     if int(index or 0) >= counts[kind]:
         raise CompolabError(f"PyTorch finds no device {name!r} here. Use auto or cpu.")

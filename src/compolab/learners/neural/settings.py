@@ -1,6 +1,6 @@
 """The settings that all networks share."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -18,8 +18,8 @@ class TrainingSettings(Settings):
     """Rows per update."""
     learning_rate: float = Field(0.001, gt=0)
     """Adam's rate, at its peak if the schedule changes it."""
-    schedule: Literal["constant", "linear", "cosine", "inverse-sqrt"] = "constant"
-    """How the rate falls after the warm-up."""
+    schedule: Literal["constant", "linear", "cosine", "inverse-sqrt", "plateau"] = "constant"
+    """How the rate falls after the warm-up. plateau halves it when the dev rows show no progress."""
     warmup_share: float = Field(0.0, ge=0, lt=1)
     """The share of the steps over which the rate first rises from zero."""
     weight_decay: float = Field(0.0, ge=0)
@@ -45,6 +45,12 @@ class TrainingSettings(Settings):
             if isinstance(values, dict) and values.get("epochs")
             else values
         )
+
+    @model_validator(mode="after")
+    def _plateau_watches_dev_rows(self) -> Self:
+        if self.schedule == "plateau" and not self.patience:
+            raise ValueError("the schedule plateau needs a patience, such as 6")
+        return self
 
 
 class Seq2SeqSettings(TrainingSettings):

@@ -2,6 +2,7 @@
 
 import copy
 import math
+from itertools import islice
 from typing import Protocol
 
 import numpy as np
@@ -11,9 +12,11 @@ from torch import Tensor, nn
 from compolab.core.errors import CompolabError
 from compolab.core.progress import Progress
 from compolab.learners.base import FitRecord
+from compolab.learners.checkpoint import Checkpoint
 from compolab.learners.neural.curriculum import Stage, staged_batches
 from compolab.learners.neural.packing import Integers
 from compolab.learners.neural.settings import TrainingSettings
+from compolab.learners.neural.training_state import Means, TrainingState
 
 _CURVE_POINTS = 50
 _DEV_BATCH = 256
@@ -28,7 +31,7 @@ class Objective(Protocol):
         """The mean loss on `rows`, and how many of them are exactly right."""
 
 
-def learning_rate(settings: TrainingSettings, step: int, steps: int) -> float:
+def learning_rate(settings: TrainingSettings, step: int, steps: int, halvings: int = 0) -> float:
     """The rate for a step, counted from 1."""
     warmup = int(settings.warmup_share * steps)
     if step <= warmup:
@@ -39,63 +42,19 @@ def learning_rate(settings: TrainingSettings, step: int, steps: int) -> float:
         "linear": 1 - done,
         "cosine": (1 + math.cos(math.pi * done)) / 2,
         "inverse-sqrt": math.sqrt(max(1, warmup) / step),
+        "plateau": 0.5**halvings,
     }
     return settings.learning_rate * factors[settings.schedule]
-
-
-class _Means:
-    """Loss and exact match over some batches. They stay on the device until they are read."""
-
-    def __init__(self) -> None:
-        self._loss: Tensor | float = 0.0
-        self._right: Tensor | float = 0.0
-        self._rows = 0
-
-    def add(self, loss: Tensor, right: Tensor, rows: int) -> None:
-        self._loss = self._loss + loss.detach() * rows
-        self._right = self._right + right
-        self._rows += rows
-
-    def read(self) -> tuple[float, float]:
-        return float(self._loss) / self._rows, float(self._right) / self._rows
 
 
 @torch.no_grad()
 def _measure(network: nn.Module, objective: Objective) -> tuple[float, float]:
     network.eval()
-    means = _Means()
+    means = Means()
     for rows in np.split(np.arange(len(objective)), range(_DEV_BATCH, len(objective), _DEV_BATCH)):
         means.add(*objective(rows), len(rows))
     network.train()
     return means.read()
-
-
-class _EarlyStopping:
-    """Keeps the weights with the best dev exact match, and among those the lowest dev loss."""
-
-    def __init__(self, network: nn.Module, patience: int) -> None:
-        self._network, self._patience = network, patience
-        self._best, self._lowest_loss, self._checks_left = (
-            (-math.inf, -math.inf),
-            math.inf,
-            patience,
-        )
-        self._weights = network.state_dict()
-
-    def should_stop(self, loss: float, exact_match: float) -> bool:
-        # Exact match stays at zero while a hard task gets going, so a clear fall in loss counts too.
-        progressed = exact_match > self._best[0] or (
-            exact_match < 1 and loss < 0.99 * self._lowest_loss
-        )
-        self._checks_left = self._patience if progressed else self._checks_left - 1
-        self._lowest_loss = min(loss, self._lowest_loss) if progressed else self._lowest_loss
-        if (exact_match, -loss) > self._best:
-            self._best = exact_match, -loss
-            self._weights = copy.deepcopy(self._network.state_dict())
-        return self._checks_left == 0
-
-    def restore_best(self) -> None:
-        self._network.load_state_dict(self._weights)
 
 
 def _clip(parameters: list[nn.Parameter], limit: float) -> None:
@@ -105,6 +64,28 @@ def _clip(parameters: list[nn.Parameter], limit: float) -> None:
     # On a CPU it pays to skip scaling by one. Elsewhere, looking at the norm would stall the device.
     if not norm.is_cpu or norm > limit:
         nn.utils.clip_grads_with_norm_(parameters, limit, norm)
+
+
+def _check(state: TrainingState, dev: Objective | None, *, is_last: bool) -> dict[str, float]:
+    """Add a point to the learning curve, and return its figures unrounded."""
+    point = dict(zip(("loss", "batch_exact_match"), state.means.read(), strict=True))
+    state.means = Means()
+    if dev is not None:
+        point["dev_loss"], point["dev_exact_match"] = _measure(state.network, dev)
+    weights = state.network.parameters() if is_last else ()
+    if not (
+        all(map(math.isfinite, point.values())) and all(each.isfinite().all() for each in weights)
+    ):
+        raise CompolabError(f"training diverged by step {state.step:,}. Lower the learning_rate.")
+    state.curve.append(
+        {"step": state.step} | {name: float(f"{value:.5g}") for name, value in point.items()}
+    )
+    return point
+
+
+def _remark(curve: list[dict[str, float]]) -> str:
+    dev = f", dev {curve[-1]['dev_exact_match']:.1%}" if curve and "dev_loss" in curve[-1] else ""
+    return f"loss {curve[-1]['loss']:.3f}{dev}" if curve else ""
 
 
 @torch.enable_grad()
@@ -117,54 +98,48 @@ def train_network(
     settings: TrainingSettings,
     random: np.random.Generator,
     progress: Progress,
+    checkpoint: Checkpoint | None = None,
 ) -> FitRecord:
     """Train `network` in place with Adam, on batches drawn by `random`, and leave it in eval mode."""
     parameters = list(network.parameters())
     optimizer = torch.optim.AdamW(parameters, weight_decay=settings.weight_decay, fused=True)
-    stopping = _EarlyStopping(network, settings.patience) if settings.patience else None
+    state = TrainingState(network, optimizer)
+    if checkpoint and checkpoint.state:
+        state.restore(checkpoint.state)
     steps = sum(stage.steps for stage in stages)
     check_every = settings.check_every or math.ceil(steps / _CURVE_POINTS)
-    curve: list[dict[str, float]] = []
-    means, remark = _Means(), ""
     network.train()
-    for step, rows in enumerate(staged_batches(stages, random), 1):
-        optimizer.param_groups[0]["lr"] = learning_rate(settings, step, steps)
+    for rows in islice(staged_batches(stages, random), state.step, None):
+        state.step += 1
+        optimizer.param_groups[0]["lr"] = learning_rate(
+            settings, state.step, steps, state.dev.halvings
+        )
         optimizer.zero_grad()
         loss, right = train(rows)
         torch.autograd.backward(loss)
         if settings.clip_norm:
             _clip(parameters, settings.clip_norm)
         optimizer.step()
-        means.add(loss, right, len(rows))
-        progress(step, steps, remark)
-        if step % check_every and step < steps:
-            continue
-
-        point = dict(zip(("loss", "batch_exact_match"), means.read(), strict=True))
-        means, remark = _Means(), f"loss {point['loss']:.3f}"
-        if dev is not None:
-            point["dev_loss"], point["dev_exact_match"] = _measure(network, dev)
-            remark += f", dev {point['dev_exact_match']:.1%}"
-        if not (
-            all(map(math.isfinite, point.values()))
-            and all(weight.isfinite().all() for weight in parameters if step == steps)
-        ):
-            raise CompolabError(f"training diverged by step {step:,}. Lower the learning_rate.")
-        curve.append(
-            {"step": step} | {name: float(f"{value:.5g}") for name, value in point.items()}
-        )
-        has_all_rows = step > steps - stages[-1].steps
-        if (
-            stopping
-            and has_all_rows
-            and stopping.should_stop(point["dev_loss"], point["dev_exact_match"])
-        ):
+        state.means.add(loss, right, len(rows))
+        if state.step % check_every == 0 or state.step == steps:
+            point = _check(state, dev, is_last=state.step == steps)
+            has_all_rows = state.step > steps - stages[-1].steps
+            if (
+                settings.patience
+                and has_all_rows
+                and state.dev.note(point["dev_loss"], point["dev_exact_match"])
+            ):
+                state.best_weights = copy.deepcopy(network.state_dict())
+        progress(state.step, steps, _remark(state.curve))
+        if state.dev.stale_checks == settings.patience:
             break
-    if stopping:
-        stopping.restore_best()
+        if checkpoint:
+            checkpoint.offer(state.to_bytes)
+    if state.best_weights:
+        network.load_state_dict(state.best_weights)
     optimizer.zero_grad()
     network.eval()
     weights = sum(weight.numel() for weight in parameters)
     return FitRecord(
-        steps=step, weights=weights, curve=curve, details={"rows_per_epoch": len(train)}
+        steps=state.step, weights=weights, curve=state.curve, details={"rows_per_epoch": len(train)}
     )

@@ -4,17 +4,20 @@ import hashlib
 import sys
 import sysconfig
 from functools import cache
-from importlib import import_module
+from importlib import import_module, invalidate_caches
 from importlib.metadata import EntryPoint, entry_points
 from importlib.util import find_spec
-from modulefinder import ModuleFinder
 from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
 from compolab.core.errors import CompolabError, unknown_name
-from compolab.core.files import explain_os_errors
+from compolab.core.files import file_digest
 from compolab.learners.own.calling import users_code
+from compolab.learners.own.neighbours import neighbours_of
+
+_added_to_path: list[str] = []
+_imported_neighbours: set[str] = set()
 
 
 class Code(NamedTuple):
@@ -48,28 +51,45 @@ def anchored(kind: str, folder: Path) -> str:
     return f"{path.resolve()}:{name}" if place.endswith(".py") or path.is_file() else kind
 
 
-def _search_too(folder: Path) -> None:
-    # Last, so that a user's file never takes the place of a library.
-    if str(folder) not in sys.path:
-        sys.path.append(str(folder))
+def _search_only(folder: Path) -> None:
+    """Let imports find this learner's neighbours, and no longer an earlier learner's.
+
+    The folder comes last, so that a user's file never takes the place of a library.
+    """
+    sys.path[:] = search_path()
+    _added_to_path[:] = {str(folder)} - set(sys.path)
+    sys.path += _added_to_path
+
+
+def search_path() -> list[str]:
+    """Where the caller's own imports look."""
+    return [str(place) for place in sys.path if place not in _added_to_path]
 
 
 def _import_file(path: Path, kind: str) -> ModuleType:
-    """Run the file once for each of its versions, without the bytecode cache, which can be stale."""
-    with explain_os_errors("read", path):
-        source = path.read_bytes()
-    name = f"{path.stem}_{hashlib.sha256(bytes(path) + source).hexdigest()[:12]}"
-    if name not in sys.modules:
-        _search_too(path.parent)
-        module = sys.modules[name] = ModuleType(name)
-        module.__file__ = str(path)
-        try:
-            with users_code(kind):
-                exec(compile(source, path, "exec", dont_inherit=True), vars(module))
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]
+    """Run the file once for each version of it and of its neighbours, leaving no stale bytecode."""
+    neighbours = neighbours_of(path)
+    version = " ".join((str(path), *map(file_digest, (path, *neighbours.values()))))
+    name = f"{path.stem}_{hashlib.sha256(version.encode(errors='replace')).hexdigest()[:12]}"
+    _search_only(path.parent)
+    if name in sys.modules:
+        return sys.modules[name]
+    for earlier in _imported_neighbours & neighbours.keys():
+        sys.modules.pop(earlier, None)
+    _imported_neighbours.update(neighbours.keys() - sys.modules.keys())
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__, writing = str(path), sys.dont_write_bytecode
+    try:
+        sys.dont_write_bytecode = True
+        invalidate_caches()
+        with users_code(kind):
+            exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+    except BaseException:
+        del sys.modules[name]
+        raise
+    finally:
+        sys.dont_write_bytecode = writing
+    return module
 
 
 def find_class(kind: str) -> type:
@@ -78,7 +98,7 @@ def find_class(kind: str) -> type:
     if place.endswith(".py"):
         module = _import_file(Path(place), kind)
     else:
-        _search_too(Path.cwd())
+        _search_only(Path.cwd())
         with users_code(kind):
             module = import_module(place)
     classes = {key: value for key, value in vars(module).items() if isinstance(value, type)}
@@ -99,8 +119,4 @@ def code_of(kind: str) -> Code:
         is_installed = kind in installed_learners() or any(map(top.is_relative_to, libraries))
         return Code(top.parent, sorted(top.rglob("*.py")) if top.is_dir() else [top], is_installed)
     path = Path(place)
-    finder = ModuleFinder([str(path.parent)])
-    with users_code(kind):
-        finder.run_script(place)
-    found = (getattr(module, "__file__", None) for module in finder.modules.values())
-    return Code(path.parent, [path, *sorted(set(map(Path, filter(None, found))) - {path})], False)
+    return Code(path.parent, [path, *neighbours_of(path).values()], is_installed=False)

@@ -1,0 +1,93 @@
+"""What the study engine costs: its scaling, its time per run, a large study, and its memory."""
+
+import json
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from measuring import peak_of, print_processor, seconds, show
+
+import compolab
+from compolab.studies.definition import load_study
+from compolab.studies.engine import Observer, Where, execute
+from compolab.studies.plan import plan
+from compolab.studies.store import Store
+
+
+def study(learner, seeds, sweep=None, **task):
+    document = {
+        "name": "bench",
+        "seeds": seeds,
+        "task": {"kind": "sfst", **task},
+        "learners": [learner],
+    }
+    return document | {"sweep": sweep or {}}
+
+
+def run(document, workers, folder=None):
+    """A study without its report."""
+    with tempfile.TemporaryDirectory() as scratch:
+        store = Store(folder or scratch)
+        execute(load_study(document, {}), store, Where(workers), Observer(), retry_failed=False)
+
+
+def scaling():
+    networks = study({"kind": "lstm-small", "steps": 600}, 8, size=3000)
+    run(study({"kind": "lstm-small", "steps": 1}, 1, size=50), 1)  # compiles the kernels
+    one, two = (seconds(partial(run, networks, workers), repeats=1) for workers in (1, 2))
+    show("8 networks: one worker against two", f"{one:.0f} s, {one / two:.2f} times")
+
+
+def overhead():
+    few, many = (study({"kind": "most-frequent"}, count, size=20) for count in (10, 510))
+    each = (seconds(partial(run, many, 1)) - seconds(partial(run, few, 1))) / 500
+    show("a trivial run, with its data and its scores", f"{1000 * each:.1f} ms")
+
+
+def large_study(folder):
+    """A real run's result, copied with made-up scores that have a cliff."""
+    run(study({"kind": "lstm-small", "steps": 50}, 1, size=500), 1, folder / "real")
+    (real,) = Store(folder / "real").read().results
+    document = study({"kind": "lstm-small"}, 1000, {"task.states": list(range(10, 110, 5))})
+    definition, store = load_study(document, {}), Store(folder / "large")
+    show("20,000 runs: planning", f"{seconds(partial(plan, definition), repeats=1):.1f} s")
+    store.begin(definition, runs := plan(definition))
+    random = np.random.default_rng(0)
+    for each in runs:
+        coverage = 20_000 / each.task["states"] * random.lognormal(0, 0.1)
+        score = float(np.clip((coverage > random.lognormal(6, 0.3)) + random.normal(0, 0.03), 0, 1))
+        data = {"states": each.task["states"], "fingerprint": each.run_id}
+        outcome = {key: real[key] for key in ("status", "error", "versions")}
+        outcome["data"] = (
+            real["data"] | data | {"mean_examples": coverage, "min_examples": coverage // 2}
+        )
+        store.save(each, outcome | {"scores": real["scores"] | {"exact_match": score}})
+    show(
+        "20,000 runs: resuming, with nothing left to do",
+        f"{seconds(partial(run, document, 1, store.folder), repeats=1):.1f} s",
+    )
+    show(
+        "20,000 runs: the report",
+        f"{seconds(partial(compolab.write_report, store.folder), repeats=1):.1f} s",
+    )
+
+
+def driver_memory(folder):
+    script = (
+        "import compolab, json, resource, sys; compolab.run_study(json.loads(sys.argv[1]), sys.argv[2]);"
+        "print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
+    )
+    for size in (2000, 200_000):
+        document = json.dumps(study({"kind": "lookup"}, 2, size=size))
+        peak = peak_of(["-c", script, document, folder / str(size)], as_printed=True)
+        show(f"the driver's peak memory, with data sets of {size:,} pairs", f"{peak:.0f} MB")
+
+
+if __name__ == "__main__":
+    print_processor()
+    scaling()
+    overhead()
+    with tempfile.TemporaryDirectory() as scratch:
+        large_study(Path(scratch))
+        driver_memory(Path(scratch))

@@ -1,0 +1,111 @@
+"""All that a fit has to remember in order to carry on exactly, and its bytes."""
+
+import json
+import math
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import safetensors.torch
+import torch
+from torch import Tensor, nn
+
+from compolab.learners.neural.runtime import separate
+
+
+@dataclass
+class Means:
+    """Loss and exact match over some batches. They stay on the device until they are read."""
+
+    loss: Tensor | float = 0.0
+    right: Tensor | float = 0.0
+    rows: int = 0
+
+    def add(self, loss: Tensor, right: Tensor, rows: int) -> None:
+        """Count one more batch."""
+        self.loss = self.loss + loss.detach() * rows
+        self.right = self.right + right
+        self.rows += rows
+
+    def read(self) -> tuple[float, float]:
+        """The mean loss, and the share of rows that were right."""
+        return float(self.loss) / self.rows, float(self.right) / self.rows
+
+
+@dataclass
+class DevRecord:
+    """The best that the dev rows have shown, and how long ago."""
+
+    exact_match: float = -math.inf
+    loss: float = math.inf
+    lowest_loss: float = math.inf
+    stale_checks: int = 0
+    halvings: int = 0
+    """One for every second check in a row without progress."""
+
+    def note(self, loss: float, exact_match: float) -> bool:
+        """Count a check, and say whether it has the best exact match, and then the lowest loss."""
+        # Exact match stays at zero while a hard task gets going, so a clear fall in loss counts too.
+        if exact_match > self.exact_match or (exact_match < 1 and loss < 0.99 * self.lowest_loss):
+            self.stale_checks, self.lowest_loss = 0, min(loss, self.lowest_loss)
+        else:
+            self.stale_checks += 1
+            self.halvings += self.stale_checks % 2 == 0
+        if is_best := (exact_match, -loss) > (self.exact_match, -self.loss):
+            self.exact_match, self.loss = exact_match, loss
+        return is_best
+
+
+def _named(tensors: dict[str, Tensor], part: str) -> dict[str, Tensor]:
+    return {
+        name.partition("/")[2]: value
+        for name, value in tensors.items()
+        if name.startswith(f"{part}/")
+    }
+
+
+@dataclass
+class TrainingState:
+    """The batches are not part of it, since they are drawn again from their seed."""
+
+    network: nn.Module
+    optimizer: torch.optim.Optimizer
+    step: int = 0
+    curve: list[dict[str, float]] = field(default_factory=list)
+    means: Means = field(default_factory=Means)
+    dev: DevRecord = field(default_factory=DevRecord)
+    best_weights: dict[str, Tensor] = field(default_factory=dict)
+
+    def to_bytes(self) -> bytes:
+        """A line of JSON, and safetensors."""
+        moments = self.optimizer.state_dict()["state"]
+        parts = {
+            "network": self.network.state_dict(),
+            "best": self.best_weights,
+            "adam": {
+                f"{number}/{key}": value
+                for number, own in moments.items()
+                for key, value in own.items()
+            },
+            "random": {"cpu": torch.get_rng_state()},
+        }
+        tensors = {
+            f"{part}/{name}": value for part, own in parts.items() for name, value in own.items()
+        }
+        means = float(self.means.loss), float(self.means.right), self.means.rows
+        head = {"step": self.step, "curve": self.curve, "means": means, "dev": asdict(self.dev)}
+        return json.dumps(head).encode() + b"\n" + safetensors.torch.save(separate(tensors))
+
+    def restore(self, content: bytes) -> None:
+        """Become what `to_bytes` stored."""
+        line, _, rest = content.partition(b"\n")
+        head, tensors = json.loads(line), separate(safetensors.torch.load(rest))
+        self.step, self.curve = head["step"], head["curve"]
+        self.means, self.dev = Means(*head["means"]), DevRecord(**head["dev"])
+        self.best_weights = _named(tensors, "best")
+        self.network.load_state_dict(_named(tensors, "network"))
+        moments: dict[int, dict[str, Any]] = {}
+        for name, value in _named(tensors, "adam").items():
+            number, _, key = name.partition("/")
+            moments.setdefault(int(number), {})[key] = value
+        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
+        torch.set_rng_state(tensors["random/cpu"])

@@ -1,0 +1,115 @@
+"""Learners against each other on the same data, machine by machine."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+from statistics import fmean
+from typing import NamedTuple
+
+from compolab.analysis.intervals import sign_test
+from compolab.report.groups import Cell, accuracy, gather_cells, machine_of
+from compolab.report.summary import TextTable, plural
+from compolab.studies.store import StudyResults
+
+_TIE, _LEVEL, _FEWEST_TO_DECIDE, _MOST_LEARNERS = 0.01, 0.05, 6, 6
+_ALL = "all together"
+
+
+class Comparison(NamedTuple):
+    """Two learners on one task, or on all."""
+
+    first: str
+    second: str
+    task: str
+    gaps: list[float]
+    """For each machine, the first's exact match less the second's."""
+
+    @property
+    def wins(self) -> tuple[int, int]:
+        """The machines on which each is ahead by more than a point."""
+        return sum(gap > _TIE for gap in self.gaps), sum(gap < -_TIE for gap in self.gaps)
+
+    @property
+    def verdict(self) -> str:
+        """By the sign test, which assumes nothing about outcomes that are all or nothing."""
+        if sign_test(*self.wins) < _LEVEL:
+            return f"{self.first if self.wins[0] > self.wins[1] else self.second} is better"
+        return "undecided"
+
+
+def _gaps(pairs: Sequence[tuple[Cell, Cell]]) -> list[float]:
+    gaps = defaultdict(list)
+    for first, second in pairs:
+        others = {run["seed"]: run for run in (*second.runs, *second.failures)}
+        for run in (*first.runs, *first.failures):
+            if other := others.get(run["seed"]):
+                gaps[machine_of(run if "data" in run else other)].append(
+                    accuracy(run) - accuracy(other)
+                )
+    return list(map(fmean, gaps.values()))
+
+
+def comparisons(stored: StudyResults) -> list[Comparison]:
+    """Every two learners, or a lone learner with each baseline. Integer answers go by MSE instead."""
+    learners: dict[str, dict[str, Cell]] = defaultdict(dict)
+    for cell in () if stored.is_search else gather_cells(stored):
+        if cell.mean("scores", "mse") is None:
+            learners[cell.learner_name][cell.task_name] = cell
+    rivals = [
+        name
+        for name, cells in learners.items()
+        if not any(cell.is_baseline for cell in cells.values())
+    ]
+    found = []
+    for first, second in combinations(
+        (rivals if len(rivals) > 1 else list(learners))[:_MOST_LEARNERS], 2
+    ):
+        tasks = {
+            task: (cell, learners[second][task])
+            for task, cell in learners[first].items()
+            if task in learners[second]
+        }
+        if first in rivals or second in rivals:
+            found += [
+                Comparison(first, second, task, _gaps([cells])) for task, cells in tasks.items()
+            ]
+            found += [Comparison(first, second, _ALL, _gaps(list(tasks.values())))] * (
+                len(tasks) > 1
+            )
+    return [each for each in found if each.gaps]
+
+
+def comparison_table(found: Sequence[Comparison]) -> TextTable:
+    """A row for each comparison."""
+    headings = [
+        "learners",
+        "task",
+        "machines",
+        "first ahead",
+        "second ahead",
+        "mean gap, points",
+        "verdict",
+    ]
+    rows = [
+        [
+            f"{each.first} against {each.second}",
+            each.task,
+            *(f"{number:,}" for number in (len(each.gaps), *each.wins)),
+            f"{100 * fmean(each.gaps):+.1f}".replace("-", "−"),
+            each.verdict,
+        ]
+        for each in found
+    ]
+    return TextTable(headings, rows, text_columns=2)
+
+
+def comparison_findings(found: Sequence[Comparison]) -> Iterator[str]:
+    """A sentence for each two learners, over all that they share."""
+    for each in {(each.first, each.second): each for each in found}.values():
+        too_few = f", as it takes {_FEWEST_TO_DECIDE} machines to decide" * (
+            len(each.gaps) < _FEWEST_TO_DECIDE
+        )
+        yield (
+            f"Of {plural(len(each.gaps), 'machine')}, {each.first} is ahead on {each.wins[0]:,} and "
+            f"{each.second} on {each.wins[1]:,}: {each.verdict}{too_few}."
+        )

@@ -1,0 +1,118 @@
+"""How long runs will take: from a short measurement beforehand, and from the pace while they go on."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+from statistics import fmean
+from typing import NamedTuple
+
+from compolab.studies.engine import Where, plain_request, refusal
+from compolab.studies.plan import Run
+from compolab.studies.running.local import LocalExecutor, usable_cores
+
+_PROBE_SECONDS, _MOST_PROBE_SECONDS, _PROBES_PER_LEARNER = 1.0, 8.0, 3
+
+
+class Duration(NamedTuple):
+    """Seconds of fitting, without the making of data and the scoring."""
+
+    work: float
+    """Over all runs."""
+    wall: float
+    workers: int
+    is_lower_bound: bool
+    """Whether some fit gave no sign of progress, and was cut off."""
+
+
+def _representatives(runs: Sequence[Run]) -> list[Run]:
+    """Runs from the middle of each third of the cells."""
+    cells = list({str(run.cell): run for run in reversed(runs)}.values())
+    count = min(len(cells), _PROBES_PER_LEARNER)
+    return [cells[(2 * part + 1) * len(cells) // (2 * count)] for part in range(count)]
+
+
+def estimate(pending: Sequence[Run], where: Where) -> Duration:
+    """Fit a few runs of each learner for a second, on this machine, and store nothing."""
+    by_learner: dict[str, list[Run]] = defaultdict(list)
+    for run in pending:
+        by_learner[run.label].append(run)
+    probes = {run.run_id: run for runs in by_learner.values() for run in _representatives(runs)}
+    requests = (
+        (
+            run_id,
+            replace(
+                plain_request(run, where.device),
+                probe_seconds=_PROBE_SECONDS,
+                time_limit=_MOST_PROBE_SECONDS,
+            ),
+        )
+        for run_id, run in probes.items()
+    )
+    seconds: dict[str, list[float]] = defaultdict(list)
+    is_lower_bound, workers = False, where.workers or usable_cores()
+    with closing(LocalExecutor(min(workers, usable_cores()))) as executor:
+        for run_id, message in executor.perform(requests):
+            run = probes[run_id]
+            if "fatal" in message or ("refusal" in message and run.seed == 0):
+                raise refusal(run, message.get("fatal") or message["refusal"])
+            if message.keys() & {"seconds", "outcome"}:
+                seconds[run.label].append(message.get("seconds", _MOST_PROBE_SECONDS))
+                is_lower_bound |= "outcome" in message
+    means = {label: fmean(measured) for label, measured in seconds.items()}
+    work = sum(mean * len(by_learner[label]) for label, mean in means.items())
+    if where.cluster is not None:
+        with closing(where.executor()) as cluster:
+            workers = cluster.slots()
+    return Duration(work, max([work / workers, *means.values()]), workers, is_lower_bound)
+
+
+class Pace:
+    """Counts a study's runs as they go, and extrapolates from each learner's own."""
+
+    def __init__(self, pending: Sequence[Run], slots: int) -> None:
+        self._slots, self._unfinished = slots, Counter(run.label for run in pending)
+        self._seconds, self._timed = defaultdict[str, float](float), Counter[str]()
+        self._running: dict[str, tuple[str, float, float]] = {}
+        """Each one's learner, when it started, and the share of it that is done."""
+        self.finished = self.failed = 0
+
+    @property
+    def running(self) -> int:
+        """How many runs are going on."""
+        return len(self._running)
+
+    def advance(self, run: Run, share: float) -> None:
+        """A run has started, or has got this far."""
+        _, started, before = self._running.get(run.run_id, ("", time.monotonic(), 0.0))
+        self._running[run.run_id] = run.label, started, max(before, share)
+
+    def finish(self, run: Run, *, failed: bool) -> None:
+        """A run has ended."""
+        _, started, _ = self._running.pop(run.run_id, ("", time.monotonic(), 0.0))
+        self._unfinished[run.label] -= 1
+        self._seconds[run.label] += time.monotonic() - started
+        self._timed[run.label] += 1
+        self.finished, self.failed = self.finished + 1, self.failed + failed
+
+    def seconds_left(self) -> float | None:
+        """None until some run has shown its pace."""
+        now = time.monotonic()
+        each = {
+            label: (now - started) / share
+            for label, started, share in self._running.values()
+            if share > 0.02
+        }
+        each |= {label: seconds / self._timed[label] for label, seconds in self._seconds.items()}
+        if not each:
+            return None
+        usual = fmean(each.values())
+        spent = [
+            min(now - started, each.get(label, usual))
+            for label, started, _ in self._running.values()
+        ]
+        work = sum(
+            count * each.get(label, usual) for label, count in self._unfinished.items()
+        ) - sum(spent)
+        return work / max(1, min(max(self._slots, self.running), self._unfinished.total()))

@@ -1,0 +1,1 @@
+"""Doing runs: an executor hands each to a supervisor, whose worker process performs it."""

@@ -1,0 +1,184 @@
+"""Doing runs on Dask distributed. Inputs, checkpoints, models and results all travel through it."""
+
+import logging
+import queue
+import time
+import uuid
+import warnings
+from collections.abc import Iterator
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import distributed
+
+from compolab.core.errors import CompolabError, notes
+from compolab.core.files import explain_os_errors, write_file
+from compolab.studies.inputs import Input
+from compolab.studies.running import remote
+from compolab.studies.running.messages import Message, Request, failure
+from compolab.studies.running.supervisor import ATTEMPTS
+
+_SECONDS_TO_CONNECT, _SECONDS_BETWEEN_POLLS = 4, 1.0
+# Enough waiting tasks to keep the workers busy, and for an adaptive cluster to see that it should grow.
+_LEAST_SUBMITTED = 32
+
+
+@dataclass
+class _Task:
+    run_id: str
+    request: Request
+    future: Any = None
+    losses: int = 0
+    """How often in a row it was lost with no new checkpoint."""
+    checkpointed_on: str | None = None
+    """The worker from which a checkpoint has come that is newer than the one it was sent with."""
+
+
+def _connect(address: str) -> Any:
+    is_file = address.endswith(".json")
+    if not address.strip() or (is_file and not Path(address).is_file()):
+        raise CompolabError(
+            f"--cluster needs a scheduler's address or its JSON file, and {address!r} is neither"
+        )
+    try:
+        place = {"scheduler_file" if is_file else "address": address}
+        return distributed.Client(**place, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+    except Exception as error:  # Dask has no error class of its own for a bad address
+        raise CompolabError(
+            f"cannot reach a Dask scheduler at {address}: {error}. Is `dask scheduler` running there?"
+        ) from error
+
+
+class ClusterExecutor:
+    """A client of a scheduler that someone else has started. It listens on no port."""
+
+    def __init__(self, address: str, most_at_once: int | None) -> None:
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # we report each problem once
+        self._address, self._most_at_once = address, most_at_once
+        self._client = _connect(address)
+        self._command = uuid.uuid4().hex
+        self._tasks: dict[str, _Task] = {}
+        self._carried: dict[Input, Any] = {}
+        self._ended: queue.Queue[str] = queue.Queue()
+        self._threads = sum(self._client.nthreads().values())
+        if not self._threads:
+            notes.warning("The scheduler at %s has no workers yet. Runs wait for them.", address)
+
+    def slots(self) -> int:
+        """How many runs can go on at once."""
+        return int(max(1, min(self._threads, self._most_at_once or self._threads)))
+
+    def _send(self, function: Any, *arguments: Any, key: str) -> Any:
+        with warnings.catch_warnings(
+            action="ignore", category=UserWarning
+        ):  # that a graph is large
+            return self._client.submit(function, *arguments, key=key)
+
+    def _carry(self, each: Input) -> Any:
+        if each not in self._carried or self._carried[each].status in ("error", "cancelled"):
+            with explain_os_errors("read", each.paths[0]):
+                contents = {
+                    name: path.read_bytes()
+                    for name, path in zip(each.files, each.paths, strict=True)
+                }
+            self._carried[each] = self._send(
+                remote.carry, contents, key=f"input-{uuid.uuid4().hex}"
+            )
+        return self._carried[each]
+
+    def _submit(self, task: _Task) -> None:
+        request, key = task.request, f"run-{uuid.uuid4().hex}"
+        path = Path(request.checkpoint or "")
+        checkpoint = path.read_bytes() if path.is_file() else None
+        files = (self._carry(each) for each in request.inputs.values() if not each.is_installed)
+        task.future = self._send(
+            remote.perform, self._command, key, request.as_json(), checkpoint, *files, key=key
+        )
+        task.checkpointed_on, self._tasks[key] = None, task
+        task.future.add_done_callback(lambda _: self._ended.put(key))
+
+    def _collect(self, task: _Task) -> list[Message]:
+        """An ended task's messages, or none if it was lost and has been sent again."""
+        try:
+            messages, model = task.future.result()
+        except (distributed.KilledWorker, CancelledError):
+            self._require_scheduler()
+            messages, model = [{}], {}
+        except Exception as error:
+            self._require_scheduler()
+            raise CompolabError(
+                f"a worker of {self._address} cannot do runs: {type(error).__name__}: {error}. "
+                "Each needs the same version of compolab, and room for scratch files."
+            ) from error
+        if not messages[-1]:
+            task.losses += 1
+            if task.losses >= ATTEMPTS:
+                return [{"outcome": failure("the Dask workers that took it kept dying")}]
+            self._submit(task)
+            return []
+        for name, content in model.items():
+            write_file(Path(str(task.request.model), name), content)
+        return list(messages)
+
+    def _require_scheduler(self) -> None:
+        if self._client.status != "running":
+            raise CompolabError(
+                f"lost the Dask scheduler at {self._address}. The same command carries on."
+            )
+
+    def _poll(self) -> Iterator[tuple[str, Message]]:
+        self._require_scheduler()
+        try:
+            self._threads = sum(self._client.nthreads().values())
+            all_news = self._client.run(remote.news, on_error="ignore")
+        except (OSError, CancelledError):
+            return
+        for worker, news in all_news.items():
+            for key in news.keys() & self._tasks.keys():
+                task, (progress, has_checkpoint) = self._tasks[key], news[key]
+                yield task.run_id, {"progress": progress}
+                if task.checkpointed_on not in (None, worker):
+                    # Its worker died, and Dask has started it again from what it was sent with.
+                    self._tasks.pop(key).future.cancel()
+                    self._submit(task)
+                elif has_checkpoint and task.request.checkpoint:
+                    self._fetch_checkpoint(task, worker)
+
+    def _fetch_checkpoint(self, task: _Task, worker: str) -> None:
+        with suppress(OSError, CancelledError, KeyError):
+            fetched = self._client.run(
+                remote.fetch_checkpoint, task.future.key, workers=[worker], on_error="ignore"
+            )
+            if fetched[worker]:
+                write_file(str(task.request.checkpoint), fetched[worker])
+                task.checkpointed_on, task.losses = worker, 0
+
+    def perform(self, requests: Iterator[tuple[str, Request]]) -> Iterator[tuple[str, Message]]:
+        """Do them all, yielding each one's news and its end as they come."""
+        next_poll = time.monotonic()
+        while True:
+            room = (self._most_at_once or max(_LEAST_SUBMITTED, 2 * self._threads)) - len(
+                self._tasks
+            )
+            for run_id, request in islice(requests, max(0, room)):
+                self._submit(_Task(run_id, request))
+            if not self._tasks:
+                return
+            with suppress(queue.Empty):
+                key = self._ended.get(timeout=max(0, next_poll - time.monotonic()))
+                if task := self._tasks.pop(key, None):
+                    yield from ((task.run_id, message) for message in self._collect(task))
+            if time.monotonic() >= next_poll:
+                yield from self._poll()
+                next_poll = time.monotonic() + _SECONDS_BETWEEN_POLLS
+
+    def close(self) -> None:
+        """Leave the scheduler, which then cancels our tasks. The cluster itself goes on."""
+        with suppress(OSError, CancelledError):
+            if self._client.status == "running":
+                self._client.run(remote.release, self._command, on_error="ignore")
+        self._client.close(timeout=_SECONDS_TO_CONNECT)

@@ -1,0 +1,71 @@
+"""Doing runs on this machine, in worker processes with one thread each."""
+
+import os
+import queue
+import threading
+from collections.abc import Iterator
+from functools import partial
+
+from compolab.studies.running.messages import Message, Request
+from compolab.studies.running.supervisor import Supervisor
+
+
+def usable_cores() -> int:
+    """The cores that this process may run on."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class LocalExecutor:
+    """A thread for each worker, which starts only when there is a run for it."""
+
+    def __init__(self, workers: int) -> None:
+        self._supervisors = list(map(Supervisor, range(workers)))
+        self._threads: list[threading.Thread] = []
+        self._closing = threading.Event()
+
+    def slots(self) -> int:
+        """How many runs can go on at once."""
+        return len(self._supervisors)
+
+    def perform(self, requests: Iterator[tuple[str, Request]]) -> Iterator[tuple[str, Message]]:
+        """Do them all, yielding each one's news and its end as they come."""
+        inbox: queue.Queue[tuple[str, Message] | BaseException | None] = queue.Queue()
+        taking = threading.Lock()
+
+        def tell(run_id: str, message: Message | None) -> None:
+            inbox.put((run_id, message or {}))
+
+        def serve(supervisor: Supervisor) -> None:
+            try:
+                while not self._closing.is_set():
+                    with taking:
+                        run_id, request = next(requests, ("", None))
+                    if request is None:
+                        break
+                    tell(run_id, {"progress": [0, 0, "starting"]})
+                    tell(
+                        run_id,
+                        supervisor.perform(request, partial(tell, run_id), self._closing.is_set),
+                    )
+            except BaseException as error:
+                inbox.put(error)
+            inbox.put(None)
+
+        self._threads = [
+            threading.Thread(target=serve, args=(each,), daemon=True) for each in self._supervisors
+        ]
+        for thread in self._threads:
+            thread.start()
+        for _ in self._threads:
+            for item in iter(inbox.get, None):
+                if isinstance(item, BaseException):
+                    raise item
+                yield item
+
+    def close(self) -> None:
+        """Stop every worker."""
+        self._closing.set()
+        for thread in filter(threading.Thread.is_alive, self._threads):
+            thread.join()
+        for supervisor in self._supervisors:
+            supervisor.close()

@@ -1,0 +1,159 @@
+"""What runs inside a Dask worker. It keeps a supervised process, so limits hold as they do locally."""
+
+import tempfile
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import distributed
+
+from compolab.core.files import write_file
+from compolab.studies.running.messages import Message, Request
+from compolab.studies.running.supervisor import Supervisor
+
+_IDLE_SECONDS = 20
+
+Files = Mapping[str, bytes]
+
+
+class _Slot:
+    """A supervisor and a scratch folder, which serve one command's runs."""
+
+    def __init__(self, number: int, command: str, parent: str) -> None:
+        self.supervisor, self.command = Supervisor(number), command
+        self.scratch = tempfile.TemporaryDirectory(prefix="compolab-", dir=parent)
+        self.idle_timer: threading.Timer | None = None
+
+
+@dataclass
+class _Job:
+    checkpoint: Path
+    fetched_stamp: int
+    progress: list[Any] = field(default_factory=lambda: [0, 0, "starting"])
+
+    def stamp(self) -> int:
+        return self.checkpoint.stat().st_mtime_ns if self.checkpoint.exists() else 0
+
+
+_lock = threading.RLock()
+_slots: list[_Slot] = []
+_jobs: dict[tuple[str, str], _Job] = {}
+"""By the Dask worker's address and the task's key."""
+
+
+def _discard(slot: _Slot) -> None:
+    with _lock:
+        if slot.idle_timer and slot in _slots:
+            slot.idle_timer.cancel()
+            _slots.remove(slot)
+            slot.supervisor.close()
+            slot.scratch.cleanup()
+
+
+def _take_slot(command: str, parent: str) -> _Slot:
+    with _lock:
+        for slot in [slot for slot in _slots if slot.idle_timer]:
+            if slot.command == command and slot.idle_timer:
+                slot.idle_timer.cancel()
+                slot.idle_timer = None
+                return slot
+            _discard(slot)
+        taken = {slot.supervisor.number for slot in _slots}
+        _slots.append(
+            _Slot(next(number for number in count() if number not in taken), command, parent)
+        )
+        return _slots[-1]
+
+
+def _leave_slot(slot: _Slot) -> None:
+    """A driver that was killed never says that it is done, so an idle slot goes by itself."""
+    with _lock:
+        slot.idle_timer = threading.Timer(_IDLE_SECONDS, _discard, (slot,))
+        slot.idle_timer.daemon = True
+        slot.idle_timer.start()
+
+
+def _unpack(request: Request, files: Mapping[str, Files], scratch: Path) -> Request:
+    """The request, with its paths in the scratch folder."""
+    inputs, search_path = dict(request.inputs), []
+    for key, contents in files.items():
+        root = scratch / inputs[key].digest / Path(inputs[key].files[0]).name
+        for name, content in contents.items():
+            if not (root / name).exists():
+                write_file(root / name, content)
+        inputs[key] = replace(inputs[key], root=str(root))
+        search_path += [str(root)] * (key == "learner.kind")
+    return replace(
+        request,
+        inputs=inputs,
+        search_path=search_path,
+        checkpoint=str(scratch / "checkpoint"),
+        model=request.model and str(scratch / "model"),
+    )
+
+
+def carry(contents: Files) -> Files:
+    """As a task of its own, an input travels once, and the scheduler can give it out again."""
+    return contents
+
+
+def perform(
+    command: str, key: str, document: dict[str, Any], checkpoint: bytes | None, *files: Files
+) -> tuple[list[Message], Files]:
+    """Do one run, given the files of its inputs that travel. Return its messages and its model."""
+    worker, request = distributed.get_worker(), Request.from_json(document)
+    slot, messages = _take_slot(command, worker.local_directory), []
+    scratch = Path(slot.scratch.name)
+    job = _Job(scratch / "checkpoint", 0)
+
+    def tell(message: Message) -> None:
+        if "progress" in message:
+            job.progress = message["progress"]
+        else:
+            messages.append(message)
+
+    def is_unwanted() -> bool:
+        return getattr(worker.state.tasks.get(key), "state", "cancelled") == "cancelled"
+
+    try:
+        travelling = [name for name, each in request.inputs.items() if not each.is_installed]
+        request = _unpack(request, dict(zip(travelling, files, strict=True)), scratch)
+        job.checkpoint.unlink(missing_ok=True)
+        if checkpoint:
+            write_file(job.checkpoint, checkpoint)
+        job.fetched_stamp, _jobs[worker.address, key] = job.stamp(), job
+        ending = slot.supervisor.perform(request, tell, is_unwanted) or {}
+        has_model = request.model and ending.get("outcome", {}).get("status") == "ok"
+        kept = filter(Path.is_file, (scratch / "model").rglob("*")) if has_model else ()
+        return [*messages, ending], {
+            str(path.relative_to(scratch / "model")): path.read_bytes() for path in kept
+        }
+    finally:
+        _jobs.pop((worker.address, key), None)
+        _leave_slot(slot)
+
+
+def news(dask_worker: Any) -> dict[str, tuple[list[Any], bool]]:
+    """For each task that is running here, its progress and whether it has a new checkpoint."""
+    return {
+        key: (job.progress, job.stamp() != job.fetched_stamp)
+        for (address, key), job in list(_jobs.items())
+        if address == dask_worker.address
+    }
+
+
+def fetch_checkpoint(key: str, dask_worker: Any) -> bytes:
+    """The latest checkpoint of a task that is running here."""
+    job = _jobs[dask_worker.address, key]
+    job.fetched_stamp, content = job.stamp(), job.checkpoint.read_bytes()
+    # If the task has just ended, that file may be the next one's.
+    return content if _jobs.get((dask_worker.address, key)) is job else b""
+
+
+def release(command: str) -> None:
+    """Stop the idle workers of a command that has ended."""
+    for slot in [slot for slot in _slots if slot.command == command]:
+        _discard(slot)
