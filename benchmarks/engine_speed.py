@@ -1,6 +1,8 @@
 """What the study engine costs: its scaling, its time per run, a large study, and its memory."""
 
 import json
+import subprocess
+import sys
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -32,11 +34,28 @@ def run(document, workers, folder=None):
         execute(load_study(document, {}), store, Where(workers), Observer(), retry_failed=False)
 
 
+def bare_processes(count):
+    """The seconds that each of `count` processes, side by side and with no engine, takes to fit."""
+    script = (
+        "import compolab; data = compolab.generate('sfst', size=3000);"
+        "print(compolab.train(data.train, 'lstm-small', settings={'steps': 600}).scores['fit_seconds'])"
+    )
+    processes = [
+        subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE)
+        for _ in range(count)
+    ]
+    return max(float(process.communicate()[0]) for process in processes)
+
+
 def scaling():
-    networks = study({"kind": "lstm-small", "steps": 600}, 8, size=3000)
+    networks = study({"kind": "lstm-small", "steps": 600}, 6, size=3000)
     run(study({"kind": "lstm-small", "steps": 1}, 1, size=50), 1)  # compiles the kernels
-    one, two = (seconds(partial(run, networks, workers), repeats=1) for workers in (1, 2))
-    show("8 networks: one worker against two", f"{one:.0f} s, {one / two:.2f} times")
+    engine, bare = {1: 0, 2: 0}, {1: 0, 2: 0}
+    for workers in (1, 2, 2, 1):  # an order that cancels a steady drift
+        engine[workers] += seconds(partial(run, networks, workers), repeats=1)
+        bare[workers] += bare_processes(workers)
+    show("6 networks: two workers against one", f"{engine[1] / engine[2]:.2f} times")
+    show("what these cores allow: two bare fits against one", f"{2 * bare[1] / bare[2]:.2f} times")
 
 
 def overhead():

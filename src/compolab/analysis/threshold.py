@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 from scipy import special
 
 _RESAMPLES, _MOST_BINS, _NEWTON_STEPS, _FEWEST_MACHINES = 2000, 60, 15, 3
-_TAIL, _PARTS = 0.025, 10
+_TAIL = 0.025
+# More machines are resampled in this many random groups, which varies alike and is quicker.
+_MOST_GROUPS = 200
 
 _Floats = NDArray[np.float64]
 
@@ -69,8 +71,9 @@ def fit_threshold(
             np.round((_MOST_BINS - 1) * (logs - places[0]) / np.ptp(places)), return_inverse=True
         )
         places = np.bincount(bins, logs) / np.bincount(bins)
-    numbers = {machine: number for number, machine in enumerate(dict.fromkeys(machines))}
-    count = len(numbers)
+    random, distinct = np.random.default_rng(0), list(dict.fromkeys(machines))
+    count = min(len(distinct), _MOST_GROUPS)
+    numbers = dict(zip(distinct, (random.permutation(len(distinct)) % count).tolist(), strict=True))
     cells = [
         (not each) * count + numbers[machine]
         for each, machine in zip(solved, machines, strict=True)
@@ -81,16 +84,11 @@ def fit_threshold(
     value = _midpoints(places, wins, losses, np.array([0.5]))[0]
     low, high = -np.inf, np.inf
     if np.isfinite(value) and count >= _FEWEST_MACHINES:
-        random = np.random.default_rng(0)
-        # In parts, since there may be thousands of machines.
-        shares = np.full(count, 1 / count)
-        draws = (random.multinomial(count, shares, _RESAMPLES // _PARTS) for _ in range(_PARTS))
-        resampled = np.concatenate(
-            [part.astype(float) @ counts for part in draws], 1
-        )  # (2, resamples, bins)
+        draws = random.multinomial(count, np.full(count, 1 / count), _RESAMPLES)
+        resampled = draws.astype(float) @ counts  # (2, resamples, bins)
         values = _midpoints(places, resampled[0], resampled[1], random.random(_RESAMPLES))
         tail = special.ndtr(special.stdtrit(count - 1, _TAIL) * (count / (count - 1)) ** 0.5)
         low, high = np.quantile(values, (tail, 1 - tail), method="nearest")
     ends = (value, min(low, value), max(high, value))
     middle, least, most = (float(np.expm1(end)) if np.isfinite(end) else None for end in ends)
-    return Threshold(middle, least, most, count)
+    return Threshold(middle, least, most, len(distinct))

@@ -10,6 +10,7 @@ import numpy as np
 
 from compolab.analysis.coverage import Coverage
 from compolab.analysis.incidence import Incidence, Numbers
+from compolab.core.memory import without_collection
 from compolab.core.symbols import Pair, Tokens
 from compolab.fst import Transducer
 
@@ -38,6 +39,7 @@ def _departure(target: Tokens, given: Tokens | None) -> int:
     return next(compress(count(), map(ne, target, given)), min(len(target), len(given)))
 
 
+@without_collection()
 def trace_errors(
     machine: Transducer, pairs: Sequence[Pair], predictions: Sequence[Tokens | None]
 ) -> Trace:

@@ -1,6 +1,5 @@
 """Stored things: written whole or not at all, and never over something else."""
 
-import gc
 import hashlib
 import json
 import os
@@ -9,6 +8,8 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+from pydantic_core import from_json
 
 from compolab.core.errors import CompolabError
 
@@ -83,22 +84,18 @@ def require_unused_folder(path: PathLike, apart_from: Collection[str] = ()) -> N
             )
 
 
-@contextmanager
-def without_collection() -> Iterator[None]:
-    """For reading much: what is read holds no cycles, and looking through it all for some takes time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
 def format_json(document: Mapping[str, Any]) -> str:
     """The text of a stored JSON document, which starts with its format version."""
     stamped = {"format_version": FORMAT_VERSION, **document}
     return json.dumps(stamped, indent=1, allow_nan=False) + "\n"
+
+
+def _parse_json(content: bytes) -> Any:
+    """Pydantic's parser is the faster, but refuses the lone surrogates that a symbol may hold."""
+    try:
+        return from_json(content)
+    except ValueError:
+        return json.loads(content)
 
 
 def read_json(path: Path, advice: str = "") -> dict[str, Any]:
@@ -106,7 +103,7 @@ def read_json(path: Path, advice: str = "") -> dict[str, Any]:
     with explain_os_errors("read", path):
         content = path.read_bytes()
     try:
-        document = json.loads(content)
+        document = _parse_json(content)
     except ValueError as error:
         raise CompolabError(f"{path} is damaged: {error}. {advice}".rstrip()) from error
     version = document.pop("format_version", None) if isinstance(document, dict) else None

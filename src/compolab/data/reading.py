@@ -6,7 +6,8 @@ from itertools import chain
 from typing import NamedTuple
 
 from compolab.core.errors import CompolabError, notes
-from compolab.core.files import PathLike, without_collection
+from compolab.core.files import PathLike
+from compolab.core.memory import without_collection
 from compolab.core.symbols import Tokens
 from compolab.data.columns import Layout, find_layout, wanted_columns
 from compolab.data.dataset import Dataset

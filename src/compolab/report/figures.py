@@ -18,26 +18,30 @@ from compolab.report.groups import Cell, Series, accuracy, is_underfitted
 from compolab.report.style import GREY, Chart, accuracy_axis, count_axis, legend, look, panels
 from compolab.studies.store import Result
 
-# Beyond these, dots become one image and single runs' lines are left out, to keep files small.
-_MOST_VECTOR_DOTS = 2000
-_MOST_LINES_PER_CELL = 20
+# Beyond these, only a sample of the runs is drawn, to keep files small. Means use them all.
+_MOST_DOTS_PER_SERIES = 600
+_MOST_LINES_PER_SERIES = 60
 _MOST_PANELS = 12
 
 
 def _scatter(axes: Axes, series: Series, index: int, figure_name: str) -> None:
     """Every run as a dot, hollow if it never fitted, and each cell's mean with its interval."""
     style = look(index)
+    runs = [
+        run
+        for cell in series.cells
+        for run in cell.runs[: max(1, _MOST_DOTS_PER_SERIES // len(series.cells))]
+    ]
     axes.scatter(
-        [run["data"][figure_name] for run in series.runs],
-        list(map(accuracy, series.runs)),
+        [run["data"][figure_name] for run in runs],
+        list(map(accuracy, runs)),
         s=15,
         marker=style["marker"],
         edgecolors=style["color"],
-        facecolors=["white" if is_underfitted(run) else style["color"] for run in series.runs],
+        facecolors=["white" if is_underfitted(run) else style["color"] for run in runs],
         linewidths=0.8,
         alpha=0.8,
         zorder=3,
-        rasterized=len(series.runs) > _MOST_VECTOR_DOTS,
     )
     cells = sorted(series.cells, key=lambda cell: cell.mean("data", figure_name) or 0)
     places = [cell.mean("data", figure_name) or 0 for cell in cells]
@@ -127,11 +131,11 @@ def _curve(run: Result, name: str) -> dict[float, float]:
     return {point["step"]: point[name] for point in run["scores"]["curve"]}
 
 
-def _draw_curves(axes: Axes, cell: Cell, name: str, shade: str) -> None:
+def _draw_curves(axes: Axes, cell: Cell, name: str, shade: str, lines: int) -> None:
     at_step: dict[float, list[float]] = defaultdict(list)
     for number, run in enumerate(cell.runs):
         curve = _curve(run, name)
-        if number < _MOST_LINES_PER_CELL:
+        if number < lines:
             axes.plot(list(curve), list(curve.values()), color=shade, linewidth=0.5, alpha=0.45)
         for step, value in curve.items():
             at_step[step].append(value)
@@ -150,9 +154,11 @@ def _curves(all_series: Sequence[Series]) -> Figure:
     ):
         has_dev = all("dev_exact_match" in run["scores"]["curve"][0] for run in series.runs)
         for cell in series.cells:
-            shade = shades[series.place(cell)]
-            _draw_curves(left, cell, "loss", shade)
-            _draw_curves(right, cell, "dev_exact_match" if has_dev else "batch_exact_match", shade)
+            shade, lines = shades[series.place(cell)], _MOST_LINES_PER_SERIES // len(series.cells)
+            _draw_curves(left, cell, "loss", shade, lines)
+            _draw_curves(
+                right, cell, "dev_exact_match" if has_dev else "batch_exact_match", shade, lines
+            )
         left.set(yscale="log", ylabel="Training loss")
         left.yaxis.set_major_formatter(lambda value, _: f"{value:g}")
         left.yaxis.set_minor_formatter(NullFormatter())
@@ -196,7 +202,9 @@ def charts(all_series: Sequence[Series]) -> Iterator[Chart]:
     """The figures that these results allow, in the order of the page."""
     if not all_series:
         return
-    dots = "Each dot is a run. Lines join the cells' means, and bars are their 95% intervals."
+    is_sample = any(len(series.runs) > _MOST_DOTS_PER_SERIES for series in all_series)
+    dots = f"Each dot is a run{', of the first seeds only' * is_sample}. "
+    dots += "Lines join the cells' means, and bars are their 95% intervals."
     if covered := [
         series
         for series in all_series

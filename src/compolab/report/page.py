@@ -11,7 +11,8 @@ import jinja2
 
 from compolab.analysis.intervals import SOLVED
 from compolab.core.errors import CompolabError
-from compolab.core.files import without_collection, write_file
+from compolab.core.files import write_file
+from compolab.core.memory import without_collection
 from compolab.report.comparisons import comparison_table, comparisons
 from compolab.report.complexity import complexity_tables
 from compolab.report.complexity_figures import complexity_charts

@@ -1,5 +1,6 @@
 """The figure of the coverage that each learner needs."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -17,12 +18,11 @@ _MOST_DOTS = 500
 def _draw(axes: Axes, need: Need, statistic: str, index: int) -> None:
     style, threshold = look(index), need.thresholds[statistic]
     machines = defaultdict(list)
-    for run in need.runs[:_MOST_DOTS]:
+    for run in need.runs[:: len(need.runs) // _MOST_DOTS + 1]:
         machines[machine_of(run)].append((run["data"][statistic], accuracy(run)))
-    for points in machines.values():
-        axes.plot(
-            *zip(*sorted(points), strict=True), linewidth=0.5, markersize=2.5, alpha=0.6, **style
-        )
+    # NaN lifts the pen between machines.
+    points = [point for own in machines.values() for point in (*sorted(own), (math.nan, math.nan))]
+    axes.plot(*zip(*points, strict=True), linewidth=0.5, markersize=2.5, alpha=0.6, **style)
     if threshold.value is not None:
         coverages = [run["data"][statistic] for run in need.runs]
         ends = threshold.low or min(coverages), threshold.high or max(coverages)

@@ -17,9 +17,9 @@ from compolab.core.files import (
     format_json,
     read_json,
     require_unused_folder,
-    without_collection,
     write_file,
 )
+from compolab.core.memory import without_collection
 from compolab.studies.definition import Study
 from compolab.studies.plan import Run
 
