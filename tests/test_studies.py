@@ -195,5 +195,5 @@ def test_no_machine_serves_two_seeds_but_sizes_share_theirs(study):
 
 @pytest.mark.parametrize("name", compolab.available()["studies"])
 def test_bundled_studies_can_be_planned(name):
-    study = load_study(name, {})
+    study = load_study(name, {"seeds": 1})
     assert (study.name, bool(plan(study))) == (name, True)
