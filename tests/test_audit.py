@@ -139,3 +139,54 @@ def test_predictions_that_do_not_line_up_are_refused(cli, files):
     assert cli("score test.tsv -", stdin="X\nY\n").refuses("2 lines", "4 rows")
     assert cli("score test.tsv -", stdin="X\n" * 5).refuses("5 lines", "4 rows")
     assert cli("score test.tsv -", stdin="b\tY\n" * 4).refuses("line 1", "not the source")
+
+
+@pytest.mark.parametrize(
+    ("given", "flags"),
+    [
+        ("source\ttarget\tprediction\na b\tx\tx\nb c\ty\tq\nc c\t\tq\n", ""),
+        ("prediction\nx\nq\nq\n", ""),
+        ('{"id": 1, "pred": "x"}\n{"id": 2, "pred": "q"}\n{"id": 3, "pred": ["q"]}\n', ""),
+        ("a b\tx\tx\nb c\ty\tq\nc c\t\tq\n", "--prediction-column 3"),
+        ("gold\tmine\nx\tx\ny\tq\n\tq\n", "--prediction-column mine"),
+        ("\nq\n\nq\n\n", ""),
+    ],
+)
+def test_the_predictions_are_found_and_never_taken_from_the_gold_column(cli, given, flags):
+    Path("gold.tsv").write_text("\na b\tx\n\nb c\ty\nc c\t\n")
+    assert cli("score gold.tsv - --json", flags, stdin=given).json["exact_match"] == 1 / 3
+    assert cli("score gold.tsv -", stdin="a b\tx\tx\nb c\ty\tq\nc c\t\tq\n").refuses(
+        "--prediction-column"
+    )
+
+
+@pytest.mark.parametrize(
+    ("gold", "flags"),
+    [
+        ("go\tV;PST\twent\nbe\tV;PST\twas\n", "--feature-column 2 --target-column 3"),
+        ("ipa\tword\na b\tab\nb a\tba\n", ""),
+    ],
+)
+def test_a_file_scores_fully_against_itself(cli, gold, flags):
+    Path("gold.tsv").write_text(gold)
+    assert cli("score gold.tsv gold.tsv --json", flags).json["exact_match"] == 1
+
+
+def test_predictions_that_look_like_json_or_come_from_python(cli):
+    Path("gold.tsv").write_text('a b\t{"k": 1}\nb a\t{"k": 2}\n')
+    assert cli("score gold.tsv - --json", stdin='{"k": 1}\n{"k": 2}\n').json["exact_match"] == 1
+    scores = compolab.score([("a", "3"), ("b", "4")], [np.int64(3), "<no-answer>"])
+    assert (scores["exact_match"], scores["no_answer"]) == (0.5, 1)
+    with pytest.raises(compolab.CompolabError, match="prediction 1 is nan"):
+        compolab.score([("a", "3")], [float("nan")])
+
+
+def test_a_machine_that_does_not_fit_the_rows_vouches_for_nothing(cli, files):
+    Path("m.att").write_text("0 0 a X\n0 0 @_IDENTITY_SYMBOL_@ @_IDENTITY_SYMBOL_@\n0\n")
+    verdict = " ".join(
+        cli("audit train.tsv test.tsv --machine m.att --alphabet b --json").json["verdict"]
+    )
+    assert ("disagrees with 8 rows" in verdict, "is trained" in verdict) == (True, False)
+    assert cli("generate files --train train.tsv --reference m.att --alphabet b --out d").refuses(
+        "not their machine"
+    )

@@ -2,6 +2,7 @@
 
 import json
 import socket
+import subprocess
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -83,6 +84,8 @@ def test_a_study_survives_a_dead_dask_worker_and_equals_a_local_one(cli, cluster
     for model in Path("local/models").glob("*/weights.safetensors"):
         assert model.read_bytes() == Path("remote", *model.parts[1:]).read_bytes()
     assert len(list(Path("remote/models").iterdir())) == len(stored("remote")) == 4
+    for model in Path("remote/models").iterdir():
+        assert cli("predict", model, stdin="a\n").status == 0
     # The learner's file came through Dask.
     assert all(
         Path(line).is_relative_to(home) for line in set((home / "steps").read_text().split())
@@ -94,10 +97,13 @@ def test_a_study_survives_a_dead_dask_worker_and_equals_a_local_one(cli, cluster
     with started(endless, home / "scheduler.json"):
         (busy,) = wait_for(workers[1].children)
     wait_for(lambda: has_ended(busy))
-    with started(endless, address) as driver:
+    with started(endless, address, stderr=subprocess.PIPE) as driver:
         wait_for(lambda: list(Path("endless/checkpoints").glob("r*")))
+        (busy,) = wait_for(workers[1].children)
         scheduler.kill()
-        assert driver.wait(60) == 2
+        assert "Traceback" not in driver.communicate(timeout=60)[1]
+        assert driver.returncode == 2
+    wait_for(lambda: has_ended(busy))
 
 
 def test_an_unreachable_scheduler_is_a_clear_error(cli):

@@ -343,3 +343,27 @@ def test_workers_take_the_gpus_in_turn(monkeypatch):
         monkeypatch.setenv("COMPOLAB_WORKER", str(worker))
         devices.append(str(choose_device(name)))
     assert devices == ["cuda:0", "cuda:1", "cuda:0", "cuda:0", "cpu"]
+
+
+def test_a_package_counts_with_what_it_imports_and_the_files_that_it_lists(cli, own):
+    Path("moods").mkdir()
+    Path("moods/sulky.py").write_text(LEARNER + "    input_files = ['words.txt']\n")
+    Path("own.toml").write_text(OWN.replace("moody.py", "moods.sulky"))
+    ids = set()
+    for name in ("moods/words.txt", "moods/words.txt", "helper.py"):
+        with Path(name).open("a") as file:
+            file.write("\n")
+        ids |= {run.run_id for run in plan(load_study("own.toml", {}))}
+    assert len(ids) == 3
+
+
+def test_a_dry_run_points_out_a_run_that_would_fail_and_a_failed_save_keeps_the_scores(cli, own):
+    assert "not today" in cli("run own.toml --out out --dry-run --set mood=raises").err
+    Path("moody.py").write_text(LEARNER + "    load = save = None\n")
+    outcome = cli("run own.toml --out out --keep-models")
+    assert (outcome.status, "could not be kept" in outcome.err) == (0, True)
+
+
+def test_repeats_of_one_observation_decide_nothing(cli, own):
+    printed = cli("run own.toml --out out --learner lookup --set seeds=6 --workers 1").out
+    assert "Of 1 distinct seed" in " ".join(printed.split())

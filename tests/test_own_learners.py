@@ -1,3 +1,4 @@
+import random
 import shutil
 import subprocess
 import sys
@@ -74,6 +75,7 @@ def test_a_model_folder_cannot_bring_code_to_run(cli, echo):
         ("def predict", "def guess", ["fit and predict"]),
         ("in sources]", "in sources[1:]]", ["gave 1 outputs for 2 sources"]),
         ("*source * self.times", "3", ["gave [3]", "sequence of strings"]),
+        ("train, dev=None", "X, y", ["'y'", "fit(train, dev=None)"]),
         ("def load", "def read", ["cannot be saved"]),
     ],
 )
@@ -230,3 +232,51 @@ def test_the_transformers_shelves_and_cache_equal_one_row_at_a_time(positions):
         alone = network(*batch(sources, everyone[[row]]), *batch(targets, everyone[[row]]))
         assert torch.allclose(together[row, :length], alone, atol=1e-5)
         assert torch.allclose(torch.stack(stepped)[:length, row], alone, atol=1e-5)
+
+
+class Base:
+    def __init__(self, seed=None):
+        self.seed = seed
+
+
+class Awkward(Base):
+    def __init__(self, kind="gru", copy=True, bound=float("inf"), depth=3, **keywords):
+        super().__init__(**keywords)
+        self.given = [kind, copy, bound, depth, self.seed]
+
+    def fit(self, train, epochs=2, *, dev_rows=None):
+        self.given += [epochs, dev_rows, random.random()]
+
+    def predict(self, sources):
+        return [[str(self.given)] for _ in sources]
+
+
+def test_ordinary_shapes_of_a_class_get_the_right_arguments():
+    learner = compolab.make_learner(Awkward, {"own_kind": "mine", "depth": None}, seed=7)
+    given = learner.fit([("a", "b")], dev=[("c", "d")]).model.given
+    assert given == [
+        "mine",
+        True,
+        float("inf"),
+        None,
+        7,
+        2,
+        [(("c",), ("d",))],
+        random.Random(7).random(),
+    ]
+
+
+class Pondering(nn.Module):
+    def __init__(self, *, vocab_size, steps=3):
+        super().__init__()
+        self.embedding, self.steps = nn.Embedding(vocab_size, vocab_size), steps
+        self.turn = nn.Parameter(torch.ones(1, dtype=torch.cfloat))
+
+    def forward(self, input_ids=None, attention_mask=None):
+        return {"logits": (self.embedding(input_ids) * self.turn).real}
+
+
+def test_a_modules_own_parameters_never_replace_the_training_settings():
+    learner = compolab.make_learner(Pondering, {"steps": 2, "own_steps": 5}).fit([("a", "b")])
+    assert (learner.record.steps, learner.network.module.steps) == (2, 5)
+    assert compolab.make_learner(Pondering).settings.steps == 2000

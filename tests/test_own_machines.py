@@ -173,6 +173,7 @@ def test_each_tools_spelling(cli, files, options):
         ("0 1 a 2\n1 2 b 3\n2", "a b", "2 3", ""),
         ("0 0 0 1\n0 0 1 0\n0", "0 1", "1 0", "--epsilon 0"),
         ("0 0 97 0\n0 0 98 99\n0", "97 98", "99", "--character-codes"),
+        ("0 0 0 10\n0 0 10 0\n0", "0 10", "10 0", "--epsilon 0"),
         ("0 0 a x\n0\n--\n0 0 a y\n0", "a", "x", "--index"),
     ],
 )
@@ -218,3 +219,13 @@ def test_a_small_language_is_listed_whole(cli):
     data = compolab.generate("machine", file=Path("m.att"))
     assert dict([*data.train, *data.test]) == pairs
     assert cli("generate machine --file m.att --size 31 --out d").refuses("only 30 distinct")
+
+
+def test_flags_settle_what_could_be_read_two_ways(cli):
+    Path("m.att").write_text("0 0 1 2\n0 0 2 1\n0\n")
+    Path("m.syms").write_text("<eps> 0\n0 1\n1 2\n2 3\n")
+    assert "--numbered" in cli("fst info m.att").err
+    assert cli("fst apply m.att --numbered", stdin="0 1\n").out == "1 0\n"
+    Path("n.att").write_text("0 0 a 0.5\n0\n")
+    assert cli("fst apply n.att --acceptor no", stdin="a\n").out == "0.5\n"
+    assert cli("fst info n.att --isymbols m.syms").refuses("line 1", "has no 'a'")

@@ -67,6 +67,13 @@ def saved(tmp_path_factory):
         CLEAN.replace('say " ,\t" ,', '"say "" ,"\t""" ,"'),
         CLEAN.replace("wait\t", '"wait"\t""'),
         workbook([["A cover sheet"]], [list(map(" ".join, pair)) for pair in PAIRS]),
+        "My words, 2021\ninput_text,target_text\n" + QUOTED.replace("|", ","),
+        ",word,ipa\n" + "".join(f"0,{line}\n" for line in QUOTED.replace("|", ",").splitlines()),
+        "word\tipa\tsource\n" + CLEAN.replace("\n", "\tmy notes\n"),
+        json.dumps(PAIRS, indent=1),
+        json.dumps(
+            [{"translation": {"en": " ".join(pair[0]), "xx": " ".join(pair[1])}} for pair in PAIRS]
+        ),
         "Source\tTARGET\n" + CLEAN,
         "A title\t\n# exported\n\nsrc\ttgt\n" + CLEAN,
         "note\toutput\tinput\n"
@@ -320,3 +327,21 @@ def test_any_file_gives_pairs_or_our_own_error(saved, content, options):
             )
         else:
             assert all(map(all, chain(*rows) if isinstance(rows, Dataset) else rows))
+
+
+@pytest.mark.parametrize(
+    ("content", "pairs"),
+    [
+        ('q r,"one two\nthree, four"\n', [("q r", "one two three, four")]),
+        ('say so\t"\n"\ta quote\n', [("say so", '"'), ('"', "a quote")]),
+        ("[1]\t\n[1] [2]\t1 2\n", [("[1]", ""), ("[1] [2]", "1 2")]),
+        ("dax\tRED\nlug\tBLUE\n", [("dax", "RED"), ("lug", "BLUE")]),
+    ],
+)
+def test_what_only_looks_like_something_else(saved, content, pairs):
+    assert [tuple(map(" ".join, pair)) for pair in read_pairs(saved(content))] == pairs
+
+
+def test_half_of_a_pair_of_files_is_not_split_in_two(cli):
+    Path("lone.src").write_text("jump twice\nwalk left\n")
+    assert cli("audit lone.src").refuses("no .tgt or .trg file")

@@ -151,3 +151,31 @@ def test_an_unknown_header_is_pointed_out(cli):
         cli("audit - --header yes --json", stdin="Befehl\tAktion\n" + rows).json["train_rows"] == 36
     )
     assert cli("audit -", stdin=rows).err == ""
+
+
+def test_a_test_file_follows_the_training_files_names_and_keeps_its_first_row(cli):
+    Path("train.tsv").write_text("Wort\tLaut\n" + "".join(f"{stem}\t{stem}s\n" for stem in STEMS))
+    Path("bare.tsv").write_text("pana\tpanas\ntila\ttilas\n")
+    Path("turned.tsv").write_text("laut\twort\npanas\tpana\ntilas\ttila\n")
+    for name in ("bare.tsv", "turned.tsv"):
+        scores = cli("train train.tsv --header yes --learner lookup --json --test", name).json
+        assert (scores["test_rows"], scores["exact_match"]) == (2, 1)
+    assert "--header yes" in cli("audit train.tsv").err
+
+
+def test_a_separator_that_is_also_a_token_does_not_divide_inputs(cli):
+    Path("train.csv").write_text('"a , b",x\n"b , a",y\n')
+    cli("train train.csv --learner lookup --out model")
+    assert cli("predict model", stdin="a , b\nb , a\n").out == "x\ny\n"
+    assert "such as 'ab'" in cli("predict model", stdin="ab\n").err
+
+
+def test_a_description_may_be_the_users_own_and_ours_covers_only_our_files(cli):
+    cli("generate sfst --size 20 --out data")
+    for name in ("words.tsv", "data/words.tsv"):
+        Path(name).write_text("".join(f"{stem}\t{stem}s\n" for stem in STEMS))
+    Path("dataset.json").write_text('{"source_tokens": "words"}')
+    assert (units("words.tsv"), units("data/words.tsv")) == (
+        ("words", "characters"),
+        ("characters", "characters"),
+    )

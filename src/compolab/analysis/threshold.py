@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-_RESAMPLES, _MOST_BINS, _NEWTON_STEPS, _FEWEST_MACHINES = 2000, 60, 15, 3
+_RESAMPLES, _MOST_BINS, _NEWTON_STEPS, _FEWEST_MACHINES = 2000, 60, 15, 4
 _TAIL = 0.025
 # More machines are resampled in this many random groups, which varies alike and is quicker.
 _MOST_GROUPS = 200

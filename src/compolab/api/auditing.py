@@ -12,9 +12,8 @@ from compolab.core.errors import CompolabError
 from compolab.core.files import PathLike
 from compolab.core.symbols import Tokens
 from compolab.data.dataset import Dataset
-from compolab.data.predictions import read_predictions
+from compolab.data.predictions import as_predictions, read_predictions
 from compolab.data.scoring import score_predictions
-from compolab.data.tokens import splitter
 from compolab.fst import Transducer, read_att
 from compolab.report.verdict import verdict
 
@@ -22,17 +21,12 @@ Predictions = PathLike | Iterable[str | Iterable[str] | None]
 """A file, or for each row its output or None."""
 
 
-def _predictions(given: Predictions, gold: Dataset) -> list[Tokens | None]:
-    if isinstance(given, str | OsPath):
-        return read_predictions(given, gold)
-    split = splitter(gold.reading.target_tokens)
-    outputs = [
-        None if each is None else split(each) if isinstance(each, str) else tuple(each)
-        for each in given
-    ]
-    if len(outputs) != len(gold):
-        raise CompolabError(f"there are {len(outputs):,} predictions for {len(gold):,} rows")
-    return outputs
+def _predictions(given: Predictions, gold: Dataset, column: str | None) -> list[Tokens | None]:
+    return (
+        read_predictions(given, gold, column)
+        if isinstance(given, str | OsPath)
+        else as_predictions(given, gold)
+    )
 
 
 def _machine(machine: PathLike | Transducer | None) -> Transducer | None:
@@ -46,6 +40,7 @@ def score(
     train: Rows | None = None,
     machine: PathLike | Transducer | None = None,
     reading: Mapping[str, Any] | None = None,
+    prediction_column: str | None = None,
 ) -> dict[str, Any]:
     """The scores and breakdowns that `train` gives, for any toolkit's predictions.
 
@@ -55,8 +50,8 @@ def score(
     0.5
     """
     train_rows = None if train is None else as_dataset(train, "training", as_options(reading))
-    test = as_dataset(gold, "test", train_rows.reading if train_rows else as_options(reading))
-    outputs = _predictions(predictions, test)
+    test = as_dataset(gold, "test", train_rows or as_options(reading))
+    outputs = _predictions(predictions, test, prediction_column)
     scores = score_predictions(test, outputs, train_rows) | test.reading.units()
     if reference := _machine(machine):
         if train_rows is None:
@@ -94,6 +89,7 @@ def audit(
     machine: PathLike | Transducer | None = None,
     predictions: Predictions | None = None,
     reading: Mapping[str, Any] | None = None,
+    prediction_column: str | None = None,
 ) -> dict[str, Any]:
     """Figures on what a split can and cannot show, and under "verdict" the same in plain words.
 
@@ -106,9 +102,7 @@ def audit(
     found |= train_rows.reading.units()
     test_rows = Dataset(())
     if test is not None:
-        test_rows = as_dataset(
-            test, "audited" if predictions is None else "test", train_rows.reading
-        )
+        test_rows = as_dataset(test, "audited" if predictions is None else "test", train_rows)
         found |= figures.audit_test(train_rows, test_rows)
         found["columns"] = figures.column_overlap(train_rows.columns, test_rows.columns)
     if reference:
@@ -117,6 +111,9 @@ def audit(
         if not test_rows:
             raise CompolabError("predictions need the test rows that they are for")
         found["comparison"] = _compare(
-            train_rows, test_rows, _predictions(predictions, test_rows), reference
+            train_rows,
+            test_rows,
+            _predictions(predictions, test_rows, prediction_column),
+            reference,
         )
     return found | {"verdict": verdict(found)}

@@ -69,10 +69,14 @@ def as_options(reading: Mapping[str, Any] | None) -> ReadOptions:
     return ReadOptions.parse(reading or {}, "reading")
 
 
-def as_dataset(rows: Rows, role: str, reading: ReadOptions | None) -> Dataset:
-    """The rows for a `role`. A file of "test" or "dev" rows is scored on, and so needs targets."""
+def as_dataset(rows: Rows, role: str, how: ReadOptions | Dataset) -> Dataset:
+    """The rows for a `role`, read with these options or as that data set was.
+
+    A file of "test" or "dev" rows is scored on, and so needs targets.
+    """
+    reading, like = (how.reading, how.layout) if isinstance(how, Dataset) else (how, None)
     if isinstance(rows, str | OsPath):
-        data = read_rows(rows, reading)
+        data = read_rows(rows, reading, like)
         return require_targets(data) if role in ("test", "dev") else data
     if not (data := Dataset.of(rows, reading)):
         raise CompolabError(f"there are no {role} rows")

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from compolab.core.files import PathLike
+from compolab.learners import learner_names
 from compolab.studies.definition import load_study
 from compolab.studies.engine import Observer, Where, execute
 from compolab.studies.frontier import frontier_study, search
@@ -15,13 +16,15 @@ if TYPE_CHECKING:
 
     from compolab.report.page import Report
 
+Learners = str | type | Sequence[str | type]
+
 
 def run_study(
     study: PathLike | Mapping[str, Any],
     out: PathLike,
     *,
     overrides: Mapping[str, Any] | None = None,
-    learners: Sequence[str] = (),
+    learners: Learners = (),
     workers: int | None = None,
     cluster: str | None = None,
     device: str = "auto",
@@ -36,7 +39,7 @@ def run_study(
     from compolab.report.table import runs_table
 
     definition, where = (
-        load_study(study, overrides or {}, learners),
+        load_study(study, overrides or {}, learner_names(learners)),
         Where(workers, cluster, device),
     )
     execute(definition, Store(out), where, Observer(), retry_failed=retry_failed)
@@ -44,7 +47,7 @@ def run_study(
 
 
 def frontier(
-    learners: str | Sequence[str],
+    learners: Learners,
     out: PathLike,
     *,
     task: str = "sfst",
@@ -66,7 +69,7 @@ def frontier(
     from compolab.report.thresholds import threshold_rows
 
     study = frontier_study(
-        [learners] if isinstance(learners, str) else learners,
+        learner_names(learners),
         task,
         split,
         machines,

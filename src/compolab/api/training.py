@@ -1,6 +1,6 @@
 """Fitting one learner."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +8,7 @@ from compolab.api.data import Rows, as_dataset, as_options
 from compolab.core.errors import notes
 from compolab.core.files import PathLike, require_unused_folder
 from compolab.core.progress import Progress, silent
+from compolab.core.symbols import Tokens
 from compolab.data.dataset import Dataset
 from compolab.learners import make_learner
 from compolab.learners.base import Learner
@@ -22,21 +23,29 @@ class Trained:
     scores: dict[str, Any]
 
 
-def _note_symbols(train: Dataset, test: Dataset | None) -> None:
-    """Point out what looks like words written without spaces between their symbols."""
+def note_unseen_symbols(trained: Iterable[str], sources: Sequence[Tokens], what: str) -> None:
+    """Point out sources with a new symbol, which is often a sign of other tokens than in training."""
+    known = set(trained)
+    if unseen := [source for source in sources if not known.issuperset(source)]:
+        notes.warning(
+            "%d of %d %s have a symbol that training lacks, such as %r.",
+            len(unseen),
+            len(sources),
+            what,
+            min(set(unseen[0]) - known),
+        )
+
+
+def _note_oddities(train: Dataset, test: Dataset | None) -> None:
     known = {symbol for source in train.sources for symbol in source}
+    if not any(train.targets):
+        notes.warning("Every training target is empty, so there is nothing to learn.")
     if len(known) > 20 and max(map(len, train.sources)) == 1:
         notes.warning(
             "Every source is a single symbol. To learn from their parts, pass --source-tokens characters."
         )
-    elif test and (unseen := [source for source in test.sources if not known.issuperset(source)]):
-        symbol = min(set(unseen[0]) - known)
-        notes.warning(
-            "%d of %d test sources have a symbol that training lacks, such as %r.",
-            len(unseen),
-            len(test),
-            symbol,
-        )
+    elif test:
+        note_unseen_symbols(known, test.sources, "test sources")
 
 
 def train(
@@ -61,12 +70,12 @@ def train(
     """
     model = make_learner(learner, settings, seed=seed, device=device, threads=threads)
     train_rows = as_dataset(rows, "training", as_options(reading))
-    test_rows = None if test is None else as_dataset(test, "test", train_rows.reading)
-    dev_rows = None if dev is None else as_dataset(dev, "dev", train_rows.reading)
+    test_rows = None if test is None else as_dataset(test, "test", train_rows)
+    dev_rows = None if dev is None else as_dataset(dev, "dev", train_rows)
     if out is not None:
         model.require_savable()
         require_unused_folder(out)
-    _note_symbols(train_rows, test_rows)
+    _note_oddities(train_rows, test_rows)
     fitted = timed_fit(
         model, *get_ready(model, train_rows, dev_rows, test_rows, progress), progress
     )

@@ -10,9 +10,20 @@ from compolab.cli.output import print_facts, print_json, print_paragraphs, print
 from compolab.cli.scores import describe_tokens, print_scores
 from compolab.core.symbols import format_tokens
 from compolab.data.options import ReadOptions
+from compolab.fst import read_att
+from compolab.fst.att_labels import AttOptions
 from compolab.report.summary import count, percent
 
 File = Annotated[str, Parameter(allow_leading_hyphen=True)]
+PredictionColumn = Annotated[
+    str | None, Parameter(help="The predictions' column, where they are in a table.")
+]
+
+
+def _arguments(machine: str | None, options: dict[str, Any]) -> dict[str, Any]:
+    """The machine, read with its own flags, and the other flags."""
+    own = {name: options.pop(name) for name in AttOptions.model_fields if name in options}
+    return {"machine": None if machine is None else read_att(machine, **own), "reading": options}
 
 
 def _print_sizes(found: dict[str, Any]) -> None:
@@ -78,7 +89,7 @@ def _print_novelty(found: dict[str, Any]) -> None:
         print_table(["column", "test values", "also in training", "test rows"], rows)
 
 
-@with_flags(ReadOptions)
+@with_flags(ReadOptions, AttOptions)
 def audit(
     train: File,
     test: File | None = None,
@@ -86,8 +97,9 @@ def audit(
     *,
     machine: str | None = None,
     predictions: File | None = None,
+    prediction_column: PredictionColumn = None,
     json: Json = False,
-    **reading: Any,
+    **options: Any,
 ) -> None:
     """Say what a split can and cannot show.
 
@@ -102,7 +114,13 @@ def audit(
     predictions
         One line for each test row, to compare covered and uncovered rows of like length.
     """
-    found = api.audit(train, test, machine=machine, predictions=predictions, reading=reading)
+    found = api.audit(
+        train,
+        test,
+        predictions=predictions,
+        prediction_column=prediction_column,
+        **_arguments(machine, options),
+    )
     if json:
         print_json(found)
         return
@@ -113,7 +131,7 @@ def audit(
     print_paragraphs(filter(None, (" ".join(details), meaning)))
 
 
-@with_flags(ReadOptions)
+@with_flags(ReadOptions, AttOptions)
 def score(
     gold: File,
     predictions: File,
@@ -121,8 +139,9 @@ def score(
     *,
     train: str | None = None,
     machine: str | None = None,
+    prediction_column: PredictionColumn = None,
     json: Json = False,
-    **reading: Any,
+    **options: Any,
 ) -> None:
     """Score predictions that were made elsewhere.
 
@@ -137,7 +156,13 @@ def score(
     machine
         With --train, a transducer to trace the errors on.
     """
-    scores = api.score(gold, predictions, train=train, machine=machine, reading=reading)
+    scores = api.score(
+        gold,
+        predictions,
+        train=train,
+        prediction_column=prediction_column,
+        **_arguments(machine, options),
+    )
     if json:
         print_json(scores)
     else:

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from compolab import api
+from compolab.api.training import note_unseen_symbols
 from compolab.cli.display import fitting_display
 from compolab.cli.options import Assignments, Device, Inputs, Json, Learner, Seed, with_flags
 from compolab.cli.output import print_json, print_outputs
@@ -102,7 +103,9 @@ def predict(
     """
     fitted = api.load_model(model, device=device, beam_size=beam_size, learner=learner)
     options = ReadOptions.parse(reading, "predict").over(fitted.reading)
-    sources = read_sources(file, options, fitted.separator)
+    sources = read_sources(file, options, fitted.layout)
+    if fitted.source_symbols is not None:
+        note_unseen_symbols(fitted.source_symbols, sources, "inputs")
     outputs = fitted.predict(sources)
     print_outputs(outputs, options.target_tokens)
     if cut_off := fitted.count_cut_off(sources, outputs):

@@ -61,13 +61,15 @@ def _flag(name: str, field: FieldInfo) -> inspect.Parameter:
     )
 
 
-def with_flags(model: type[Settings]) -> Callable[[_Command], _Command]:
+def with_flags(*models: type[Settings]) -> Callable[[_Command], _Command]:
     """Give a command a flag for each of the settings, in place of its `**` parameter."""
 
     def decorate(command: _Command) -> _Command:
         signature = inspect.signature(command)
         parameters = list(signature.parameters.values())[:-1]
-        parameters += [_flag(name, field) for name, field in model.model_fields.items()]
+        parameters += [
+            _flag(name, field) for model in models for name, field in model.model_fields.items()
+        ]
         vars(command)["__signature__"] = signature.replace(parameters=parameters)
         command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         return command

@@ -45,8 +45,9 @@ def print_table(
     headings: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1
 ) -> None:
     """A table whose first columns hold words, and the others numbers."""
+    if not (rows := [list(map(plain_text, row)) for row in rows]):
+        return
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    rows = [list(map(plain_text, row)) for row in rows]
     for place, heading in enumerate(headings):
         # In a narrow terminal the headings wrap, and the entries stay whole.
         width = max(map(cell_len, [*heading.split(), *(row[place] for row in rows)]), default=0)

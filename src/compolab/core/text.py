@@ -5,7 +5,7 @@ import gzip
 import io
 import sys
 import zlib
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import IO
 
@@ -94,7 +94,12 @@ def _marked_encoding(content: bytes) -> str | None:
 
 
 def _decode(content: bytes, name: str, encoding: str | None) -> str:
-    encoding = _marked_encoding(content) or encoding
+    marked = _marked_encoding(content)
+    if encoding and not marked and b"\0" not in content and not content.isascii():
+        # One flag serves all of a command's files, and other text is hardly ever valid UTF-8 by chance.
+        with suppress(UnicodeDecodeError):
+            return content.decode("utf-8")
+    encoding = marked or encoding
     try:
         return content.decode(encoding or "utf-8")
     except UnicodeDecodeError as error:

@@ -6,6 +6,7 @@ from typing import Any, overload
 
 from compolab.core.errors import CompolabError
 from compolab.core.symbols import Pair, Tokens
+from compolab.data.layout import Layout
 from compolab.data.options import ReadOptions
 from compolab.data.tokens import splitter
 
@@ -34,8 +35,7 @@ class Dataset(Sequence[Pair]):
     """Where the file had more than two columns, the cells of each."""
     reading: ReadOptions = field(default_factory=ReadOptions)
     """How the file was read, with the tokens that were chosen."""
-    separator: str | None = None
-    """What stood between its columns."""
+    layout: Layout = field(default_factory=Layout, compare=False)
 
     @classmethod
     def of(cls, pairs: Pairs, reading: ReadOptions | None = None) -> "Dataset":

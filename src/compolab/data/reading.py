@@ -1,44 +1,24 @@
-"""The one reader behind every command: `read_dataset` for pairs, and `read_column` for one side."""
+"""The one reader behind every command: `read_dataset` for pairs, and `read_sources` for one side."""
 
 from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
-from typing import NamedTuple
 
 from compolab.core.errors import CompolabError, notes
 from compolab.core.files import PathLike
 from compolab.core.memory import without_collection
 from compolab.core.symbols import Tokens
-from compolab.data.columns import Layout, find_layout, wanted_columns
+from compolab.data.columns import check_width, find_layout, wanted_columns
 from compolab.data.dataset import Dataset
 from compolab.data.formats import read_table
 from compolab.data.formats.table import Table, filled
-from compolab.data.options import ReadOptions, Unit
-from compolab.data.sidecar import is_generated, with_sidecar
-from compolab.data.tokens import are_labels, guess_unit, splitter, tags
+from compolab.data.header import named_sides, usual_names
+from compolab.data.layout import Layout
+from compolab.data.options import ReadOptions
+from compolab.data.sidecar import declared_tokens, is_generated, with_sidecar
+from compolab.data.tokens import guess_units, splitter, tags
 
 _GUESSED_FROM = 10_000
-_SEPARATORS = {"\t": "tab", ",": "comma", ";": "semicolon", " ": "space"}
-
-
-def _check_width(
-    table: Table, layout: Layout, line: int, cells: list[str], *, ragged: bool
-) -> None:
-    """Refuse a row whose cells may have slipped into the wrong columns."""
-    mark = _SEPARATORS.get(table.separator or "", repr(table.separator))
-    is_exact = table.separator not in ("\t", None) and not ragged
-    if len(cells) <= max(layout.roles.values()) or (is_exact and len(cells) < layout.width):
-        text = (table.separator or " ").join(cells)[:60]
-        missing = (
-            f"a {mark} is missing in {text!r}" if table.separator else f"there is only {text!r}"
-        )
-        raise table.error(line, f"expected {max(2, layout.width)} columns, but {missing}")
-    if filled(cells) > layout.width and not ragged:
-        raise table.error(
-            line,
-            f"expected {layout.width} columns, but found {filled(cells)}. Quote a cell that holds a "
-            f"{mark}, or choose columns with --source-column and --target-column.",
-        )
 
 
 def _read_columns(
@@ -51,16 +31,11 @@ def _read_columns(
     for line, cells in table.rows:
         if cells and (cells[0].strip() or filled(cells)):
             if len(cells) != width:
-                _check_width(table, layout, line, cells, ragged=ragged)
+                check_width(table, layout, line, cells, ragged=ragged)
                 cells = (cells + [""] * width)[:width]  # noqa: PLW2901
             lines.append(line)
             flat += cells
     return lines, [flat[column::width] for column in range(width)]
-
-
-def _require_readable(table: Table, columns: Sequence[int]) -> None:
-    if problems := [table.unreadable[column] for column in columns if column in table.unreadable]:
-        raise table.error(*min(problems))
 
 
 def _sample(cells: Sequence[str]) -> list[str]:
@@ -71,11 +46,7 @@ def _guess_units(
     table: Table, layout: Layout, columns: list[list[str]], options: ReadOptions
 ) -> ReadOptions:
     sources, targets = (_sample(columns[layout.roles[role]]) for role in ("source", "target"))
-    guessed: dict[str, Unit] = {
-        # The lemmas of a paradigm table recur too, and are no labels.
-        "source": guess_unit(sources, labels=layout.width == 2 and are_labels(sources, None)),
-        "target": guess_unit(targets, labels=are_labels(targets, sources)),
-    }
+    guessed = guess_units(sources, targets, is_paradigm=layout.width - table.margin > 2)
     chosen = options.over(
         ReadOptions(source_tokens=guessed["source"], target_tokens=guessed["target"])
     )
@@ -94,110 +65,101 @@ def _guess_units(
     return chosen
 
 
-def _note_oddities(
-    data: Dataset, layout: Layout, left_out: list[str], options: ReadOptions
-) -> None:
-    if left_out and not wanted_columns(options):
+def _note_columns(data: Dataset, left_out: list[str]) -> None:
+    layout = data.layout
+    is_plain = not layout.names or None not in named_sides(layout.names)
+    if left_out or not is_plain:
         notes.warning(
-            "%s: the source is %s and the target %s. Left out: %s. --source-column, "
-            "--target-column, --feature-column and --group-column choose.",
+            "%s: the source is %s and the target %s.%s --source-column, --target-column, "
+            "--feature-column and --group-column choose.",
             data.origin,
             *(layout.name(layout.roles[role]) for role in ("source", "target")),
-            ", ".join(left_out),
+            f" Left out: {', '.join(left_out)}." * bool(left_out),
         )
-    if layout.names or options.header or len(data) < 2:
-        return
+
+
+def _note_first_row(data: Dataset, cells: list[str]) -> None:
+    """Point out what may be a title, or a header whose names are not known."""
     head = data.pairs[:_GUESSED_FROM]
     if not head[0][1] and 2 * sum(bool(target) for _, target in head) >= len(head):
         notes.warning("%s has no target. If it is a title, remove it.", data.place(0))
         return
-    counts = Counter(chain.from_iterable(source + target for source, target in head))
-    own = [token for token in chain(*head[0]) if counts[token] == 1]
-    if len(head) > 20 and len(own) > 1 and 2 * len(own) > list(counts.values()).count(1):
-        notes.warning(
-            "%s has symbols of its own. If it is a header, pass --header yes.", data.place(0)
-        )
+    counts = [Counter(chain.from_iterable(side)) for side in zip(*head, strict=True)]
+    # A symbol that only one row has is a sign where few rows have one.
+    stands_out = all(
+        any(side[token] == tokens.count(token) for token in tokens)
+        and 20 * list(side.values()).count(1) <= len(head) + 20
+        for side, tokens in zip(counts, head[0], strict=True)
+    )
+    if len(head) > 20 and (stands_out or usual_names(cells)):
+        notes.warning("%s was read as a pair. If it is a header, pass --header yes.", data.place(0))
 
 
 @without_collection()
-def read_dataset(path: PathLike, options: ReadOptions | None = None) -> Dataset:
-    """Read a file of pairs. Its `reading` says how, so that other files can follow it."""
-    options, is_ours = options or ReadOptions(), is_generated(path)
+def read_dataset(
+    path: PathLike, options: ReadOptions | None = None, like: Layout | None = None
+) -> Dataset:
+    """Read a file of pairs. Its `reading` and `layout` say how, so that other files can follow it."""
+    options = options or ReadOptions()
     table = read_table(path, options)
-    layout = find_layout(table, options, exact=is_ours, one_column=False)
+    layout = find_layout(table, options, like, exact=is_generated(path), one_column=False)
     roles, ragged = layout.roles, bool(options.source_column and options.target_column)
     lines, columns = _read_columns(table, layout, ragged=ragged and table.separator == "\t")
+    table.require_readable(roles.values())
     if not lines:
         raise CompolabError(f"{table.name} holds no pairs")
-    _require_readable(table, list(roles.values()))
-    settled = [side for side in ("source", "target") if is_ours or roles[side] in table.listed]
-    options = options.over(
-        ReadOptions.model_validate({f"{side}_tokens": "words" for side in settled})
-    )
-    options = _guess_units(table, layout, columns, options)
-    units: dict[str, Unit] = {
-        side: "words" if roles[side] in table.listed else getattr(options, f"{side}_tokens")
-        for side in ("source", "target")
+    listed = {
+        f"{side}_tokens": "words" for side in ("source", "target") if roles[side] in table.listed
     }
-    sources, targets = (map(splitter(unit), columns[roles[side]]) for side, unit in units.items())
+    options = _guess_units(
+        table,
+        layout,
+        columns,
+        options.over(ReadOptions.parse(declared_tokens(path) | listed, table.name)),
+    )
+    split = options.model_copy(update=listed)
+    sources = map(splitter(split.source_tokens), columns[roles["source"]])
     if "feature" in roles:
         sources = map(tuple.__add__, sources, map(tags, columns[roles["feature"]]))
     used = [column for column, cells in enumerate(columns) if any(map(str.strip, cells))]
     kept = used if len(used) > 2 else []
     data = Dataset(
-        tuple(zip(sources, targets, strict=True)),
+        tuple(
+            zip(sources, map(splitter(split.target_tokens), columns[roles["target"]]), strict=True)
+        ),
         table.name,
         tuple(lines),
         groups=tuple(map(str.strip, columns[roles["group"]])) if "group" in roles else None,
         columns={layout.name(column): tuple(map(str.strip, columns[column])) for column in kept},
         reading=options,
-        separator=table.separator,
+        layout=layout,
     )
-    _note_oddities(
-        data, layout, [layout.name(each) for each in used if each not in roles.values()], options
-    )
+    if not (
+        wanted_columns(options)
+        or (like and like.names == layout.names and like.width == layout.width)
+    ):
+        _note_columns(data, [layout.name(each) for each in used if each not in roles.values()])
+    if not (layout.names or options.header == "no"):
+        _note_first_row(data, [cells[0] for cells in columns])
     return with_sidecar(data, path)
 
 
-class Column(NamedTuple):
-    """One side of a file, with an entry for every row but a header, the empty ones too."""
-
-    lines: list[int]
-    texts: dict[str, list[str]]
-    """The cells of "source", and of "target" and "feature" where the file has them."""
-    listed: set[str]
-    """Those of them that the file had already split into tokens."""
-
-
-def read_column(path: PathLike, options: ReadOptions, usual_separator: str | None = None) -> Column:
-    """Read a file that may hold just one side of the pairs."""
-    table = read_table(path, options, one_column=True, usual_separator=usual_separator)
-    layout = find_layout(table, options, exact=is_generated(path), one_column=True)
-    rows = list(table.rows)
-    for line, cells in rows:
-        if filled(cells) and (
-            len(cells) <= layout.roles.get("feature", -1)
-            or (table.separator not in ("\t", None) and filled(cells) > layout.width)
-        ):
-            _check_width(table, layout, line, cells, ragged=False)
-    _require_readable(table, [layout.roles["source"]])
-    texts = {
-        role: ["".join(cells[column : column + 1]) for _, cells in rows]
-        for role, column in layout.roles.items()
-        if role != "target" or column < layout.width
-    }
-    listed = {role for role, column in layout.roles.items() if column in table.listed}
-    return Column([line for line, _ in rows], texts, listed)
-
-
 def read_sources(
-    path: PathLike, options: ReadOptions | None = None, usual_separator: str | None = None
+    path: PathLike, options: ReadOptions | None = None, like: Layout | None = None
 ) -> list[Tokens]:
-    """Read one source from every line, empty ones too. A target on the line is ignored."""
+    """Read one source from every line but a header, empty ones too. A target on the line is ignored."""
     options = options or ReadOptions()
-    column = read_column(path, options, usual_separator)
-    split = splitter(None if "source" in column.listed else options.source_tokens)
-    sources = map(split, column.texts["source"])
-    if "feature" in column.texts:
-        sources = map(tuple.__add__, sources, map(tags, column.texts["feature"]))
-    return list(sources)
+    table = read_table(
+        path, options, one_column=True, usual_separator=like.separator if like else None
+    )
+    layout = find_layout(table, options, like, exact=is_generated(path), one_column=True)
+    rows, source, feature = list(table.rows), layout.roles["source"], layout.roles.get("feature")
+    table.require_readable([source])
+    split, sources = splitter(None if source in table.listed else options.source_tokens), []
+    for line, cells in rows:
+        is_too_wide = table.separator not in ("\t", None) and filled(cells) > layout.width
+        if is_too_wide or (filled(cells) and feature is not None and len(cells) <= feature):
+            check_width(table, layout, line, cells, ragged=False)
+        joined = () if feature is None else tags("".join(cells[feature:][:1]))
+        sources.append(split("".join(cells[source:][:1])) + joined)
+    return sources

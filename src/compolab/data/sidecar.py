@@ -1,6 +1,8 @@
 """What `dataset.json` knows about the rows of the files beside it, and a `.tsv` cannot hold."""
 
 import hashlib
+import json
+from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
@@ -63,5 +65,18 @@ def generating_task(path: PathLike) -> dict[str, Any]:
 
 
 def is_generated(path: PathLike) -> bool:
-    """Whether `path` is in a folder that `generate` wrote, and so has spaces between its tokens."""
-    return bool(generating_task(path))
+    """Whether `path` is named as one of the files that `generate` wrote in its folder."""
+    return Path(path).name.partition(".")[0] in ("train", "dev", "test") and bool(
+        generating_task(path)
+    )
+
+
+def declared_tokens(path: PathLike) -> dict[str, Any]:
+    """The tokens that the description beside a file settles: words for our own, or what a user wrote."""
+    keys = "source_tokens", "target_tokens"
+    if generating_task(path):
+        return dict.fromkeys(keys, "words") if is_generated(path) else {}
+    with suppress(OSError, ValueError, TypeError):
+        document = {} if path == STANDARD_INPUT else json.loads(sidecar_of(path).read_bytes())
+        return {key: document[key] for key in keys if key in document}
+    return {}

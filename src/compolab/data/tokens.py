@@ -37,7 +37,7 @@ _ONLY_IN_IPA = re.compile(
 )
 _NUMBER = re.compile(r"[-+\u2212]?\d+([.,]\d+)?")
 _NUMBERED_SYMBOL = re.compile(r"[A-Za-z]+_?\d+")
-_TAG = re.compile(r"[^\s;,|]+")
+_TAG = re.compile(r"(?:\([^()\s;]*\)|[^\s;,|])+")
 
 _FEW_LABELS, _MOST_LABELS = 20, 100
 
@@ -78,7 +78,7 @@ def tags(text: str) -> Tokens:
     return tuple(sys.intern(f"[{unescape(tag)}]") for tag in _TAG.findall(text))
 
 
-def are_labels(cells: Sequence[str], other_side: Sequence[str] | None) -> bool:
+def _are_labels(cells: Sequence[str], other_side: Sequence[str] | None) -> bool:
     """Whether so few values recur, or answer whole sentences, that they must be classes."""
     distinct = len(set(cells))
     if other_side is None:
@@ -108,7 +108,7 @@ def _is_word_list(rows: Sequence[list[str]]) -> bool:
     return len(words) >= 50 and total < 4 * len(rows) and seen_once > total / 20
 
 
-def guess_unit(cells: Sequence[str], *, labels: bool) -> Unit:
+def _guess_unit(cells: Sequence[str], *, labels: bool) -> Unit:
     """The likeliest unit of a column's cells, none of which is empty."""
     rows = [cell.split() for cell in cells]
     if not rows or any(re.search(f"{ESCAPED_CHARACTER}|{NO_TOKENS}", cell) for cell in cells):
@@ -123,3 +123,25 @@ def guess_unit(cells: Sequence[str], *, labels: bool) -> Unit:
         if 100 * sum(bool(_ONLY_IN_IPA.search(cell)) for cell in cells) > len(cells)
         else "characters"
     )
+
+
+def guess_units(
+    sources: Sequence[str], targets: Sequence[str], *, is_paradigm: bool
+) -> dict[str, Unit]:
+    """The likeliest unit of each side, from cells that are not empty."""
+    # A few rows such as `jump` and `JUMP` are a toy language, and no word list.
+    if (
+        len(targets) <= _FEW_LABELS
+        and all(map(str.isupper, targets))
+        and not any(map(str.isupper, sources))
+    ):
+        is_spelled = any(len(target.split()) > 2 for target in targets) and not any(
+            " " in each for each in sources
+        )
+        if not is_spelled:
+            return {"source": "words", "target": "words"}
+    return {
+        # The lemmas of a paradigm table recur too, and are no labels.
+        "source": _guess_unit(sources, labels=not is_paradigm and _are_labels(sources, None)),
+        "target": _guess_unit(targets, labels=_are_labels(targets, sources)),
+    }

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 from operator import not_
 from pathlib import Path
+from typing import Literal
 
 from pydantic import Field
 
@@ -31,8 +32,10 @@ class AttOptions(Settings):
     """The table of output symbols. Unset, a .osyms or .syms file, or else the input table."""
     epsilon: str | None = None
     """A further spelling of no symbol, such as 0."""
-    acceptor: bool = Field(default=False, exclude_if=not_)
-    """A fourth field is a weight, and not an output."""
+    acceptor: Literal["yes", "no"] | None = None
+    """Whether a fourth field is a weight, and not an output. Unset, it is if all look like weights."""
+    numbered: bool = Field(default=False, exclude_if=not_)
+    """Labels are the symbol tables' numbers, even where they could be its symbols."""
     character_codes: bool = Field(default=False, exclude_if=not_)
     """Labels are the numbers of characters, as pynini prints them."""
 
@@ -63,36 +66,66 @@ def zero_is_epsilon(labels: Collection[str], name: str, options: AttOptions) -> 
     """Without symbol tables, whether these are OpenFst's numbers, of which 0 is no symbol."""
     if options.epsilon or options.character_codes or not all(map(_NUMBER.fullmatch, labels)):
         return False
-    least = min(filter(None, map(int, labels)), default=0)
-    if least > 9:
-        codes = "If they are pynini's characters, pass --character-codes." * (least > 31)
-        notes.warning("%s has numbers for labels, and 0 was read as no symbol. %s", name, codes)
+    # No other symbol so low is a printable character, and no table of digits starts so high.
+    are_codes = min(filter(None, map(int, labels)), default=0) >= ord(" ")
+    if are_codes:
+        notes.warning(
+            "%s has numbers for labels, and 0 was read as no symbol (--epsilon @0@ keeps it). "
+            "If they are pynini's characters, pass --character-codes.",
+            name,
+        )
     elif "0" in labels:
         notes.warning("%s: 0 was read as a symbol. If it means none, pass --epsilon 0.", name)
-    return least > 9
+    return are_codes
+
+
+def _spellings(
+    labels: dict[str, int], table: dict[str, int], name: str, options: AttOptions
+) -> dict[str, str]:
+    """Each label's symbol in the table, whether it is spelled out or numbered."""
+    unknown = [
+        label
+        for label in labels
+        if label not in (*EPSILONS, options.epsilon) and label not in table
+    ]
+    names = {number: symbol for symbol, number in table.items()} | {0: EPSILONS[0]}
+    are_numbers = all(map(_NUMBER.fullmatch, labels))
+    if are_numbers and (unknown or options.numbered):
+        unknown = [label for label in labels if int(label) not in names]
+        if not unknown:
+            return {label: names[int(label)] for label in labels}
+    elif (
+        are_numbers
+        and EPSILONS[0] not in table
+        and any(names.get(int(each), each) != each for each in labels)
+    ):
+        notes.warning(
+            "%s: its labels were read as symbols. If they are the table's numbers, pass --numbered.",
+            name,
+        )
+    if unknown and (are_numbers or options.isymbols or options.osymbols):
+        raise CompolabError(
+            f"{name}, line {labels[unknown[0]]}: the symbol table has no {unknown[0]!r:.40}"
+        )
+    return {label: label for label in labels}
 
 
 def meanings(
     labels: dict[str, int], table: dict[str, int] | None, name: str, options: AttOptions
 ) -> dict[str, str | None]:
     """The symbol of each label, or None for epsilon. `labels` gives the line where each first is."""
-    spellings = {label: label for label in labels}
-    if table is not None and not table.keys() >= labels.keys() - set(EPSILONS):
-        if all(map(_NUMBER.fullmatch, labels)):
-            names = {number: symbol for symbol, number in table.items()}
-            for label, line in labels.items():
-                if int(label) not in names and int(label):
-                    raise CompolabError(
-                        f"{name}, line {line}: the symbol table has no number {label}"
-                    )
-                spellings[label] = names.get(int(label), EPSILONS[0])
-    elif options.character_codes:
+    if options.character_codes:
         for label, line in labels.items():
             if not _NUMBER.fullmatch(label) or int(label) > 0x10FFFF:
                 raise CompolabError(
                     f"{name}, line {line}: {label[:40]!r} is not a character's number"
                 )
         return {label: chr(int(label)) if int(label) else None for label in labels}
+    spellings = (
+        {label: label for label in labels}
+        if table is None
+        else _spellings(labels, table, name, options)
+    )
     is_ours = table is not None and table.get(EPSILONS[0]) == 0
 
     def meaning(spelling: str) -> str | None:

@@ -23,7 +23,7 @@ from compolab.fst.folding import NotDeterministicError, fold
 from compolab.fst.graph import Arc, Graph
 from compolab.fst.transducer import Transducer
 
-_FLAG = re.compile(r"@[PNRDCUE]\..+@|@_(?!SPACE_|TAB_|EPSILON_SYMBOL_|IDENTITY_|UNKNOWN_)[A-Z_]+_@")
+_FLAG = re.compile(r"@[PNRDCUE]\..+@")
 _IDENTITY, _UNKNOWN = "@_IDENTITY_SYMBOL_@", "@_UNKNOWN_SYMBOL_@"
 _WEIGHT = re.compile(r"-?[0-9]+(\.[0-9]+)?(e[-+]?[0-9]+)?|Infinity")
 
@@ -188,7 +188,12 @@ def parse_att(
     """The machine in these lines of AT&T text, with these input and output symbol tables."""
     options, graph = options or AttOptions(), Graph(name)
     rows = _choose_machine(lines, name, options.index)
-    acceptor = options.acceptor or _is_weighted_acceptor(rows, tables[1])
+    acceptor = options.acceptor == "yes"
+    if options.acceptor is None and (acceptor := _is_weighted_acceptor(rows, tables[1])):
+        notes.warning(
+            "%s was read as an acceptor with weights. If those are outputs, pass --acceptor no.",
+            name,
+        )
     _add_arcs(graph, list(_parse(rows, graph, acceptor=acceptor)), tables, options)
     try:
         return fold(graph)
@@ -201,7 +206,7 @@ def read_att(path: PathLike, **options: Any) -> Transducer:
     """Read a machine from AT&T text. The first line's state is the start.
 
     A deterministic machine keeps its states, and any other is made deterministic and minimal.
-    `options` are `index`, `alphabet`, `isymbols`, `osymbols`, `epsilon`, `acceptor` and
+    `options` are `index`, `alphabet`, `isymbols`, `osymbols`, `numbered`, `epsilon`, `acceptor` and
     `character_codes`, as on the command line.
     """
     chosen, lines = AttOptions.parse(options, name_of(path)), read_lines(path)

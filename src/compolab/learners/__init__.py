@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -63,6 +63,18 @@ def learner_class(kind: str | type) -> type[Learner[Any]]:
             unknown_name("learner", str(kind), [*LEARNERS, *installed_learners()]) + hint
         )
     return LEARNERS[kind]
+
+
+def learner_names(learners: str | type | Iterable[str | type]) -> list[str]:
+    """Names by which a study's workers can find these learners."""
+    names = []
+    for each in [learners] if isinstance(learners, str | type) else learners:
+        if isinstance(each, type) and (each.__module__ == "__main__" or "." in each.__qualname__):
+            raise CompolabError(
+                f"a study's workers cannot import {each.__name__}. Define it in a file of its own."
+            )
+        names.append(learner_class(each).kind if isinstance(each, type) else each)
+    return names
 
 
 def make_learner(

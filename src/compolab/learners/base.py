@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
@@ -19,6 +20,7 @@ from compolab.core.settings import Settings
 from compolab.core.symbols import Tokens
 from compolab.core.versions import library_versions
 from compolab.data.dataset import Dataset, Pairs
+from compolab.data.layout import Layout
 from compolab.data.options import ReadOptions
 from compolab.data.tokens import splitter
 from compolab.fst import Transducer
@@ -65,7 +67,8 @@ class Learner(ABC, Generic[SettingsType]):
         self.threads = threads
         self.reading = ReadOptions()
         """The tokens and columns of the training file, which other files and text follow."""
-        self.separator: str | None = None
+        self.layout = Layout()
+        self.source_symbols: Tokens | None = None
         self.checkpoint: Checkpoint | None = None
         """Where a learner that can be resumed keeps its state while it is fitted."""
         self._record: FitRecord | None = None
@@ -87,7 +90,10 @@ class Learner(ABC, Generic[SettingsType]):
         if not train or (dev is not None and not dev):
             raise CompolabError(f"there are no {'dev' if train else 'training'} rows")
         self.reading = train.reading.for_other_files()
-        self.separator = train.separator
+        self.source_symbols = tuple(sorted(set(chain.from_iterable(train.sources))))
+        # A mark that also occurs in sources does not show that a line has columns.
+        is_text = (train.layout.separator or "\t").strip() in "".join(self.source_symbols)
+        self.layout = replace(train.layout, separator=None) if is_text else train.layout
         train, dev = self.hold_out(train, dev)
         self.check(train, dev)
         self._record = self._fit(train, dev, progress)
@@ -112,7 +118,8 @@ class Learner(ABC, Generic[SettingsType]):
             "versions": library_versions(),
             "fit": asdict(self.record),
             "reading": self.reading.as_dict(),
-            "separator": self.separator,
+            "layout": asdict(self.layout),
+            "source_symbols": self.source_symbols,
         }
         if (code := Path(self.kind.rpartition(":")[0])).is_file():
             document["code_sha256"] = file_digest(code)
@@ -125,7 +132,8 @@ class Learner(ABC, Generic[SettingsType]):
         """Become the fitted learner that `save` described in `document`."""
         self._load(folder, document)
         self.reading = ReadOptions.parse(document.get("reading", {}), str(folder / MODEL_FILE))
-        self.separator = document.get("separator")
+        self.layout = Layout(**document.get("layout", {}))
+        self.source_symbols = document.get("source_symbols")
         self._record = FitRecord(**document["fit"])
 
     def require_savable(self) -> None:

@@ -7,11 +7,11 @@ from statistics import fmean
 from typing import NamedTuple
 
 from compolab.analysis.intervals import sign_test
-from compolab.report.groups import Cell, accuracy, gather_cells, machine_of
+from compolab.report.groups import Cell, accuracy, gather_cells, machine_of, unit_of
 from compolab.report.summary import TextTable, plural
-from compolab.studies.store import StudyResults
+from compolab.studies.store import Result, StudyResults
 
-_TIE, _LEVEL, _FEWEST_TO_DECIDE, _MOST_LEARNERS = 0.01, 0.05, 6, 6
+_TIE, _LEVEL, _FEWEST_TO_DECIDE, _MOST_SENTENCES = 0.01, 0.05, 6, 6
 _ALL = "all together"
 
 
@@ -23,6 +23,7 @@ class Comparison(NamedTuple):
     task: str
     gaps: list[float]
     """For each machine, the first's exact match less the second's."""
+    unit: str
 
     @property
     def wins(self) -> tuple[int, int]:
@@ -37,16 +38,26 @@ class Comparison(NamedTuple):
         return "undecided"
 
 
-def _gaps(pairs: Sequence[tuple[Cell, Cell]]) -> list[float]:
-    gaps = defaultdict(list)
+def _observed(run: Result) -> str:
+    """Runs that agree in all of this had the same data and did the same with them."""
+    return str((run.get("data"), run["cell"], run.get("scores", {}) | {"fit_seconds": None}))
+
+
+def _compare(names: tuple[str, str], task: str, pairs: Sequence[tuple[Cell, Cell]]) -> Comparison:
+    """With fixed data, learners without randomness repeat one observation, which counts once."""
+    unit = unit_of(run for cells in pairs for cell in cells for run in (*cell.runs, *cell.failures))
+    gaps, seen = defaultdict(list), set()
     for first, second in pairs:
         others = {run["seed"]: run for run in (*second.runs, *second.failures)}
-        for run in (*first.runs, *first.failures):
-            if other := others.get(run["seed"]):
+        for run in (run for run in (*first.runs, *first.failures) if run["seed"] in others):
+            other = others[run["seed"]]
+            observation = (_observed(run), _observed(other)) if unit == "seed" else None
+            if observation is None or observation not in seen:
+                seen.add(observation)
                 gaps[machine_of(run if "data" in run else other)].append(
                     accuracy(run) - accuracy(other)
                 )
-    return list(map(fmean, gaps.values()))
+    return Comparison(*names, task, list(map(fmean, gaps.values())), unit)
 
 
 def comparisons(stored: StudyResults) -> list[Comparison]:
@@ -61,21 +72,15 @@ def comparisons(stored: StudyResults) -> list[Comparison]:
         if not any(cell.is_baseline for cell in cells.values())
     ]
     found = []
-    for first, second in combinations(
-        (rivals if len(rivals) > 1 else list(learners))[:_MOST_LEARNERS], 2
-    ):
+    for first, second in combinations((rivals if len(rivals) > 1 else list(learners)), 2):
         tasks = {
             task: (cell, learners[second][task])
             for task, cell in learners[first].items()
             if task in learners[second]
         }
         if first in rivals or second in rivals:
-            found += [
-                Comparison(first, second, task, _gaps([cells])) for task, cells in tasks.items()
-            ]
-            found += [Comparison(first, second, _ALL, _gaps(list(tasks.values())))] * (
-                len(tasks) > 1
-            )
+            found += [_compare((first, second), task, [cells]) for task, cells in tasks.items()]
+            found += [_compare((first, second), _ALL, list(tasks.values()))] * (len(tasks) > 1)
     return [each for each in found if each.gaps]
 
 
@@ -84,7 +89,7 @@ def comparison_table(found: Sequence[Comparison]) -> TextTable:
     headings = [
         "learners",
         "task",
-        "machines",
+        "machines" if all(each.unit == "machine" for each in found) else "seeds",
         "first ahead",
         "second ahead",
         "mean gap, points",
@@ -105,11 +110,18 @@ def comparison_table(found: Sequence[Comparison]) -> TextTable:
 
 def comparison_findings(found: Sequence[Comparison]) -> Iterator[str]:
     """A sentence for each two learners, over all that they share."""
-    for each in {(each.first, each.second): each for each in found}.values():
-        too_few = f", as it takes {_FEWEST_TO_DECIDE} machines to decide" * (
+    overall = list({(each.first, each.second): each for each in found}.values())
+    for each in overall if len(overall) <= _MOST_SENTENCES else ():
+        too_few = f", as it takes {_FEWEST_TO_DECIDE} {each.unit}s to decide" * (
             len(each.gaps) < _FEWEST_TO_DECIDE
         )
-        yield (
-            f"Of {plural(len(each.gaps), 'machine')}, {each.first} is ahead on {each.wins[0]:,} and "
-            f"{each.second} on {each.wins[1]:,}: {each.verdict}{too_few}."
+        counted = plural(len(each.gaps), "machine" if each.unit == "machine" else "distinct seed")
+        scope = (
+            "" if each.unit == "machine" or each.verdict == "undecided" else " on this one language"
         )
+        yield (
+            f"Of {counted}, {each.first} is ahead on {each.wins[0]:,} and "
+            f"{each.second} on {each.wins[1]:,}: {each.verdict}{scope}{too_few}."
+        )
+    if len(overall) > _MOST_SENTENCES:
+        yield f"The report compares {len(overall):,} pairs of learners on the same data."

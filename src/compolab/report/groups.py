@@ -1,6 +1,7 @@
 """Runs gathered into cells, which differ only in seed, and cells into series, which a line joins."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
@@ -19,6 +20,11 @@ def accuracy(run: Result) -> float:
 def machine_of(run: Result) -> tuple[str | None, int]:
     """What the runs that are not independent of this one share with it."""
     return run.get("data", {}).get("fingerprint"), run["task_seed"]
+
+
+def unit_of(runs: Iterable[Result]) -> str:
+    """What is counted: machines, or seeds where there is at most one machine."""
+    return "machine" if len({machine_of(run)[0] for run in runs} - {None}) > 1 else "seed"
 
 
 def is_fitted(run: Result) -> bool:

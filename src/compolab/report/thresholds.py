@@ -6,7 +6,7 @@ from typing import Any
 
 from compolab.analysis.intervals import SOLVED
 from compolab.analysis.threshold import Threshold, fit_threshold
-from compolab.report.groups import accuracy, gather_cells, gather_series, machine_of
+from compolab.report.groups import accuracy, gather_cells, gather_series, machine_of, unit_of
 from compolab.report.summary import TextTable, count, plural
 from compolab.studies.store import Result, StudyResults
 
@@ -117,7 +117,13 @@ def threshold_table(found: Sequence[Need]) -> TextTable:
         for need in found
         for statistic, threshold in need.thresholds.items()
     ]
-    headings = ["learner", "coverage", "machines", "examples per transition", "95% interval"]
+    headings = [
+        "learner",
+        "coverage",
+        f"{unit_of(run for need in found for run in need.runs)}s",
+        "examples per transition",
+        "95% interval",
+    ]
     return TextTable(headings, rows, text_columns=2)
 
 
@@ -134,5 +140,5 @@ def threshold_findings(found: Sequence[Need]) -> Iterator[str]:
         rarest = "" if least.value is None else f", or {count(least.value)} for the rarest"
         yield (
             f"{need.name} needs about {count(mean.value)} examples per transition to reach {SOLVED:.0%} "
-            f"(95% interval: {_interval(mean)}, from {plural(mean.machines, 'machine')}){rarest}."
+            f"(95% interval: {_interval(mean)}, from {plural(mean.machines, unit_of(need.runs))}){rarest}."
         )

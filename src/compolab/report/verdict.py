@@ -18,7 +18,7 @@ def _training(audit: dict[str, Any]) -> Iterator[str]:
     if repeats := audit["duplicate_rows"]:
         yield f"Repeats make up {plural(repeats, 'training row')}. They add weight, and no new evidence."
     if against := audit.get("rows_against_machine"):
-        yield f"The machine disagrees with {plural(against, 'row')}, so it may not describe these data."
+        yield f"The machine disagrees with {plural(against, 'row')}, so its coverage may mislead."
     if audit.get("finite_language"):
         yield "The machine is of a finite list, so its coverage overstates how hard the split is."
 
@@ -48,7 +48,7 @@ def _test(audit: dict[str, Any]) -> Iterator[str]:
         yield f"{share(rows)} have a target longer than any in training."
     if rows := audit.get("test_rows_on_uncovered"):
         yield f"{share(rows)} cross a transition that training never does."
-    elif "min_examples" in audit:
+    elif "min_examples" in audit and not audit["rows_against_machine"]:
         yield (
             "Every transition that the test rows cross is trained. The rarest in the machine has "
             f"{count(audit['min_examples'])} examples."

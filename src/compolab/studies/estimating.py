@@ -8,6 +8,7 @@ from dataclasses import replace
 from statistics import fmean
 from typing import NamedTuple
 
+from compolab.core.errors import notes
 from compolab.studies.engine import Where, plain_request, refusal
 from compolab.studies.plan import Run
 from compolab.studies.running.local import LocalExecutor, usable_cores
@@ -57,9 +58,14 @@ def estimate(pending: Sequence[Run], where: Where) -> Duration:
             run = probes[run_id]
             if "fatal" in message or ("refusal" in message and run.seed == 0):
                 raise refusal(run, message.get("fatal") or message["refusal"])
-            if message.keys() & {"seconds", "outcome"}:
+            reason = message.get("outcome", {}).get("error", "")
+            if "seconds" in message or "time limit" in reason:
                 seconds[run.label].append(message.get("seconds", _MOST_PROBE_SECONDS))
-                is_lower_bound |= "outcome" in message
+                is_lower_bound |= bool(reason)
+            elif reason:
+                notes.warning(
+                    "The run %s would fail, and is left out of the estimate: %s", run.name, reason
+                )
     means = {label: fmean(measured) for label, measured in seconds.items()}
     work = sum(mean * len(by_learner[label]) for label, mean in means.items())
     if where.cluster is not None:

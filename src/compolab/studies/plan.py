@@ -134,7 +134,21 @@ def _learners(
         if wanted in (task["kind"], label_of(task)):
             own_cell = _without(cell, *(f"learner.{name}" for name in foreign))
             described = {"kind": learner.kind, **_without(settings[0].as_dict(), *grid)}
-            yield label_of(table), described | ({"grid": grid} if grid else {}), own_cell
+            yield (
+                label_of(table),
+                _storable(described | ({"grid": grid} if grid else {}), owner),
+                own_cell,
+            )
+
+
+def _storable(settings: dict[str, Any], owner: str) -> dict[str, Any]:
+    try:
+        json.dumps(settings, allow_nan=False)
+    except (TypeError, ValueError):
+        raise CompolabError(
+            f"{owner}: settings must be text, finite numbers, switches or lists of these"
+        ) from None
+    return settings
 
 
 def _grid(table: Mapping[str, Any], owner: str) -> dict[str, list[Any]]:

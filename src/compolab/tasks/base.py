@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from pydantic import Field, field_validator
 
 from compolab.analysis.coverage import describe_machine, measure_coverage
-from compolab.core.errors import CompolabError, unknown_name
+from compolab.core.errors import CompolabError, notes, unknown_name
 from compolab.core.files import PathLike, format_json, write_new_files
 from compolab.core.seeds import stream
 from compolab.core.settings import Settings
@@ -56,6 +56,13 @@ class Task(SplitSettings):
         data = self._generate(seed)
         if self.train_rows is None:
             return data
+        if self.split in ("length-matched", "unseen-pairs", "starved") and self.train_rows < len(
+            data.train
+        ):
+            notes.warning(
+                "train_rows thins the rows after the split %s, whose coverage may then not hold.",
+                self.split,
+            )
         order = stream(seed, "training rows").permutation(len(data.train)).tolist()
         train = data.train.select(sorted(order[: self.train_rows]))
         trained, (fewest, most) = set(train.sources), _DEV_ROWS

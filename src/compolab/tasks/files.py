@@ -6,10 +6,11 @@ from typing import Self
 
 from pydantic import model_validator
 
-from compolab.core.errors import CompolabError
+from compolab.core.errors import CompolabError, notes
 from compolab.core.files import PathLike
 from compolab.data.dataset import Dataset
 from compolab.data.formats.lines import parallel_files
+from compolab.data.layout import Layout
 from compolab.data.options import ReadOptions
 from compolab.data.reading import read_dataset
 from compolab.data.sidecar import generating_task, sidecar_of
@@ -21,9 +22,11 @@ from compolab.tasks import TASKS
 from compolab.tasks.base import Task, TaskData
 
 
-def read_rows(path: PathLike, options: ReadOptions | None = None) -> Dataset:
+def read_rows(
+    path: PathLike, options: ReadOptions | None = None, like: Layout | None = None
+) -> Dataset:
     """Read pairs. If a task with several right targets made them, they know the others."""
-    data, settings = read_dataset(path, options), generating_task(path)
+    data, settings = read_dataset(path, options, like), generating_task(path)
     if (kind := settings.pop("kind", None)) not in list(TASKS):
         return data
     return replace(data, inverse=TASKS[kind].parse(settings, str(sidecar_of(path))).inverse())
@@ -39,14 +42,14 @@ def require_targets(data: Dataset) -> Dataset:
     return data
 
 
-class Files(Task, ReadOptions):
+class Files(Task, ReadOptions, AttOptions):
     """Your own pairs, from files in any format that compolab reads.
 
     Given one file, each seed splits it anew. Given a test file too, the seeds share that split.
     """
 
     kind = "files"
-    file_settings = ("train", "test", "dev", "reference")
+    file_settings = ("train", "test", "dev", "reference", "isymbols", "osymbols")
 
     train: str
     """The training pairs, or all pairs if there is no test file."""
@@ -74,13 +77,24 @@ class Files(Task, ReadOptions):
 
     def machine(self, seed: int) -> Transducer | None:
         """The reference machine, if one was given."""
-        return None if self.reference is None else read_att(self.reference)
+        return (
+            None
+            if self.reference is None
+            else read_att(self.reference, **self.part(AttOptions).as_dict())
+        )
 
     def _generate(self, seed: int) -> TaskData:
         """Read the files, the others as the training file was."""
         train, machine = read_rows(self.train, self.part(ReadOptions)), self.machine(seed)
+        if machine and (
+            against := sum(machine.apply(source) != target for source, target in train)
+        ):
+            problem = f"{self.reference} disagrees with {against:,} rows of {self.train}"
+            if 2 * against > len(train):
+                raise CompolabError(f"{problem}, which is most, so it is not their machine")
+            notes.warning("%s.", problem)
         test, dev = (
-            None if path is None else require_targets(read_rows(path, train.reading))
+            None if path is None else require_targets(read_rows(path, train.reading, train.layout))
             for path in (self.test, self.dev)
         )
         split = (

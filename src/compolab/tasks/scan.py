@@ -95,7 +95,18 @@ class Scan(Task):
             raise ValueError(f"size is {self.size:,}, and there are {self.grammar.size:,} commands")
         if self.longest_trained and not self.split.startswith("length"):
             raise ValueError(f"longest_trained is for the length splits, and this is {self.split}")
+        is_fixed = self.split in (*_ADDED, *_TEMPLATES) or (
+            self.split.startswith("length") and self._longest
+        )
+        if is_fixed and self.test_share != Task.model_fields["test_share"].default:
+            raise ValueError(
+                f"the split {self.split} has a rule of its own here, and takes no test_share"
+            )
         return self
+
+    @property
+    def _longest(self) -> int | None:
+        return self.longest_trained or (_LONGEST_TRAINED if self.conjunctions == 1 else None)
 
     @property
     def grammar(self) -> Grammar:
@@ -124,8 +135,7 @@ class Scan(Task):
         return Split(*sides, {"rows_left_out": len(left_out)})
 
     def _split(self, data: Dataset, machine: Transducer, seed: int) -> Split:
-        longest = self.longest_trained or (_LONGEST_TRAINED if self.conjunctions == 1 else None)
-        request = Request(data, self, seed, machine, longest_trained=longest)
+        request = Request(data, self, seed, machine, longest_trained=self._longest)
         if self.split in _ADDED:
             split = self._add_phrase(data)
         elif self.split in _TEMPLATES:

@@ -1,6 +1,6 @@
 """The file formats. `read_table` tells them apart by their contents, and gives rows of text."""
 
-from compolab.core.errors import CompolabError
+from compolab.core.errors import CompolabError, notes
 from compolab.core.files import PathLike
 from compolab.core.text import name_of, read_bytes, split_lines, suffix_of
 from compolab.data.formats import workbook
@@ -38,22 +38,31 @@ def read_table(
     number, first = next(
         ((number, line) for number, line in enumerate(lines, 1) if line.strip()), (0, "")
     )
+    suffix = suffix_of(path)
+    if options.separator:
+        return delimited_table(lines, name, options.separator)
     if is_scan(first, sources_only=one_column):
         return scan_table(lines, name, sources_only=one_column)
-    if suffix_of(path) in (".jsonl", ".ndjson", ".json") or (
+    if suffix in (".jsonl", ".ndjson", ".json") or (
         is_json(first) and (not one_column or '"' in first)
     ):
         return json_table(lines, name)
-    surely = one_column and suffix_of(path) != ".csv"
-    separator = options.separator or find_separator(lines, name, surely=surely)
-    if one_column and separator in (None, " ") and not options.separator:
+    # Half of a pair of files, or a plain list, has commas and spaces as text.
+    surely = suffix != ".csv" and (one_column or bool(missing_partner(path)))
+    separator = find_separator(lines, name, surely=surely)
+    if one_column and separator in (None, " "):
         is_usual = usual_separator and all(
             usual_separator in line for line in lines if line.strip()
         )
         separator = usual_separator if is_usual else "\t"
+    elif separator == " ":
+        notes.warning("%s has two words on every line, which were taken as its columns.", name)
     if separator is None:
+        advice = (
+            " --separator names another. A blind file cannot be scored, but `predict` takes it."
+        )
         raise CompolabError(
             f"{name}, line {number}: expected a source and a target, but no tab, comma or "
-            f"semicolon divides {first[:60]!r}.{missing_partner(path) or ' --separator names another.'}"
+            f"semicolon divides {first[:60]!r}.{missing_partner(path) or advice}"
         )
     return delimited_table(lines, name, separator)

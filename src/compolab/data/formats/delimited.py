@@ -15,7 +15,7 @@ from compolab.data.header import is_header
 
 _PUNCTUATION = (",", ";", "|")
 _ARROWS = (" ||| ", " -> ", " => ", " → ")
-_SAMPLE, _MOST_LINES_IN_A_ROW = 200, 20
+_SAMPLE, _MOST_LINES_IN_A_ROW = 200, 100
 _DECLARED = re.compile(r"sep=(.)")
 
 
@@ -48,15 +48,16 @@ def _cells(line: str, separator: str) -> list[str]:
 def _joined(lines: Sequence[str], first: int, separator: str) -> tuple[list[str], int] | None:
     """The cells of a row with a line break inside quotes, and how many lines it takes."""
     parts = [_cells(lines[first], separator)]
-    if not any(re.match(r' *"(?! )', cell) and cell.count('"') % 2 for cell in parts[0]):
+    if not any(re.match(r' *"\S', cell) and cell.count('"') % 2 for cell in parts[0]):
         return None
     for last in range(first + 1, min(len(lines), first + _MOST_LINES_IN_A_ROW)):
         parts.append(_cells(lines[last], separator))
         if '"' in lines[last]:
             text = "\n".join(lines[first : last + 1])
             found = _cell_pattern(separator).findall(separator + text)
-            # Lines that are whole rows by themselves stay so.
-            if not any("\n" in plain for _, plain in found) and min(map(len, parts)) < len(found):
+            # Between tabs quoting is rare, so lines that are whole rows by themselves stay so.
+            are_rows = separator == "\t" and min(map(len, parts)) >= len(found)
+            if not (are_rows or any("\n" in plain for _, plain in found)):
                 return _cells(text, separator), last - first + 1
     return None
 

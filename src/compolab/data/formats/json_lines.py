@@ -1,6 +1,7 @@
-"""JSON Lines: an object, or an array, on each line."""
+"""JSON: a record on each line, or one array of them. A record is an object or an array."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -9,67 +10,105 @@ from compolab.core.symbols import format_tokens
 from compolab.data.formats.table import Row, Table
 
 # A number is a token, and keeps its spelling.
-_parse = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).decode
+_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
+_BETWEEN_RECORDS = re.compile(r"[\s,]*")
+
+_Records = Iterator[tuple[int, Any]]
+
+
+def _value(text: str) -> Any:
+    try:
+        return _DECODER.decode(text)
+    except (ValueError, RecursionError):
+        return None
 
 
 def is_json(line: str) -> bool:
     """Whether a file that begins with this line is JSON, and not pairs that have brackets."""
-    try:
-        record = _parse(line)
-    except (ValueError, RecursionError):
-        return False
-    return isinstance(record, dict | list) and bool(record)
+    record = _value(line)
+    return line.strip() == "[" or bool(
+        record and (isinstance(record, dict) or (isinstance(record, list) and "\t" not in line))
+    )
 
 
-def _record(line: str, number: int, name: str) -> dict[str, Any]:
-    try:
-        record = _parse(line)
-    except (ValueError, RecursionError) as error:
-        reason = (
-            error.msg.lower() if isinstance(error, json.JSONDecodeError) else "too deeply nested"
-        )
-        raise CompolabError(
-            f"{name}, line {number}: expected one JSON object on each line ({reason})"
-        ) from None
+def _by_line(lines: Sequence[str], name: str) -> _Records:
+    for number, line in enumerate(lines, 1):
+        try:
+            yield number, _DECODER.decode(line) if line.strip() else []
+        except (ValueError, RecursionError) as error:
+            reason = getattr(error, "msg", "too deeply nested").lower()
+            raise CompolabError(
+                f"{name}, line {number}: expected one JSON object on each line ({reason})"
+            ) from None
+
+
+def _in_array(text: str) -> _Records:
+    """The records of a valid array, each with the line on which it starts."""
+    place, counted, line = text.index("[") + 1, 0, 1
+    while text[(place := _BETWEEN_RECORDS.match(text, place).end())] != "]":  # type: ignore[union-attr]
+        line, counted = line + text.count("\n", counted, place), place
+        record, place = _DECODER.raw_decode(text, place)
+        yield line, record
+
+
+def _records(lines: Sequence[str], name: str) -> _Records:
+    written = [line for line in lines if line.strip()]
+    whole = _value("\n".join(lines)) if written and written[0].lstrip().startswith("[") else None
+    # One line with two lists is one pair whose sides are already split, unless its name says JSON.
+    is_pair = (
+        len(written) == 1
+        and isinstance(whole, list)
+        and len(whole) == 2
+        and isinstance(whole[0], list)
+    )
+    if (
+        whole
+        and all(isinstance(each, dict | list) for each in whole)
+        and (not is_pair or name.lower().endswith(".json"))
+    ):
+        return _in_array("\n".join(lines))
+    return _by_line(lines, name)
+
+
+def _fields(record: Any, line: int, table: Table) -> dict[str, Any]:
+    """An object within the record, as in {"translation": {"en": …}}, gives its keys to the record."""
     if isinstance(record, list):
         return {str(place): value for place, value in enumerate(record, 1)}
     if not isinstance(record, dict):
-        raise CompolabError(f"{name}, line {number}: expected a JSON object, found {line[:40]!r}")
+        raise table.error(line, f"expected a JSON object, found {record!r:.40}")
+    if len(record) == 1 and isinstance(inner := next(iter(record.values())), dict):
+        return inner
     return record
 
 
-def json_table(lines: Sequence[str], name: str) -> Table:
-    """The first object's keys are the columns. A list of strings is a cell that is already split."""
-    records = (
-        (number, _record(line, number, name) if line.strip() else None)
-        for number, line in enumerate(lines, 1)
-    )
-    first = next(
-        ((number, line) for number, line in enumerate(lines, 1) if line.strip()), (1, "{}")
-    )
-    names = list(_record(first[1], first[0], name))
+def _cell(value: Any, column: int, line: int, table: Table) -> str:
+    if isinstance(value, list) and all(isinstance(token, str) and token for token in value):
+        table.listed.add(column)
+        return format_tokens(value)
+    if isinstance(value, dict | list):
+        problem = (
+            f"{(table.names or [])[column]!r} is missing, or is neither text nor a list of tokens"
+        )
+        table.unreadable.setdefault(column, (line, problem))
+    return json.dumps(value) if isinstance(value, bool) else ""
 
-    def cell(record: dict[str, Any], column: int) -> str | None:
-        if isinstance(value := record.get(names[column], {}), str):
-            return value
-        if isinstance(value, list) and all(isinstance(token, str) and token for token in value):
-            table.listed.add(column)
-            return format_tokens(value)
-        if isinstance(value, bool):
-            return json.dumps(value)
-        return "" if value is None else None
+
+def json_table(lines: Sequence[str], name: str) -> Table:
+    """The first record's keys become the columns as it is read. A list of strings is already split."""
+    names: list[str] = []
 
     def rows() -> Iterator[Row]:
-        for number, record in records:
-            cells = [cell(record, column) for column in range(len(names))] if record else []
-            for column in (
-                (column for column, text in enumerate(cells) if text is None)
-                if None in cells
-                else ()
-            ):
-                problem = f"{names[column]!r} is missing, or is neither text nor a list of tokens"
-                table.unreadable.setdefault(column, (number, problem))
-            yield number, [text or "" for text in cells]
+        for line, record in _records(lines, name):
+            fields = _fields(record, line, table)
+            names.extend(() if names else fields)
+            values = (fields.get(key, {}) for key in (names if fields else ()))
+            yield (
+                line,
+                [
+                    value if isinstance(value, str) else _cell(value, column, line, table)
+                    for column, value in enumerate(values)
+                ],
+            )
 
     table = Table(name, rows(), names)
     return table

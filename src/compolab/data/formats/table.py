@@ -1,6 +1,6 @@
 """What every format is read into."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from compolab.core.errors import CompolabError
@@ -18,6 +18,8 @@ class Table:
     names: list[str] | None = None
     """The columns' names, where the format itself gives them. Otherwise a row may be a header."""
     separator: str | None = None
+    margin: int = 0
+    """How many empty columns stand before a sheet's table."""
     listed: set[int] = field(default_factory=set)
     """The columns that the file had already split into tokens, as far as it has been read."""
     unreadable: dict[int, tuple[int, str]] = field(default_factory=dict)
@@ -26,6 +28,11 @@ class Table:
     def error(self, line: int, problem: str) -> CompolabError:
         """The error for one line."""
         return CompolabError(f"{self.name}, line {line}: {problem}")
+
+    def require_readable(self, columns: Iterable[int]) -> None:
+        """Once all rows are read, refuse a cell of these columns that was not text."""
+        if problems := [self.unreadable[column] for column in columns if column in self.unreadable]:
+            raise self.error(*min(problems))
 
 
 def filled(cells: list[str]) -> int:

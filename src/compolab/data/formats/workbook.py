@@ -7,6 +7,8 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date, time, timedelta
+from itertools import takewhile
+from operator import not_
 from typing import Any
 
 from compolab.core import limits
@@ -91,27 +93,16 @@ def workbook_table(content: bytes, name: str, sheet: str | None, *, one_column: 
         titles = [each.title for each in book.worksheets]
         if sheet is not None and sheet not in titles:
             raise CompolabError(f"{name}: {unknown_name('sheet', sheet, titles)}")
+        rows: list[Row] = []
         for title in titles if sheet is None else [sheet]:
             table.unreadable = {}
             rows = _read_sheet(content, title, table)
             # A cover sheet has no row with two cells.
-            if rows and (
-                sheet
-                or title == titles[-1]
-                or any(len(cells) > 1 for _, cells in rows)
-                or one_column
-            ):
+            if any(len(cells) > (not one_column) for _, cells in rows):
                 if sheet is None and len(titles) > 1:
                     notes.warning("%s: the sheet %r was read. --sheet picks another.", name, title)
-                width = max(len(cells) for _, cells in rows)
-                margin = min(
-                    next(place for place, cell in enumerate(cells) if cell.strip())
-                    for _, cells in rows
-                    if cells
-                )
-                table.unreadable = {
-                    column - margin: where for column, where in table.unreadable.items()
-                }
-                table.rows = ((line, (cells + [""] * width)[margin:width]) for line, cells in rows)
                 break
+    width = max((len(cells) for _, cells in rows), default=0)
+    table.margin = min((len(list(takewhile(not_, cells))) for _, cells in rows if cells), default=0)
+    table.rows = ((line, (cells + [""] * width)[:width]) for line, cells in rows)
     return table

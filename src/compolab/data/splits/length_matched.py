@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from compolab.analysis.coverage import measure_coverage
 from compolab.core.errors import notes
-from compolab.core.symbols import Pair
+from compolab.core.symbols import Pair, format_tokens
 from compolab.data.dataset import Dataset
 from compolab.data.splits.plain import length_split, random_split, split_at_random
 from compolab.data.splits.request import Request, Split
@@ -65,6 +65,10 @@ def _short_rows(request: Request, by_length: Split, like: Dataset) -> Iterator[P
 def length_matched_split(request: Request) -> Split:
     """As length, with short rows added until the rarest transition is as well covered as in random."""
     by_length = length_split(request)
+    if both := set(by_length.train.sources).intersection(by_length.test.sources):
+        raise request.refusal(
+            f"the source {format_tokens(min(both))!r} has both a short and a long target"
+        )
     if request.settings.move_long is not None:
         return _move_long(request, by_length, request.settings.move_long)
     added = Dataset(tuple(_short_rows(request, by_length, like=random_split(request).train)))

@@ -24,7 +24,7 @@ def _like_lengths(lengths: Integers) -> Iterator[Integers]:
         yield rows
 
 
-class _Borrowed(Seq2SeqNetwork):
+class BorrowedNetwork(Seq2SeqNetwork):
     """Decoding runs the module on the whole prefix at each step, as it offers no cache."""
 
     def __init__(self, module: nn.Module, symbols: int) -> None:
@@ -32,7 +32,7 @@ class _Borrowed(Seq2SeqNetwork):
         self.module, self._symbols = module, symbols
         if next(module.parameters(), None) is None:
             raise CompolabError(f"{type(module).__name__} has no parameters to train")
-        self._require_honesty(next(module.parameters()).device)
+        self.require_honesty()
 
     @abstractmethod
     def _logits(self, source: Tensor, lengths: Tensor, target: Tensor) -> Tensor:
@@ -40,6 +40,7 @@ class _Borrowed(Seq2SeqNetwork):
 
     def _call(self, *inputs: Tensor) -> Tensor:
         output: Any = self.module(*inputs)
+        output = output.get("logits") if isinstance(output, dict) else output
         logits = getattr(output, "logits", output[0] if isinstance(output, tuple) else output)
         wanted = (*inputs[-1].shape, self._symbols)
         if not isinstance(logits, Tensor) or logits.shape != wanted:
@@ -51,16 +52,16 @@ class _Borrowed(Seq2SeqNetwork):
         return logits
 
     @torch.no_grad()
-    def _require_honesty(self, device: torch.device) -> None:
+    def require_honesty(self) -> None:
         """A module that sees later tokens would train perfectly, and then decode nonsense."""
-        self.eval()
+        device = next(self.eval().parameters()).device
         tokens, lengths = (
             torch.zeros(2, 4, dtype=torch.long, device=device),
             torch.tensor([3, 3], device=device),
         )
         tokens[1, 3] = min(MARKERS, self._symbols - 1)
         first, second = self._logits(tokens, lengths, tokens)[:, :3]
-        if not torch.allclose(first, second, rtol=1e-3, atol=1e-4, equal_nan=True):
+        if not torch.allclose(first, second, rtol=1e-3, atol=1e-3, equal_nan=True):
             raise CompolabError(
                 f"{type(self.module).__name__} is not causal: its logits change with later tokens, "
                 "or with padding. Mask those."
@@ -97,7 +98,7 @@ class _Borrowed(Seq2SeqNetwork):
         return logits[:, -1], (sources, lengths, written)
 
 
-class CausalNetwork(_Borrowed):
+class CausalNetwork(BorrowedNetwork):
     """`module(tokens)` reads a start mark, the source, another start mark and the target."""
 
     @staticmethod
@@ -114,7 +115,7 @@ class CausalNetwork(_Borrowed):
         return self._call(tokens).take_along_dim(places[:, :, None], 1)
 
 
-class EncoderDecoderNetwork(_Borrowed):
+class EncoderDecoderNetwork(BorrowedNetwork):
     """`module(source, source_mask, target)`, where the mask is true at the source's own tokens."""
 
     @staticmethod

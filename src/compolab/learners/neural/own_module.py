@@ -8,12 +8,16 @@ from compolab.core.progress import Progress
 from compolab.core.symbols import Tokens
 from compolab.data.dataset import Dataset
 from compolab.learners.base import FitRecord
-from compolab.learners.neural.module_networks import CausalNetwork, EncoderDecoderNetwork
+from compolab.learners.neural.module_networks import (
+    BorrowedNetwork,
+    CausalNetwork,
+    EncoderDecoderNetwork,
+)
 from compolab.learners.neural.seq2seq import Seq2SeqNetwork
 from compolab.learners.neural.seq2seq_learner import Seq2SeqLearner
 from compolab.learners.neural.settings import Seq2SeqSettings
 from compolab.learners.neural.vocabulary import MARKERS, Vocabulary
-from compolab.learners.own.calling import construct, parameters_of, settings_of, users_code
+from compolab.learners.own.calling import construct, parameters_of, seeded, settings_of, users_code
 
 _TRAINING = {
     "steps": 2000,
@@ -29,8 +33,9 @@ _SUPPLIED = ("seed", "device", "symbols")
 class ModuleLearner(Seq2SeqLearner[Seq2SeqSettings]):
     """Both sides share one vocabulary, whose size is the constructor's first argument."""
 
+    network: BorrowedNetwork
     own: ClassVar[type]
-    wrapper: ClassVar[type[CausalNetwork | EncoderDecoderNetwork]]
+    wrapper: ClassVar[type[CausalNetwork] | type[EncoderDecoderNetwork]]
 
     def prepare(self) -> None:
         """PyTorch came with the module, and a pretrained one is too dear to build twice."""
@@ -49,17 +54,20 @@ class ModuleLearner(Seq2SeqLearner[Seq2SeqSettings]):
         from compolab.learners.neural.runtime import choose_device
 
         offered = {
+            parameters_of(self.own)[0].name: source_symbols,
             "seed": self.seed,
             "device": str(choose_device(self.device)),
             "symbols": [""] * MARKERS + self._source_vocabulary.symbols,
         }
         with users_code(self.kind):
-            module = construct(self.own, self.settings, source_symbols, offered=offered)
+            module = construct(self.own, self.settings, Seq2SeqSettings, offered)
             return self.wrapper(module, source_symbols)
 
     def _fit(self, train: Dataset, dev: Dataset | None, progress: Progress) -> FitRecord:
-        with users_code(self.kind):
-            return super()._fit(train, dev, progress)
+        with users_code(self.kind), seeded(self.seed):
+            record = super()._fit(train, dev, progress)
+            self.network.require_honesty()  # weights that start at zero hide a leak
+        return record
 
     def _predict(self, sources: list[Tokens]) -> list[Tokens | None]:
         with users_code(self.kind):
@@ -73,7 +81,7 @@ def module_learner(own: Any, kind: str) -> type[ModuleLearner]:
         for each in list(inspect.signature(own.forward).parameters.values())[1:]
         if each.default is each.empty and each.kind is each.POSITIONAL_OR_KEYWORD
     ]
-    wrapper = {1: CausalNetwork, 3: EncoderDecoderNetwork}.get(len(inputs))
+    wrapper = {0: CausalNetwork, 1: CausalNetwork, 3: EncoderDecoderNetwork}.get(len(inputs))
     if wrapper is None or not parameters_of(own):
         raise CompolabError(
             f"{kind}: a module needs __init__(vocabulary_size, …), and either forward(tokens) or "

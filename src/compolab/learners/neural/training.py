@@ -102,7 +102,10 @@ def train_network(
 ) -> FitRecord:
     """Train `network` in place with Adam, on batches drawn by `random`, and leave it in eval mode."""
     parameters = list(network.parameters())
-    optimizer = torch.optim.AdamW(parameters, weight_decay=settings.weight_decay, fused=True)
+    are_real = all(
+        weight.is_floating_point() for weight in parameters
+    )  # some state-space models' are not
+    optimizer = torch.optim.AdamW(parameters, weight_decay=settings.weight_decay, fused=are_real)
     state = TrainingState(network, optimizer)
     if checkpoint and checkpoint.state:
         state.restore(checkpoint.state)

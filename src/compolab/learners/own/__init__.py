@@ -5,6 +5,7 @@ from typing import Any
 
 from compolab.core.errors import CompolabError
 from compolab.learners.base import Learner
+from compolab.learners.own.calling import TORCH_MODULE
 from compolab.learners.own.plain import plain_learner
 
 
@@ -13,7 +14,7 @@ def adapt(own: type, kind: str) -> type[Learner[Any]]:
     """The learner called `kind` that stands for a user's class."""
     if all(callable(getattr(own, method, None)) for method in ("fit", "predict")):
         return plain_learner(own, kind)
-    if any(base.__module__ == "torch.nn.modules.module" for base in own.__mro__):
+    if any(base.__module__ == TORCH_MODULE for base in own.__mro__):
         from compolab.learners.neural.own_module import module_learner
 
         return module_learner(own, kind)

@@ -1,6 +1,8 @@
 """Calling a user's class: its constructor's parameters as settings, and its errors as ours."""
 
 import inspect
+import math
+import random
 import sys
 import sysconfig
 import traceback
@@ -9,6 +11,7 @@ from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 from pydantic import ConfigDict, Field, create_model
 
 from compolab.core.errors import CompolabError
@@ -16,6 +19,9 @@ from compolab.core.settings import Settings
 
 _Model = TypeVar("_Model", bound=Settings)
 
+TORCH_MODULE = "torch.nn.modules.module"
+
+_STUDY_KEYS = ("kind", "label", "task", "grid")
 _SIMPLE = {"int": int, "float": float, "str": str, "bool": bool}
 _LIBRARIES = (
     "<",
@@ -39,34 +45,74 @@ def users_code(kind: str) -> Iterator[None]:
         raise CompolabError(f"{place}: {type(error).__name__}: {error}") from error
 
 
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed the global generators that a learner may draw from, so that the order of runs cannot matter."""
+    states = random.getstate(), np.random.get_state()
+    random.seed(seed)
+    np.random.seed(seed % 2**32)
+    try:
+        yield
+    finally:
+        random.setstate(states[0])
+        np.random.set_state(states[1])
+
+
 def parameters_of(own: type) -> list[inspect.Parameter]:
-    """Those of the constructor, without `self`."""
+    """Those of the constructor."""
     constructor = inspect.getattr_static(own, "__init__")
-    if constructor is object.__init__ or constructor.__module__ == "torch.nn.modules.module":
+    if getattr(constructor, "__module__", TORCH_MODULE) == TORCH_MODULE:  # `object`'s has no module
         return []
-    return list(inspect.signature(constructor).parameters.values())[1:]
+    return list(inspect.signature(own).parameters.values())
+
+
+def takes(own: type, name: str) -> bool:
+    """Whether the constructor names this parameter, or hands its keywords to a base class that does."""
+    for each in own.__mro__:
+        parameters = parameters_of(each)
+        if any(parameter.name == name for parameter in parameters):
+            return True
+        if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
+            break
+    return False
+
+
+def setting_name(parameter: str, base: type[Settings]) -> str:
+    """A parameter's name, with `own_` before it where that means something to us already."""
+    is_taken = parameter in (*_STUDY_KEYS, *base.model_fields) or hasattr(base, parameter)
+    return f"own_{parameter.lstrip('_')}" if is_taken or parameter.startswith("_") else parameter
+
+
+def _is_plain(default: Any) -> bool:
+    """Any other default is left to the constructor, as JSON cannot hold it."""
+    return isinstance(default, int | str) or (isinstance(default, float) and math.isfinite(default))
 
 
 def settings_of(own: type, base: type[_Model], supplied: Collection[str]) -> type[_Model]:
     """`base`, with a setting for each parameter that is not `supplied` by us."""
     fields: dict[str, Any] = {}
+    parent = base
     for parameter in parameters_of(own):
         if parameter.kind is parameter.VAR_KEYWORD:
-            base = type(base.__name__, (base,), {"model_config": ConfigDict(extra="allow")})
+            parent = type(base.__name__, (base,), {"model_config": ConfigDict(extra="allow")})
         elif parameter.kind is not parameter.VAR_POSITIONAL and parameter.name not in supplied:
-            default = ... if parameter.default is parameter.empty else parameter.default
-            # A default that JSON cannot hold is left to the constructor.
-            is_plain = default is ... or isinstance(default, tuple(_SIMPLE.values()))
+            is_required = parameter.default is parameter.empty
+            default = parameter.default if _is_plain(parameter.default) else None
             annotation = getattr(parameter.annotation, "__name__", parameter.annotation)
-            kind = _SIMPLE.get(str(annotation), Any) if is_plain else Any
-            if default is ... and parameter.name in base.model_fields:
-                continue
-            fields[parameter.name] = kind, Field(default if is_plain else None, description="")
-    return create_model(f"{own.__name__}Settings", __base__=base, **fields)
+            kind = _SIMPLE.get(str(annotation), Any) if is_required or default is not None else Any
+            field = Field(... if is_required else default, description="")
+            fields[setting_name(parameter.name, base)] = kind, field
+    return create_model(f"{own.__name__}Settings", __base__=parent, **fields)
 
 
-def construct(own: type, settings: Settings, *first: Any, offered: Mapping[str, Any]) -> Any:
-    """An instance, given its settings and whichever of `offered` its constructor names."""
-    names = {parameter.name for parameter in parameters_of(own)} | set(settings.model_extra or ())
-    given = {name: value for name, value in [*settings, *offered.items()] if value is not None}
-    return own(*first, **{name: value for name, value in given.items() if name in names})
+def construct(
+    own: type, settings: Settings, base: type[Settings], offered: Mapping[str, Any]
+) -> Any:
+    """An instance, given those settings that are its own, and whichever of `offered` it takes."""
+    arguments = dict(settings.model_extra or {})
+    for parameter in parameters_of(own):
+        if (name := setting_name(parameter.name, base)) in type(settings).model_fields:
+            value = getattr(settings, name)
+            if value is not None or _is_plain(parameter.default):
+                arguments[parameter.name] = value
+    return own(**arguments | {name: value for name, value in offered.items() if takes(own, name)})

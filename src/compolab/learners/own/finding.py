@@ -1,6 +1,7 @@
 """Finding and importing what `file.py:Class`, `module:Class` or an entry point names."""
 
 import hashlib
+import os
 import sys
 import sysconfig
 from functools import cache
@@ -18,6 +19,7 @@ from compolab.learners.own.neighbours import neighbours_of
 
 _added_to_path: list[str] = []
 _imported_neighbours: set[str] = set()
+_versions: dict[str, str] = {}
 
 
 class Code(NamedTuple):
@@ -68,11 +70,18 @@ def search_path() -> list[str]:
 
 def _import_file(path: Path, kind: str) -> ModuleType:
     """Run the file once for each version of it and of its neighbours, leaving no stale bytecode."""
-    neighbours = neighbours_of(path)
+    neighbours = neighbours_of(path.parent, [path])
     version = " ".join((str(path), *map(file_digest, (path, *neighbours.values()))))
-    name = f"{path.stem}_{hashlib.sha256(version.encode(errors='replace')).hexdigest()[:12]}"
     _search_only(path.parent)
-    if name in sys.modules:
+    invalidate_caches()
+    # Under its own name, the file's classes can be found by the processes that it starts.
+    name = path.stem
+    is_free = name.isidentifier() and (
+        name in _versions
+        or (name not in sys.modules and getattr(find_spec(name), "origin", None) == str(path))
+    )
+    name = name if is_free else f"{name}_{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
+    if _versions.get(name) == version and name in sys.modules:
         return sys.modules[name]
     for earlier in _imported_neighbours & neighbours.keys():
         sys.modules.pop(earlier, None)
@@ -81,7 +90,6 @@ def _import_file(path: Path, kind: str) -> ModuleType:
     module.__file__, writing = str(path), sys.dont_write_bytecode
     try:
         sys.dont_write_bytecode = True
-        invalidate_caches()
         with users_code(kind):
             exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
     except BaseException:
@@ -89,6 +97,7 @@ def _import_file(path: Path, kind: str) -> ModuleType:
         raise
     finally:
         sys.dont_write_bytecode = writing
+    _versions[name] = version
     return module
 
 
@@ -108,15 +117,21 @@ def find_class(kind: str) -> type:
 
 
 def code_of(kind: str) -> Code:
-    """A file with the neighbours that it imports, or all the Python files of a package."""
-    place, _ = split_name(kind)
+    """A file or a package, with the neighbours that it imports and the `input_files` that it lists."""
+    own, (place, _) = find_class(kind), split_name(kind)
+    home, is_installed = Path(place), False
+    root, files = home.parent, [home]
     if not place.endswith(".py"):
-        spec = find_spec(place.partition(".")[0])
-        if spec is None or not (spec.submodule_search_locations or spec.has_location):
-            raise CompolabError(f"cannot find the files of {kind}")
-        top = Path(next(iter(spec.submodule_search_locations or ()), str(spec.origin)))
+        top = sys.modules[place.partition(".")[0]]
+        home = Path(str(getattr(sys.modules[place], "__file__", None)))
+        folder = Path(next(iter(getattr(top, "__path__", ())), home))
+        root, files = folder.parent, sorted(folder.rglob("*.py")) if folder.is_dir() else [folder]
         libraries = (sysconfig.get_path(name) for name in ("purelib", "platlib", "stdlib"))
-        is_installed = kind in installed_learners() or any(map(top.is_relative_to, libraries))
-        return Code(top.parent, sorted(top.rglob("*.py")) if top.is_dir() else [top], is_installed)
-    path = Path(place)
-    return Code(path.parent, [path, *neighbours_of(path).values()], is_installed=False)
+        is_installed = kind in installed_learners() or any(map(folder.is_relative_to, libraries))
+    imported = () if is_installed else neighbours_of(root, files).values()
+    listed = [
+        Path(os.path.normpath(home.parent / name)) for name in getattr(own, "input_files", ())
+    ]
+    if outside := [path for path in listed if not path.is_relative_to(root)]:
+        raise CompolabError(f"{kind}: input_files must be within {root}, and {outside[0]} is not")
+    return Code(root, [*files, *imported, *listed], is_installed)

@@ -18,14 +18,14 @@ def _imported(path: Path, package: tuple[str, ...]) -> Iterator[tuple[str, ...]]
                 yield from ((*module, alias.name) for alias in node.names)
 
 
-def neighbours_of(path: Path) -> dict[str, Path]:
-    """Each module in the file's folder that it imports, directly or not, by name."""
+def neighbours_of(root: Path, files: list[Path]) -> dict[str, Path]:
+    """Each other module under `root` that these files import, directly or not, by name."""
     found: dict[str, Path] = {}
-    waiting = [path]
+    waiting = list(files)
     for file in waiting:
-        for name in _imported(file, file.relative_to(path.parent).parent.parts):
+        for name in _imported(file, file.relative_to(root).parent.parts):
             for parts in (name[:depth] for depth in range(1, len(name) + 1)):
-                place = path.parent.joinpath(*parts)
+                place = root.joinpath(*parts)
                 for module in filter(
                     Path.is_file, (place.with_suffix(".py"), place / "__init__.py")
                 ):

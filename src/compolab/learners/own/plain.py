@@ -1,7 +1,10 @@
 """A user's class with `fit` and `predict`."""
 
 import inspect
-from collections.abc import Iterable
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -11,9 +14,26 @@ from compolab.core.settings import Settings
 from compolab.core.symbols import Tokens, as_tokens
 from compolab.data.dataset import Dataset
 from compolab.learners.base import FitRecord, Learner
-from compolab.learners.own.calling import construct, parameters_of, settings_of, users_code
+from compolab.learners.own.calling import construct, seeded, settings_of, takes, users_code
 
 _FOLDER = "own"
+
+
+def _dev_parameter(own: Any, kind: str) -> str | None:
+    """The parameter of `fit` that takes the dev rows. Any other that needs a value is a mistake."""
+    others = list(inspect.signature(own.fit).parameters.values())[2:]
+    named = [each for each in others if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
+    dev = next(
+        (each.name for each in named if re.match(r"(dev|val|valid|validation)(_|$)", each.name)),
+        None,
+    )
+    for each in named:
+        if each.name != dev and each.default is each.empty:
+            raise CompolabError(
+                f"{kind}: fit has the parameter {each.name!r}. It must be fit(train, dev=None), "
+                "where train is a list of (source, target)."
+            )
+    return dev
 
 
 class PlainLearner(Learner[Settings]):
@@ -23,11 +43,21 @@ class PlainLearner(Learner[Settings]):
 
     def _new(self) -> Any:
         offered: dict[str, Any] = {"seed": self.seed}
-        if any(parameter.name == "device" for parameter in parameters_of(self.own)):
+        if takes(self.own, "device"):
             from compolab.learners.neural.runtime import choose_device
 
             offered["device"] = str(choose_device(self.device))
-        return construct(self.own, self.settings, offered=offered)
+        return construct(self.own, self.settings, Settings, offered)
+
+    @contextmanager
+    def _seeded(self) -> Iterator[None]:
+        with ExitStack() as stack:
+            stack.enter_context(seeded(self.seed))
+            if "torch" in sys.modules:
+                from compolab.learners.neural.runtime import choose_device, computing
+
+                stack.enter_context(computing(choose_device(self.device), self.threads, self.seed))
+            yield
 
     def require_savable(self) -> None:
         """Without its own two methods, a class could be stored only as a pickle."""
@@ -38,10 +68,10 @@ class PlainLearner(Learner[Settings]):
 
     def _fit(self, train: Dataset, dev: Dataset | None, progress: Progress) -> FitRecord:
         progress(0, 0, "fitting")
-        with users_code(self.kind):
+        name = _dev_parameter(self.own, self.kind)
+        with users_code(self.kind), self._seeded():
             self.model = self._new()
-            takes_dev = dev is not None and len(inspect.signature(self.model.fit).parameters) > 1
-            self.model.fit(list(train), *([list(dev or ())] if takes_dev else []))
+            self.model.fit(list(train), **({name: dev and list(dev)} if name else {}))
         return FitRecord()
 
     def _as_output(self, output: Any) -> Tokens | None:
@@ -54,7 +84,7 @@ class PlainLearner(Learner[Settings]):
         return None if output is None else tuple(map(str, tokens))
 
     def _predict(self, sources: list[Tokens]) -> list[Tokens | None]:
-        with users_code(self.kind):
+        with users_code(self.kind), self._seeded():
             given = self.model.predict(list(sources)) if sources else []
             outputs = list(map(self._as_output, given)) if isinstance(given, Iterable) else []
         if len(outputs) != len(sources):
@@ -80,6 +110,7 @@ class PlainLearner(Learner[Settings]):
 
 def plain_learner(own: type, kind: str) -> type[PlainLearner]:
     """The learner for this class."""
+    _dev_parameter(own, kind)
     members = {
         "own": own,
         "kind": kind,

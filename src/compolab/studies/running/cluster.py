@@ -1,5 +1,6 @@
 """Doing runs on Dask distributed. Inputs, checkpoints, models and results all travel through it."""
 
+import json
 import logging
 import queue
 import time
@@ -16,7 +17,8 @@ from typing import Any
 import distributed
 
 from compolab.core.errors import CompolabError, notes
-from compolab.core.files import explain_os_errors, write_file
+from compolab.core.files import explain_os_errors, format_json, write_file
+from compolab.learners.base import MODEL_FILE
 from compolab.studies.inputs import Input
 from compolab.studies.running import remote
 from compolab.studies.running.messages import Message, Request, failure
@@ -25,6 +27,7 @@ from compolab.studies.running.supervisor import ATTEMPTS
 _SECONDS_TO_CONNECT, _SECONDS_BETWEEN_POLLS = 4, 1.0
 # Enough waiting tasks to keep the workers busy, and for an adaptive cluster to see that it should grow.
 _LEAST_SUBMITTED = 32
+_NOISY = ("distributed", "distributed.client", "asyncio", "tornado", "tornado.application")
 
 
 @dataclass
@@ -53,13 +56,21 @@ def _connect(address: str) -> Any:
         ) from error
 
 
+def _as_here(model: bytes, request: Request) -> str:
+    """A model's description, naming the learner's file as we know it and not the worker's copy."""
+    return format_json(json.loads(model) | {"learner": request.content["learner"]["kind"]})
+
+
 class ClusterExecutor:
     """A client of a scheduler that someone else has started. It listens on no port."""
 
     def __init__(self, address: str, most_at_once: int | None) -> None:
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # we report each problem once
         self._address, self._most_at_once = address, most_at_once
         self._client = _connect(address)
+        # Dask and the libraries under it would each print a traceback for what we report once.
+        self._levels = {logger: logger.level for logger in map(logging.getLogger, _NOISY)}
+        for logger in self._levels:
+            logger.setLevel(logging.CRITICAL)
         self._command = uuid.uuid4().hex
         self._tasks: dict[str, _Task] = {}
         self._carried: dict[Input, Any] = {}
@@ -121,7 +132,10 @@ class ClusterExecutor:
             self._submit(task)
             return []
         for name, content in model.items():
-            write_file(Path(str(task.request.model), name), content)
+            write_file(
+                Path(str(task.request.model), name),
+                _as_here(content, task.request) if name == MODEL_FILE else content,
+            )
         return list(messages)
 
     def _require_scheduler(self) -> None:
@@ -181,4 +195,9 @@ class ClusterExecutor:
         with suppress(OSError, CancelledError):
             if self._client.status == "running":
                 self._client.run(remote.release, self._command, on_error="ignore")
-        self._client.close(timeout=_SECONDS_TO_CONNECT)
+        was_lost = self._client.status != "running"
+        with suppress(OSError):
+            self._client.close(timeout=_SECONDS_TO_CONNECT)
+        # A client that lost its scheduler goes on complaining until it is collected.
+        for logger, level in () if was_lost else self._levels.items():
+            logger.setLevel(level)

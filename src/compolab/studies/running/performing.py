@@ -1,5 +1,6 @@
 """One run, from its settings to its outcome."""
 
+import errno
 import shutil
 import time
 import traceback
@@ -10,7 +11,7 @@ from typing import Any
 
 from compolab.analysis.coverage import describe_machine, measure_coverage
 from compolab.analysis.tracing import describe_errors
-from compolab.core.errors import CompolabError, without_notes
+from compolab.core.errors import CompolabError, notes, without_notes
 from compolab.core.progress import Progress
 from compolab.core.seeds import stream
 from compolab.core.versions import library_versions
@@ -31,6 +32,15 @@ _DEV_SHARE = 0.1
 def _generate(task: Task, seed: int) -> TaskData:
     """Neighbouring runs often share their data."""
     return task.generate(seed)
+
+
+def failure_of(error: Exception) -> dict[str, Any]:
+    """The outcome for the error that is being handled, with its traceback unless it is simply ours."""
+    is_ours = isinstance(error, CompolabError)
+    outcome = failure(str(error) if is_ours else f"{type(error).__name__}: {error}")
+    return outcome | (
+        {"traceback": traceback.format_exc()} if error.__cause__ or not is_ours else {}
+    )
 
 
 class Performance:
@@ -106,13 +116,7 @@ class Performance:
         try:
             scores = self._scores(progress)
         except Exception as error:
-            is_ours = isinstance(error, CompolabError)
-            reason = str(error) if is_ours else f"{type(error).__name__}: {error}"
-            has_cause = error.__cause__ or not is_ours
-            return {
-                "outcome": failure(reason)
-                | ({"traceback": traceback.format_exc()} if has_cause else {})
-            }
+            return {"outcome": failure_of(error)}
         if self._request.model and self.model:
             shutil.rmtree(
                 self._request.model, ignore_errors=True
@@ -120,7 +124,9 @@ class Performance:
             try:
                 self.model.save(self._request.model)
             except CompolabError as error:
-                return {"fatal": str(error)}
+                if getattr(error.__cause__, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+                    return {"fatal": str(error)}
+                notes.warning("A model could not be kept, but its scores are: %s", error)
         return {
             "outcome": {
                 "status": "ok",

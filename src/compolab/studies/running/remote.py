@@ -116,7 +116,8 @@ def perform(
             messages.append(message)
 
     def is_unwanted() -> bool:
-        return getattr(worker.state.tasks.get(key), "state", "cancelled") == "cancelled"
+        is_cancelled = getattr(worker.state.tasks.get(key), "state", "cancelled") == "cancelled"
+        return is_cancelled or worker.status.name in ("closing", "closed")
 
     try:
         travelling = [name for name, each in request.inputs.items() if not each.is_installed]

@@ -64,8 +64,10 @@ class _Process:
             self._process.stdin.write(json.dumps(request.as_json()).encode() + b"\n")
             self._process.stdin.flush()
 
-    def has_ended(self) -> bool:
-        return self._process.poll() is not None
+    def has_ended(self, patience: float = 0) -> bool:
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(patience)
+        return self._process.returncode is not None
 
     def megabytes(self) -> float:
         with suppress(psutil.Error):
@@ -126,7 +128,10 @@ class Supervisor:
                 ending["outcome"] |= self._description
             return ending
 
-    def _death(self) -> Message:
+    def _death(self, worker: _Process) -> Message:
+        worker.has_ended(
+            patience=5
+        )  # its pipe closes first, and our own signal would hide its status
         status = self.close()
         name = signal.Signals(-status).name if -status in set(signal.Signals) else None
         if name in _FROM_OUTSIDE:
@@ -160,7 +165,7 @@ class Supervisor:
                 # A process that the learner forked can hold the pipe open after the worker's death.
                 message = None if worker.has_ended() else {}
             if message is None:
-                return self._death()
+                return self._death(worker)
             if message.keys() & ENDINGS:
                 return message
             if "began" in message:

@@ -7,14 +7,13 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 
 from compolab.core.errors import CompolabError, notes, without_notes
 from compolab.core.progress import Progress
 from compolab.studies.inputs import as_found_here
 from compolab.studies.running.messages import Message, Request
-from compolab.studies.running.performing import Performance
+from compolab.studies.running.performing import Performance, failure_of
 
 _SECONDS_BETWEEN_NEWS = 0.2
 
@@ -58,7 +57,7 @@ def _probe(performance: Performance, seconds: float) -> float:
                 raise _Enough
 
     try:
-        with without_notes(), suppress(CompolabError):
+        with without_notes():
             performance.fit(watch)
     except _Enough:
         (first_time, first_share), (last_time, last_share) = marks
@@ -110,7 +109,10 @@ def main() -> None:
 
     notes.addHandler(_Notes(send))
     for line in requests:
-        send(_answer(Request.from_json(json.loads(line)), send))
+        try:
+            send(_answer(Request.from_json(json.loads(line)), send))
+        except Exception as error:
+            send({"outcome": failure_of(error)})
 
 
 if __name__ == "__main__":
