@@ -128,7 +128,7 @@ def test_failed_and_missing_runs_are_declared_and_never_solved(tmp_path):
         ["50.0%", "–", "0 of 1"],
     ]
     assert [problem[:16] for problem in problems(stored)] == [
-        "1 run failed, an",
+        "1 run failed. Me",
         "Only 4 of 6 runs",
     ]
 

@@ -70,7 +70,7 @@ class _StudyDisplay(Observer):
 
     def _time_left(self) -> str:
         left = self._pace.seconds_left()
-        return f"about {duration(left)} left" if left else ""
+        return f"about {duration(left)} left" if left and left > 2 else ""
 
     def _update(self) -> None:
         pace = self._pace
