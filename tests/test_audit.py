@@ -190,3 +190,12 @@ def test_a_machine_that_does_not_fit_the_rows_vouches_for_nothing(cli, files):
     assert cli("generate files --train train.tsv --reference m.att --alphabet b --out d").refuses(
         "not their machine"
     )
+
+
+def test_a_stray_last_line_does_not_shift_the_predictions(cli):
+    Path("gold.tsv").write_text("a b\tx\n\nb c\ty\n")
+    Path("gold.json").write_text(
+        '[{"source": "a b", "target": "x"}, {"source": "b", "target": "x"}]'
+    )
+    assert cli("score gold.tsv - --json", stdin="x\ny\n\n").json["exact_match"] == 1
+    assert cli("score gold.json -", stdin="x\n").refuses("1 lines", "2 rows")

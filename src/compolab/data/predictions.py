@@ -90,20 +90,24 @@ def _columns(
 
 def _rows_for(gold: Dataset, rows: list[Row], name: str) -> list[Row]:
     """The rows that answer the gold rows: one each, or one for every line of the gold file."""
-    by_line = [line - gold.layout.header_line - 1 for line in gold.lines or ()]
+    by_line = sorted({line - gold.layout.header_line - 1 for line in gold.lines or ()})
+    last = max(
+        (place for place, (_, cells) in enumerate(rows) if filled(cells) and cells != [NO_ANSWER]),
+        default=0,
+    )
     fitting = [
         places
         for places in (list(range(len(gold))), by_line)
-        if places
-        and places[-1] < len(rows)
-        and not any(filled(cells) for _, cells in rows[places[-1] + 1 :] if cells != [NO_ANSWER])
+        if len(places) == len(gold) and last <= places[-1] < len(rows)
     ]
     if not fitting:
         raise CompolabError(
             f"{name} has {len(rows):,} lines of predictions, and {gold.origin or 'the test set'} has "
             f"{len(gold):,} rows. Give one line for each row, with {NO_ANSWER} where there is none."
         )
-    exact = [places for places in fitting if places[-1] == len(rows) - 1]
+    # An empty last line is a stray one, unless the last target is empty too.
+    is_stray = gold[-1][1] and not filled(rows[-1][1])
+    exact = [places for places in fitting if places[-1] == len(rows) - 1 and not is_stray]
     return [rows[place] for place in (exact or fitting)[0]]
 
 

@@ -84,9 +84,8 @@ class ClusterExecutor:
         return int(max(1, min(self._threads, self._most_at_once or self._threads)))
 
     def _send(self, function: Any, *arguments: Any, key: str) -> Any:
-        with warnings.catch_warnings(
-            action="ignore", category=UserWarning
-        ):  # that a graph is large
+        # Dask warns of a large graph, which an input or a checkpoint makes on purpose.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
             return self._client.submit(function, *arguments, key=key)
 
     def _carry(self, each: Input) -> Any:
