@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test bench check-install format clean
+.PHONY: demo test bench reproduction check-install format clean
 
 demo: $(INSTALLED)
 	$(BIN)/compolab run quickstart --out out/quickstart
@@ -23,6 +23,9 @@ bench: $(INSTALLED)
 	$(BIN)/python benchmarks/cnn_speed.py
 	$(BIN)/python -m pip install --quiet --requirement benchmarks/peers.txt
 	$(BIN)/python benchmarks/ostia_speed.py
+
+reproduction: $(INSTALLED)
+	$(BIN)/python reproduction/page.py
 
 check-install:
 	PYTHON=$(PYTHON) .ci/check-install

@@ -1,6 +1,7 @@
 """The manual's examples and links work."""
 
 import re
+import runpy
 import shutil
 import tomllib
 from pathlib import Path
@@ -49,6 +50,12 @@ def test_every_flag_that_the_manual_names_exists(cli):
             set(re.findall(r"`[^`\n]*?(--[a-z][a-z-]+)", page.read_text())) - flags - others
             == set()
         )
+
+
+def test_the_reproduction_is_what_the_results_give(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "reproduction")
+    page = runpy.run_path(ROOT / "reproduction/page.py")["text"]()
+    assert page == (ROOT / "docs/reproduction.md").read_text(encoding="utf-8")
 
 
 def test_the_word_list_gives_what_the_manual_shows(cli):
