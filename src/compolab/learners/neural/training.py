@@ -102,9 +102,8 @@ def train_network(
 ) -> FitRecord:
     """Train `network` in place with Adam, on batches drawn by `random`, and leave it in eval mode."""
     parameters = list(network.parameters())
-    are_real = all(
-        weight.is_floating_point() for weight in parameters
-    )  # some state-space models' are not
+    # The fused step refuses complex weights, which some state-space models have.
+    are_real = all(weight.is_floating_point() for weight in parameters)
     optimizer = torch.optim.AdamW(parameters, weight_decay=settings.weight_decay, fused=are_real)
     state = TrainingState(network, optimizer)
     if checkpoint and checkpoint.state:

@@ -103,9 +103,8 @@ class PlainLearner(Learner[Settings]):
         with users_code(self.kind):
             model = self._new()
             loaded = model.load(folder / _FOLDER)
-        self.model = (
-            loaded if isinstance(loaded, self.own) else model
-        )  # `load` may be a class method
+        # `load` may be a class method.
+        self.model = loaded if isinstance(loaded, self.own) else model
 
 
 def plain_learner(own: type, kind: str) -> type[PlainLearner]:

@@ -118,9 +118,8 @@ class Performance:
         except Exception as error:
             return {"outcome": failure_of(error)}
         if self._request.model and self.model:
-            shutil.rmtree(
-                self._request.model, ignore_errors=True
-            )  # of an attempt that was cut short
+            # An attempt that was cut short may have left part of a model.
+            shutil.rmtree(self._request.model, ignore_errors=True)
             try:
                 self.model.save(self._request.model)
             except CompolabError as error:

@@ -129,9 +129,8 @@ class Supervisor:
             return ending
 
     def _death(self, worker: _Process) -> Message:
-        worker.has_ended(
-            patience=5
-        )  # its pipe closes first, and our own signal would hide its status
+        # Its pipe closes first, and our own signal would hide its status.
+        worker.has_ended(patience=5)
         status = self.close()
         name = signal.Signals(-status).name if -status in set(signal.Signals) else None
         if name in _FROM_OUTSIDE:

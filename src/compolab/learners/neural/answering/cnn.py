@@ -54,9 +54,8 @@ class Cnn(nn.Module):
         assert self.first.bias is not None
         assert self.second.bias is not None
         # Output height h of the first layer sees the one pixel through the filter's row 2 - h.
-        table = (
-            self.first.weight.flip(2).permute(3, 1, 2, 0).flatten(2)
-        )  # (3, symbols, 3 × filters)
+        # The table is (3, symbols, 3 × filters).
+        table = self.first.weight.flip(2).permute(3, 1, 2, 0).flatten(2)
         rows = self.second.weight.flip(2).permute(3, 1, 2, 0)  # (3, filters in, 3, filters out)
         # Input height h of the second layer reaches the output heights h to h + 2.
         by_height = [functional.pad(rows, (0, 0, height, 1 - height)) for height in (0, 1)]
