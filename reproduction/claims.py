@@ -17,7 +17,7 @@ from runs import (
 )
 
 from compolab.analysis.intervals import SOLVED, mean_accuracy, mean_estimate
-from compolab.report.summary import quantity
+from compolab.report.summary import percent, quantity
 
 HOLDS, FAILS, UNDECIDED = "holds", "does not hold", "undecided at this scale"
 SAMPLERS = ("dense", "matrix")
@@ -90,6 +90,9 @@ def ostia_on_few(runs: pl.DataFrame) -> tuple[str, str]:
         for name in ("ostia", "ostia-evidence")
     )
     words = f"`ostia` scores {as_percent(classic)}, and `ostia-evidence` {as_percent(evidence)}."
+    sizes = few.filter(learner="ostia").group_by("task.states", maintain_order=True)
+    means = (f"{percent(own['exact_match'].mean())} at {states}" for (states,), own in sizes)
+    words += f" By states, `ostia` has {', '.join(means)}."
     return words, verdict(classic.high < 0.01, classic.low > 0.01)
 
 
