@@ -31,7 +31,7 @@ seeds = 2
 checkpoint_seconds = 0.2
 keep_models = true
 task = {kind = "files", train = "pairs.src"}
-learners = [{kind = "tiny.py:Tiny", steps = 2000, batch_size = 4}, {kind = "lookup"}]
+learners = [{kind = "tiny.py:Tiny", steps = 4000, batch_size = 4}, {kind = "lookup"}]
 """
 
 

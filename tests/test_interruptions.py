@@ -32,7 +32,7 @@ max_length = 6
 
 [[learners]]
 kind = "lstm-small"
-steps = 300
+steps = 1000
 hidden = 16
 
 [[learners]]
@@ -54,7 +54,7 @@ class Moody:
             pathlib.Path("stuck").touch()
             re.match("(a+)+b", "a" * 60)  # never lets another thread run
         if self.mood == "greedy":
-            self.hoard = b"x" * 700_000_000
+            self.hoard = b"x" * 400_000_000
             time.sleep(500)
         if self.mood in ("SIGKILL", "SIGSEGV"):
             os.kill(os.getpid(), getattr(signal, self.mood))
@@ -211,14 +211,14 @@ def test_each_way_to_fail_is_recorded_and_the_rest_go_on(cli, own):
     reasons = {
         "raises": "moody.py, line 23, in fit: AssertionError: not today",
         "stuck": "time limit of 3 s",
-        "greedy": "memory limit of 600 MB",
+        "greedy": "memory limit of 300 MB",
         "SIGSEGV": "ended with SIGSEGV",
         "SIGKILL": "killed 3 times",
         "exits": "status 3",
         "fine": "",
     }
     moods = f"--set sweep.learner.mood={json.dumps(list(reasons), separators=(',', ':'))}"
-    arguments = "run own.toml --out out --workers 2 --time-limit 3 --memory-limit 600", moods
+    arguments = "run own.toml --out out --workers 2 --time-limit 3 --memory-limit 300", moods
     outcome = cli(*arguments)
     assert (outcome.status, "6 runs failed" in outcome.out) == (1, True)
     for row, reason in zip(table("out"), reasons.values(), strict=True):
@@ -325,7 +325,7 @@ def test_models_are_kept_on_request_and_a_grid_is_chosen_on_dev_rows(cli):
 
 
 def test_a_dry_run_estimates_the_time_and_stores_nothing(cli):
-    Path("study.toml").write_text(NETWORKS.replace("300", "4_000_000"))
+    Path("study.toml").write_text(NETWORKS.replace("1000", "4_000_000"))
     estimate = cli("run study.toml --out out --dry-run --json --workers 2").json
     assert len(estimate["pending"]) == 4
     # No machine takes a step in under ten microseconds.
