@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 from compolab.learners.neural.seq2seq_learner import Seq2SeqLearner
-from compolab.learners.neural.settings import Seq2SeqSettings
+from compolab.learners.neural.settings import SHORT_TRAINING, Seq2SeqSettings
 
 if TYPE_CHECKING:
     from compolab.learners.neural.seq2seq import Seq2SeqNetwork
@@ -62,8 +62,5 @@ class SmallLstm(Lstm):
         dropout=0.1,
         steps=4000,
         learning_rate=0.02,
-        weight_decay=0.1,
-        clip_norm=1.0,
-        schedule="linear",
-        warmup_share=0.1,
+        **SHORT_TRAINING,
     )

@@ -15,18 +15,11 @@ from compolab.learners.neural.module_networks import (
 )
 from compolab.learners.neural.seq2seq import Seq2SeqNetwork
 from compolab.learners.neural.seq2seq_learner import Seq2SeqLearner
-from compolab.learners.neural.settings import Seq2SeqSettings
+from compolab.learners.neural.settings import SHORT_TRAINING, Seq2SeqSettings
 from compolab.learners.neural.vocabulary import MARKERS, Vocabulary
 from compolab.learners.own.calling import construct, parameters_of, seeded, settings_of, users_code
 
-_TRAINING = {
-    "steps": 2000,
-    "learning_rate": 0.003,
-    "weight_decay": 0.1,
-    "clip_norm": 1.0,
-    "schedule": "linear",
-    "warmup_share": 0.1,
-}
+_TRAINING = {"steps": 2000, "learning_rate": 0.003, **SHORT_TRAINING}
 _SUPPLIED = ("seed", "device", "symbols")
 
 

@@ -6,6 +6,9 @@ from pydantic import Field, model_validator
 
 from compolab.core.settings import Settings
 
+SHORT_TRAINING = {"weight_decay": 0.1, "clip_norm": 1.0, "schedule": "linear", "warmup_share": 0.1}
+"""What the networks that train for a few thousand steps at a high rate have in common."""
+
 
 class TrainingSettings(Settings):
     """How a network is trained. The defaults are those of Valvoda et al. (2022)."""

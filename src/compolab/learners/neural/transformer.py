@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal, Self
 from pydantic import Field, model_validator
 
 from compolab.learners.neural.seq2seq_learner import Seq2SeqLearner
-from compolab.learners.neural.settings import Seq2SeqSettings
+from compolab.learners.neural.settings import SHORT_TRAINING, Seq2SeqSettings
 
 if TYPE_CHECKING:
     from compolab.learners.neural.seq2seq import Seq2SeqNetwork
@@ -43,10 +43,7 @@ class Transformer(Seq2SeqLearner[TransformerSettings]):
     settings_model = TransformerSettings.with_defaults(
         steps=2000,
         learning_rate=0.005,
-        weight_decay=0.1,
-        clip_norm=1.0,
-        schedule="linear",
-        warmup_share=0.1,
+        **SHORT_TRAINING,
     )
 
     def build_network(self, source_symbols: int, target_symbols: int) -> "Seq2SeqNetwork":
