@@ -42,10 +42,8 @@ def against_sigmapie():
     letters = {symbol: chr(0x100 + number) for number, symbol in enumerate(symbols)}
     sample = [tuple("".join(map(letters.get, side)) for side in pair) for pair in rows]
     alphabets = [sorted(set("".join(side))) for side in zip(*sample, strict=True)]
-    theirs, ours = (
-        seconds(partial(sigmapie_ostia, sample, *alphabets), repeats=1),
-        fit_seconds("ostia", rows),
-    )
+    theirs = seconds(partial(sigmapie_ostia, sample, *alphabets), repeats=1)
+    ours = fit_seconds("ostia", rows)
     show(f"matrix 10, {len(rows)} pairs: SigmaPie, ostia", f"{theirs:.1f} s, {1000 * ours:.1f} ms")
     show("speed-up", f"{theirs / ours:,.0f} times")
 

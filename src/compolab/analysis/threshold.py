@@ -47,10 +47,8 @@ def _midpoints(places: _Floats, solved: _Floats, unsolved: _Floats, within_gap: 
         most_unsolved = np.where(unsolved > 0, places, -np.inf).max(1)
         in_gap = most_unsolved + within_gap * (least_solved - most_unsolved)
     outside = np.where(2 * solved.sum(1) > trials.sum(1), -np.inf, np.inf)
-    lowest, highest = (
-        np.where(trials > 0, places, np.inf).min(1),
-        np.where(trials > 0, places, -np.inf).max(1),
-    )
+    lowest = np.where(trials > 0, places, np.inf).min(1)
+    highest = np.where(trials > 0, places, -np.inf).max(1)
     fitted = np.where(
         (weights[:, 1] > 0) & (lowest <= fitted) & (fitted <= highest), fitted, outside
     )

@@ -38,10 +38,8 @@ def run_study(
     """
     from compolab.report.table import runs_table
 
-    definition, where = (
-        load_study(study, overrides or {}, learner_names(learners)),
-        Where(workers, cluster, device),
-    )
+    definition = load_study(study, overrides or {}, learner_names(learners))
+    where = Where(workers, cluster, device)
     execute(definition, Store(out), where, Observer(), retry_failed=retry_failed)
     return runs_table(build_report(out).stored)
 

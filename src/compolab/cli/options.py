@@ -45,10 +45,8 @@ def _flag(name: str, field: FieldInfo) -> inspect.Parameter:
         (group for model, group in _GROUPS.items() if name in model.model_fields), _SETTINGS
     )
     options = Parameter(help=field.description, group=group)
-    kind, default = (
-        field.annotation,
-        inspect.Parameter.empty if field.is_required() else field.default,
-    )
+    kind = field.annotation
+    default = inspect.Parameter.empty if field.is_required() else field.default
     if get_origin(kind) is tuple:
         shown = ",".join if default else False
         options = Parameter.combine(

@@ -98,10 +98,8 @@ def print_scores(scores: dict[str, Any], out: Path | None = None) -> None:
     for side in ("train", "dev", "test", "held_out"):
         prefix = "" if side == "test" else f"{side}_"
         if (accuracy := scores.get(f"{prefix}exact_match")) is not None:
-            rows, abstained = (
-                plural(scores[f"{side}_rows"], "row"),
-                scores.get(f"{prefix}no_answer"),
-            )
+            rows = plural(scores[f"{side}_rows"], "row")
+            abstained = scores.get(f"{prefix}no_answer")
             apart = f", with no answer for {abstained:,}" if abstained else ""
             facts[f"{side.replace('_', '-')} exact match"] = f"{percent(accuracy)} of {rows}{apart}"
     seconds = scores.get("fit_seconds")

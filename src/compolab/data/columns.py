@@ -129,10 +129,8 @@ def find_layout(
 
     With `one_column`, a narrow table holds just the source and then any features.
     """
-    layout, wanted = (
-        take_header(table, options, like, exact=exact, one_column=one_column),
-        wanted_columns(options),
-    )
+    layout = take_header(table, options, like, exact=exact, one_column=one_column)
+    wanted = wanted_columns(options)
     if one_column:
         needed = [role for role in ("source", "feature") if role in ("source", *wanted)]
         if not layout.names and layout.width - table.margin <= len(needed):

@@ -35,11 +35,9 @@ class Checkpoint:
                 library_versions(),
                 hashlib.sha256(state).hexdigest(),
             ):
-                self.earlier_seconds, self.finished, self.state = (
-                    head["seconds"],
-                    head["finished"],
-                    state or None,
-                )
+                self.earlier_seconds = head["seconds"]
+                self.finished = head["finished"]
+                self.state = state or None
 
     def offer(self, state: Callable[[], bytes]) -> None:
         """Store `state()` if it is time to."""

@@ -60,10 +60,8 @@ def needs(stored: StudyResults) -> list[Need]:
             and str(series.key).startswith("task.")
             and (stored.is_search or not first.is_baseline)
         ):
-            solved, machines = (
-                [accuracy(run) >= SOLVED for run in runs],
-                list(map(machine_of, runs)),
-            )
+            solved = [accuracy(run) >= SOLVED for run in runs]
+            machines = list(map(machine_of, runs))
             thresholds = {
                 name: fit_threshold([run["data"][name] for run in runs], solved, machines)
                 for name in STATISTICS

@@ -43,10 +43,8 @@ def unseen_pairs_split(request: Request) -> Split:
     ]
     pairs = Incidence(rows_of_pairs, len(numbers))
     held, left = np.zeros(len(paths), bool), rules.totals.copy()
-    wanted, order = (
-        request.settings.test_share * len(paths),
-        request.random().permutation(pairs.size),
-    )
+    wanted = request.settings.test_share * len(paths)
+    order = request.random().permutation(pairs.size)
     chosen = tested = 0
     # At first each rule keeps half its examples, so that the test is of the pair and not of coverage.
     # Only where that leaves hardly any test rows may it fall to one, the rarest pairs first.

@@ -55,10 +55,8 @@ class BorrowedNetwork(Seq2SeqNetwork):
     def require_honesty(self) -> None:
         """A module that sees later tokens would train perfectly, and then decode nonsense."""
         device = next(self.eval().parameters()).device
-        tokens, lengths = (
-            torch.zeros(2, 4, dtype=torch.long, device=device),
-            torch.tensor([3, 3], device=device),
-        )
+        tokens = torch.zeros(2, 4, dtype=torch.long, device=device)
+        lengths = torch.tensor([3, 3], device=device)
         tokens[1, 3] = min(MARKERS, self._symbols - 1)
         first, second = self._logits(tokens, lengths, tokens)[:, :3]
         if not torch.allclose(first, second, rtol=1e-3, atol=1e-3, equal_nan=True):
@@ -71,10 +69,8 @@ class BorrowedNetwork(Seq2SeqNetwork):
         self, source: Tensor, source_packing: Packing, target: Tensor, target_packing: Packing
     ) -> Tensor:
         """The logits of the token after each one in `target`, so a source token bears no loss."""
-        (sources, lengths, _), targets = (
-            self.start(source, source_packing),
-            target_packing.pad(target),
-        )
+        sources, lengths, _ = self.start(source, source_packing)
+        targets = target_packing.pad(target)
         parts, places = [], []
         for rows in _like_lengths(source_packing.lengths + target_packing.lengths):
             read, written = source_packing.lengths[rows].max(), target_packing.lengths[rows].max()

@@ -140,10 +140,8 @@ class TransformerNetwork(Seq2SeqNetwork):
     def _encode(self, tokens: Tensor, positions: Tensor, allowed: Tensor) -> Iterator[_Memory]:
         """What each decoder layer remembers of the source."""
         states = self.positions.add(self.source_embedding(tokens), positions)
-        turns, bias = (
-            self.positions.turns(positions),
-            self.positions.bias(positions, positions, allowed),
-        )
+        turns = self.positions.turns(positions)
+        bias = self.positions.bias(positions, positions, allowed)
         for layer in self.encoder:
             states, _ = layer(states, turns, bias)
         states = self.encoder_norm(states)
@@ -185,10 +183,8 @@ class TransformerNetwork(Seq2SeqNetwork):
         """Read one token per row, at a cost that is linear in the tokens before it."""
         present, *memories = state
         so_far = torch.arange(memories[2].shape[2] + 1, device=tokens.device)[None]
-        position, sources = (
-            so_far[:, -1:],
-            torch.arange(present.shape[1], device=tokens.device)[None],
-        )
+        position = so_far[:, -1:]
+        sources = torch.arange(present.shape[1], device=tokens.device)[None]
         own_bias = self.positions.bias(position, so_far, so_far[:, None] >= 0)
         cross_bias = self.positions.bias(position, sources, present[:, None])
         states = self.positions.add(self.target_embedding(tokens[:, None]), position)

@@ -106,12 +106,10 @@ def _grow(
     # For each state: where its examples begin in `rows`, its depth, and the output so far.
     firsts, depths, written = np.zeros((3, len(tree)), np.int32)
     keys = np.empty(len(rows), np.int64)
-    tree[0, SYMBOL], tree[0, WEIGHT], tree[0, NEXT_EDGE], tree[0, OWNER] = (
-        NONE,
-        len(rows),
-        NONE,
-        NONE,
-    )
+    tree[0, SYMBOL] = NONE
+    tree[0, WEIGHT] = len(rows)
+    tree[0, NEXT_EDGE] = NONE
+    tree[0, OWNER] = NONE
     state, size = 0, 1
     while state < size:
         tree[state, FIRST_EDGE] = NONE
@@ -130,20 +128,16 @@ def _grow(
                     return 0
                 certain = depths[state] + 1
             edge, origin = tree[size], bounds[group[begin]]
-            edge[SYMBOL], edge[TARGET], edge[WEIGHT], edge[OWNER] = (
-                keys[begin],
-                size,
-                end - begin,
-                NONE,
-            )
+            edge[SYMBOL] = keys[begin]
+            edge[TARGET] = size
+            edge[WEIGHT] = end - begin
+            edge[OWNER] = NONE
             edge[START], edge[STOP] = origin + written[state], origin + certain
             edge[RANK] = size
             edge[NEXT_EDGE] = size + 1 if end < len(group) else NONE
-            firsts[size], depths[size], written[size] = (
-                firsts[state] + begin,
-                depths[state] + 1,
-                certain,
-            )
+            firsts[size] = firsts[state] + begin
+            depths[size] = depths[state] + 1
+            written[size] = certain
             begin, size = end, size + 1
         state += 1
     return size

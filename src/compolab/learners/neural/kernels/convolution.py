@@ -99,10 +99,8 @@ def _convolve(
         copy_row(filters.first_bias, maps.first[position * _FIRST :], _FIRST)
     for position, channel in enumerate(channels):
         for offset in range(3 if channel >= 0 else 0):
-            weights, sums = (
-                filters.table[offset, channel],
-                maps.first[(position + 2 - offset) * _FIRST :],
-            )
+            weights = filters.table[offset, channel]
+            sums = maps.first[(position + 2 - offset) * _FIRST :]
             for unit in range(_FIRST):
                 sums[unit] += weights[unit]
     _pool(maps.first, FIRST_FILTERS, _FIRST, width + 1, maps.first_peaks)

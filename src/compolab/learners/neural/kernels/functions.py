@@ -102,10 +102,8 @@ class LstmLayer(Function):
         for direction, weight in enumerate(weights):
             gates, _, incoming = history = directions.pop(0)
             carried = np.zeros((2, ctx.bounds[1], size), np.float32)
-            panels, sums = (
-                pack_transposed(weight[:size]),
-                (carried[0], carried[1], bias_gradients[direction]),
-            )
+            panels = pack_transposed(weight[:size])
+            sums = (carried[0], carried[1], bias_gradients[direction])
             run_backward(history, panels, ctx.bounds, direction > 0, from_above, sums)
             so_far = input_gradient if direction else _zero_row(inputs)
             multiply(gates, pack_transposed(weight[size:]), so_far, input_gradient, NEXT_TILE)
@@ -138,10 +136,8 @@ class LastState(Function):
         drives, lengths, weights = ctx.inputs
         gradients = small_backward(drives, lengths, weights, ctx.history, _array(gradient))
         to_drives, to_echoes = map(torch.from_numpy, gradients)
-        before, to_echoes = (
-            torch.from_numpy(ctx.history[0][:, :-1]).flatten(0, 1),
-            to_echoes.flatten(0, 1),
-        )
+        before = torch.from_numpy(ctx.history[0][:, :-1]).flatten(0, 1)
+        to_echoes = to_echoes.flatten(0, 1)
         return to_drives, None, to_echoes.T @ before, to_echoes.sum(0)
 
 

@@ -26,12 +26,10 @@ def small_forward(
     echoes = np.empty_like(drives)
     for row in range(len(drives)):
         for step in range(lengths[row]):
-            drive, echo, old, new = (
-                drives[row, step],
-                echoes[row, step],
-                states[row, step],
-                states[row, step + 1],
-            )
+            drive = drives[row, step]
+            echo = echoes[row, step]
+            old = states[row, step]
+            new = states[row, step + 1]
             for gate in range(gates):
                 echo[gate] = bias[gate]
             for unit in range(size):
@@ -65,11 +63,9 @@ def small_backward(
     for row in range(len(drives)):
         carried = gradient[row].copy()
         for step in range(lengths[row] - 1, -1, -1):
-            echo, to_drive, to_echo = (
-                echoes[row, step],
-                drive_gradients[row, step],
-                echo_gradients[row, step],
-            )
+            echo = echoes[row, step]
+            to_drive = drive_gradients[row, step]
+            to_echo = echo_gradients[row, step]
             for unit in range(size):
                 if gates == size:
                     to_drive[unit] = to_echo[unit] = carried[unit] * (
