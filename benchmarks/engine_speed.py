@@ -11,8 +11,8 @@ import numpy as np
 from measuring import peak_of, print_processor, seconds, show
 
 import compolab
-from compolab.studies.definition import load_study
 from compolab.studies.engine import Observer, Where, execute
+from compolab.studies.loading import load_study
 from compolab.studies.plan import plan
 from compolab.studies.store import Store
 

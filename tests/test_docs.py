@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import compolab
-from compolab.studies.definition import load_study
+from compolab.studies.loading import load_study
 from compolab.studies.plan import plan
 
 ROOT = Path(__file__).parents[1]

@@ -17,7 +17,7 @@ import compolab
 from compolab.learners.checkpoint import Checkpoint
 from compolab.learners.neural.runtime import choose_device
 from compolab.learners.tuning import fit_best
-from compolab.studies.definition import load_study
+from compolab.studies.loading import load_study
 from compolab.studies.plan import plan
 
 NETWORKS = """

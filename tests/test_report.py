@@ -9,8 +9,9 @@ import pytest
 
 import compolab
 from compolab.report.findings import findings, problems
-from compolab.report.summary import percent, summary_table
-from compolab.studies.definition import load_study
+from compolab.report.spelling import percent
+from compolab.report.summary import summary_table
+from compolab.studies.loading import load_study
 from compolab.studies.plan import plan
 from compolab.studies.store import Store
 

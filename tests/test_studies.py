@@ -6,7 +6,7 @@ from processes import stored, table
 
 import compolab
 from compolab.fst import fingerprint
-from compolab.studies.definition import load_study
+from compolab.studies.loading import load_study
 from compolab.studies.plan import plan
 
 STUDY = """

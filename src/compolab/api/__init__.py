@@ -5,8 +5,9 @@ from compolab.api.data import available, generate, interpret, read_pairs
 from compolab.api.studies import frontier, load_results, run_study, write_report
 from compolab.api.training import train
 from compolab.core.errors import CompolabError
-from compolab.learners import load_model, make_learner
+from compolab.learners import make_learner
 from compolab.learners.conformance import check_learner
+from compolab.learners.loading import load_model
 
 __all__ = [
     "CompolabError",

@@ -15,7 +15,7 @@ from compolab.data.dataset import Dataset
 from compolab.data.predictions import as_predictions, read_predictions
 from compolab.data.scoring import score_predictions
 from compolab.fst import Transducer, read_att
-from compolab.report.verdict import verdict
+from compolab.report.audit_verdict import verdict
 
 Predictions = PathLike | Iterable[str | Iterable[str] | None]
 """A file, or for each row its output or None."""

@@ -11,11 +11,11 @@ from compolab.data.options import ReadOptions
 from compolab.data.splits import SPLITS
 from compolab.learners import LEARNERS
 from compolab.learners.own.finding import installed_learners
-from compolab.studies.definition import bundled_studies
+from compolab.studies.loading import bundled_studies
 from compolab.tasks import TASKS
 from compolab.tasks.base import TaskData
-from compolab.tasks.files import read_rows, require_targets
 from compolab.tasks.interpreted import InterpretedTask
+from compolab.tasks.reading import read_rows, require_targets
 
 Rows = PathLike | Pairs
 """A file, or pairs of token sequences."""

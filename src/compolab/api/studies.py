@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from compolab.core.files import PathLike
 from compolab.learners import learner_names
-from compolab.studies.definition import load_study
 from compolab.studies.engine import Observer, Where, execute
 from compolab.studies.frontier import frontier_study, search
+from compolab.studies.loading import load_study
 from compolab.studies.store import Store
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ def run_study(
     `overrides` takes the keys of `--set`, and `learners` are added to the study's own. `cluster` is
     a Dask scheduler's address. A run that fails has the status "failed" in the results.
     """
-    from compolab.report.table import runs_table
+    from compolab.report.results_csv import runs_table
 
     definition = load_study(study, overrides or {}, learner_names(learners))
     where = Where(workers, cluster, device)
@@ -81,7 +81,7 @@ def frontier(
 
 def load_results(folder: PathLike) -> "polars.DataFrame":
     """A study's finished runs, with the rows and columns of its `results.csv`."""
-    from compolab.report.table import runs_table
+    from compolab.report.results_csv import runs_table
 
     return runs_table(Store(folder).read())
 

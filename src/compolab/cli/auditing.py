@@ -12,7 +12,7 @@ from compolab.core.symbols import format_tokens
 from compolab.data.options import ReadOptions
 from compolab.fst import read_att
 from compolab.fst.att_labels import AttOptions
-from compolab.report.summary import count, percent
+from compolab.report.spelling import count, percent
 
 File = Annotated[str, Parameter(allow_leading_hyphen=True)]
 PredictionColumn = Annotated[

@@ -10,10 +10,10 @@ from rich import progress as bars
 from compolab.cli.output import console
 from compolab.core.progress import Progress
 from compolab.core.symbols import plain_text
-from compolab.report.summary import duration, percent, quantity
+from compolab.report.spelling import duration, percent, quantity
 from compolab.studies.engine import Observer
-from compolab.studies.estimating import Pace
-from compolab.studies.plan import Run
+from compolab.studies.pace import Pace
+from compolab.studies.run import Run
 from compolab.studies.store import Result
 
 _SECONDS_BETWEEN_LOG_LINES = 15

@@ -10,7 +10,7 @@ from cyclopts import App, Parameter
 from compolab import api
 from compolab.cli.options import Json, Overwrite, Seed, with_flags
 from compolab.cli.output import print_facts, print_json
-from compolab.report.summary import count
+from compolab.report.spelling import count
 from compolab.tasks import TASKS
 from compolab.tasks.base import TaskData
 

@@ -8,7 +8,7 @@ from compolab.cli.options import Json
 from compolab.cli.output import print_json
 from compolab.core.errors import CompolabError, unknown_name
 from compolab.learners import is_own, learner_class
-from compolab.studies.definition import bundled_studies, bundled_text
+from compolab.studies.loading import bundled_studies, bundled_text
 from compolab.studies.naming import spell
 from compolab.tasks import TASKS
 

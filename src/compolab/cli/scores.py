@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from compolab.cli.output import print_facts, print_table
-from compolab.report.summary import MISSING, percent, plural, quantity
+from compolab.report.spelling import MISSING, percent, plural, quantity
 
 _LENGTH_BANDS = 10
 _RARE_LINES_SHOWN = 10

@@ -15,12 +15,14 @@ from compolab.cli.output import print_json, print_paragraphs, print_table
 from compolab.core.settings import parse_assignments
 from compolab.core.symbols import plain_text
 from compolab.report.findings import problems
-from compolab.report.summary import duration, plural, summary_table
+from compolab.report.spelling import duration, plural
+from compolab.report.summary import summary_table
 from compolab.report.thresholds import threshold_rows, threshold_table
-from compolab.studies.definition import Study, load_study
+from compolab.studies.definition import Study
 from compolab.studies.engine import Observer, Where, execute, pending_runs
 from compolab.studies.estimating import estimate
 from compolab.studies.frontier import frontier_study, search
+from compolab.studies.loading import load_study
 from compolab.studies.plan import plan
 from compolab.studies.store import Store
 

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 from compolab.analysis.metrics import exact_match
 from compolab.core.errors import CompolabError, without_notes
 from compolab.core.seeds import stream
-from compolab.learners import load_model, make_learner
+from compolab.learners import make_learner
 from compolab.learners.base import Learner
+from compolab.learners.loading import load_model
 
 # Every learner can be given one-token answers, so the task asks for a word's last symbol.
 _WORDS = [word for length in range(1, 6) for word in product("abc", repeat=length)]

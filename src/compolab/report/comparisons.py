@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from compolab.analysis.intervals import sign_test
 from compolab.report.groups import Cell, accuracy, gather_cells, machine_of, unit_of
-from compolab.report.summary import TextTable, plural
+from compolab.report.spelling import TextTable, plural
 from compolab.studies.store import Result, StudyResults
 
 _TIE, _LEVEL, _FEWEST_TO_DECIDE, _MOST_SENTENCES = 0.01, 0.05, 6, 6

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from compolab.analysis.intervals import mean_estimate
 from compolab.report.groups import Cell
-from compolab.report.summary import MISSING, TextTable, count, percent, plural, quantity
+from compolab.report.spelling import MISSING, TextTable, count, percent, plural, quantity
 from compolab.studies.store import Result
 
 

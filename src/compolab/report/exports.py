@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable
 
 from compolab.core.symbols import plain_text
-from compolab.report.summary import TextTable
-from compolab.report.table import inert
+from compolab.report.results_csv import inert
+from compolab.report.spelling import TextTable
 
 _LATEX = {
     "\\": r"\textbackslash{}",

@@ -14,7 +14,7 @@ from compolab.report.groups import (
     gather_series,
     is_underfitted,
 )
-from compolab.report.summary import count, percent, plural
+from compolab.report.spelling import count, percent, plural
 from compolab.report.thresholds import Need, threshold_findings
 from compolab.studies.store import Result, StudyResults
 

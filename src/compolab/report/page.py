@@ -22,16 +22,10 @@ from compolab.report.exports import FORMATS
 from compolab.report.figures import charts
 from compolab.report.findings import findings, problems
 from compolab.report.groups import Series, gather_cells, gather_series
+from compolab.report.results_csv import format_csv, runs_table
+from compolab.report.spelling import TextTable, plural
 from compolab.report.style import Chart, encode, paper_style
-from compolab.report.summary import (
-    TextTable,
-    detail_table,
-    group_table,
-    machine_table,
-    plural,
-    summary_table,
-)
-from compolab.report.table import format_csv, runs_table
+from compolab.report.summary import detail_table, group_table, machine_table, summary_table
 from compolab.report.task_figure import task_charts
 from compolab.report.threshold_figure import threshold_charts
 from compolab.report.thresholds import Need, needs, threshold_table

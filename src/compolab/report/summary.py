@@ -1,59 +1,17 @@
-"""The tables that people read: one row per cell, and one per run. All entries are plain text."""
+"""A study's tables: one row per cell, and one per run."""
 
 from collections.abc import Callable
 from math import ceil, floor
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import Any
 
 from compolab.analysis.intervals import Estimate, share
 from compolab.report.groups import Cell, gather_cells, is_underfitted
+from compolab.report.spelling import MISSING, TextTable, count, percent, quantity
 from compolab.studies.naming import short_key, spell
 from compolab.studies.store import Result, StudyResults
 
-MISSING = "–"
 _DETAILS = ("rows added", "test rows on uncovered", "exact interval")
-
-
-class TextTable(NamedTuple):
-    """The first `text_columns` columns hold words, and the others numbers."""
-
-    headings: list[str]
-    rows: list[list[str]]
-    text_columns: int = 1
-
-
-def percent(part: float | None) -> str:
-    """A share to one decimal, which never rounds up to 100% or down to 0%."""
-    if part is None:
-        return MISSING
-    return f"{min(max(part, 0.001), 0.999):.1%}" if 0 < part < 1 else f"{part:.0%}"
-
-
-def count(value: float | None) -> str:
-    """A count, or a mean of counts, without false precision."""
-    if value is None:
-        return MISSING
-    return f"{value:,.0f}" if value >= 10 or value == int(value) else f"{value:.1f}"
-
-
-def quantity(value: float | None) -> str:
-    """A measurement, to three significant digits or else as a whole number."""
-    if value is None:
-        return MISSING
-    return f"{value:,.0f}" if value >= 100 else f"{round(value, 3):.3g}"
-
-
-def duration(seconds: float) -> str:
-    """A time, to the precision of an estimate."""
-    for unit, size, most in (("s", 1, 90), ("min", 60, 90), ("h", 3600, 48)):
-        if seconds < most * size:
-            return f"{count(max(0.1, round(seconds / size, 1)))} {unit}"
-    return f"{count(round(seconds / 86_400, 1))} days"
-
-
-def plural(number: int, noun: str) -> str:
-    """A count with its noun."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _table(

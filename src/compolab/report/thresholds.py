@@ -7,7 +7,7 @@ from typing import Any
 from compolab.analysis.intervals import SOLVED
 from compolab.analysis.threshold import Threshold, fit_threshold
 from compolab.report.groups import accuracy, gather_cells, gather_series, machine_of, unit_of
-from compolab.report.summary import TextTable, count, plural
+from compolab.report.spelling import TextTable, count, plural
 from compolab.studies.store import Result, StudyResults
 
 STATISTICS = {"mean_examples": "mean", "min_examples": "minimum"}

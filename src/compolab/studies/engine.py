@@ -7,9 +7,10 @@ from importlib.util import find_spec
 
 from compolab.core.errors import CompolabError, notes
 from compolab.learners import require_device_name
-from compolab.learners.own.finding import search_path
+from compolab.learners.own.importing import search_path
 from compolab.studies.definition import Study
-from compolab.studies.plan import Run, plan
+from compolab.studies.plan import plan
+from compolab.studies.run import Run
 from compolab.studies.running.local import LocalExecutor, usable_cores
 from compolab.studies.running.messages import Executor, Request, failure
 from compolab.studies.store import Result, Store

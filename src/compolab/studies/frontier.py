@@ -7,9 +7,11 @@ from typing import Any
 
 from compolab.analysis.intervals import SOLVED
 from compolab.core.errors import CompolabError, without_notes
-from compolab.studies.definition import Study, keys_of, load_study
+from compolab.studies.definition import Study, keys_of
 from compolab.studies.engine import Observer, Where, pending_runs, session
-from compolab.studies.plan import Run, plan
+from compolab.studies.loading import load_study
+from compolab.studies.plan import plan
+from compolab.studies.run import Run
 from compolab.studies.store import Store
 from compolab.tasks import TASKS
 

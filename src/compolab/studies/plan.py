@@ -1,70 +1,24 @@
 """Expanding a study into runs, and refusing one that cannot be done before any work starts."""
 
-import hashlib
 import json
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from itertools import product
 from typing import Any
 
 from compolab.core.errors import CompolabError, unknown_name
-from compolab.core.seeds import derive_seed
-from compolab.core.settings import Settings
-from compolab.fst import fingerprint
 from compolab.learners import is_own, learner_class
 from compolab.learners.tuning import choices_of
 from compolab.studies.definition import Study, keys_of, kind_of, label_of, task_keys_of
-from compolab.studies.inputs import Input, by_contents, learner_inputs, task_inputs
-from compolab.studies.naming import name_run
+from compolab.studies.inputs import learner_inputs, task_inputs
+from compolab.studies.run import Cell, Run
+from compolab.studies.task_seeds import TaskSeeds
 from compolab.tasks import TASKS
 from compolab.tasks.base import Task
 
-# Machines with more transitions than this never repeat by chance, so they need no check.
-_FEW_TRANSITIONS = 60
-_MOST_REDRAWS = 200
 _LARGEST_GRID = 100
 _NAMES = ("kind", "label")
-
-Cell = dict[str, Any]
-"""A value for each swept key."""
-
-
-@dataclass(frozen=True)
-class Run:
-    """One learner on one data set."""
-
-    task: dict[str, Any]
-    learner: dict[str, Any]
-    seed: int
-    task_seed: int
-    """`seed`, unless that gave a machine which the study already has."""
-    label: str
-    cell: Cell
-    inputs: Mapping[str, Input]
-
-    @property
-    def content(self) -> dict[str, Any]:
-        """All that the result depends on."""
-        return {
-            "task": self.task,
-            "learner": self.learner,
-            "seed": self.seed,
-            "task_seed": self.task_seed,
-        }
-
-    @property
-    def name(self) -> str:
-        """The run in a few words."""
-        return name_run(self.label, self.cell, self.seed)
-
-    @cached_property
-    def run_id(self) -> str:
-        """A digest of `content`, so that other settings never reuse or replace this result."""
-        text = json.dumps(by_contents(self.content, self.inputs), sort_keys=True)
-        digest = hashlib.sha256(text.encode()).hexdigest()
-        return f"r{digest[:12]}"  # the letter keeps a spreadsheet from reading a number
 
 
 def _part(cell: Cell, owner: str) -> dict[str, Any]:
@@ -168,44 +122,6 @@ def _grid(table: Mapping[str, Any], owner: str) -> dict[str, list[Any]]:
     return dict(sorted(grid.items()))
 
 
-class _TaskSeeds:
-    """Gives each kind of machine and each seed a machine that no other has.
-
-    Cells that differ only in their data, such as its size or split, share their machines.
-    """
-
-    def __init__(self) -> None:
-        self._chosen: dict[tuple[Settings, int], int] = {}
-        self._fingerprints: set[str] = set()
-        self._large: set[Settings] = set()
-        self._has_met_a_repeat = False
-
-    def choose(self, task: Task, seed: int) -> int:
-        kind = task.machine_settings()
-        if kind is None:
-            return seed
-        if (kind, seed) not in self._chosen:
-            # Large machines repeat only between kinds that amount to the same, as seed 0 shows.
-            is_safe = kind in self._large and not self._has_met_a_repeat
-            self._chosen[kind, seed] = seed if is_safe else self._draw(task, kind, seed)
-        return self._chosen[kind, seed]
-
-    def _draw(self, task: Task, kind: Settings, seed: int) -> int:
-        for attempt in range(_MOST_REDRAWS):
-            candidate = derive_seed(seed, f"redraw {attempt}") if attempt else seed
-            machine = task.machine(candidate)
-            if machine is not None and (digest := fingerprint(machine)) not in self._fingerprints:
-                self._fingerprints.add(digest)
-                if len(machine.transitions) > _FEW_TRANSITIONS:
-                    self._large.add(kind)
-                return candidate
-            self._has_met_a_repeat = True
-        raise CompolabError(
-            f"these settings allow too few different machines: seed {seed} found no new one. "
-            "Use fewer seeds, or more states or symbols."
-        )
-
-
 def _expand(study: Study) -> Iterator[Run]:
     for what, tables in (("task", study.task), ("learner", study.learners)):
         labels = [label_of(table | {"kind": kind_of(table, f"a {what}")}) for table in tables]
@@ -222,7 +138,7 @@ def _expand(study: Study) -> Iterator[Run]:
         )
         for task, table, cell in tasks
     ]
-    task_seeds = _TaskSeeds()
+    task_seeds = TaskSeeds()
     # Seeds come first, so that a study which is cut short has something in every cell.
     for seed, (task, described, inputs, learners) in product(range(study.seeds), cells):
         task_seed = task_seeds.choose(task, seed)

@@ -21,7 +21,7 @@ from compolab.core.files import (
 )
 from compolab.core.memory import without_collection
 from compolab.studies.definition import Study
-from compolab.studies.plan import Run
+from compolab.studies.run import Run
 
 Result = dict[str, Any]
 

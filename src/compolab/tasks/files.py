@@ -1,45 +1,20 @@
-"""A user's own pairs, and reading any file of pairs with what its generating task knows."""
+"""A user's own pairs."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
 from pydantic import model_validator
 
 from compolab.core.errors import CompolabError, notes
-from compolab.core.files import PathLike
-from compolab.data.dataset import Dataset
 from compolab.data.formats.lines import parallel_files
-from compolab.data.layout import Layout
 from compolab.data.options import ReadOptions
-from compolab.data.reading import read_dataset
-from compolab.data.sidecar import generating_task, sidecar_of
+from compolab.data.sidecar import sidecar_of
 from compolab.data.splits import SPLITS
 from compolab.data.splits.request import Request, Split
 from compolab.fst import Transducer, read_att
 from compolab.fst.att_labels import AttOptions, table_files
-from compolab.tasks import TASKS
 from compolab.tasks.base import Task, TaskData
-
-
-def read_rows(
-    path: PathLike, options: ReadOptions | None = None, like: Layout | None = None
-) -> Dataset:
-    """Read pairs. If a task with several right targets made them, they know the others."""
-    data, settings = read_dataset(path, options, like), generating_task(path)
-    if (kind := settings.pop("kind", None)) not in list(TASKS):
-        return data
-    return replace(data, inverse=TASKS[kind].parse(settings, str(sidecar_of(path))).inverse())
-
-
-def require_targets(data: Dataset) -> Dataset:
-    """Refuse to score on a blind file, where an empty output would look right."""
-    if not any(target for _, target in data):
-        raise CompolabError(
-            f"{data.origin} is a blind test file: all its targets are empty, so nothing can be "
-            "scored on it. `compolab predict` gives outputs for it."
-        )
-    return data
+from compolab.tasks.reading import read_rows, require_targets
 
 
 class Files(Task, ReadOptions, AttOptions):

@@ -1,25 +1,18 @@
-"""Finding and importing what `file.py:Class`, `module:Class` or an entry point names."""
+"""Finding the class and the files that `file.py:Class`, `module:Class` or an entry point names."""
 
-import hashlib
 import os
 import sys
 import sysconfig
 from functools import cache
-from importlib import import_module, invalidate_caches
+from importlib import import_module
 from importlib.metadata import EntryPoint, entry_points
-from importlib.util import find_spec
 from pathlib import Path
-from types import ModuleType
 from typing import NamedTuple
 
 from compolab.core.errors import CompolabError, unknown_name
-from compolab.core.files import file_digest
 from compolab.learners.own.calling import users_code
+from compolab.learners.own.importing import import_file, search_only
 from compolab.learners.own.neighbours import neighbours_of
-
-_added_to_path: list[str] = []
-_imported_neighbours: set[str] = set()
-_versions: dict[str, str] = {}
 
 
 class Code(NamedTuple):
@@ -53,61 +46,13 @@ def anchored(kind: str, folder: Path) -> str:
     return f"{path.resolve()}:{name}" if place.endswith(".py") or path.is_file() else kind
 
 
-def _search_only(folder: Path) -> None:
-    """Let imports find this learner's neighbours, and no longer an earlier learner's.
-
-    The folder comes last, so that a user's file never takes the place of a library.
-    """
-    sys.path[:] = search_path()
-    _added_to_path[:] = {str(folder)} - set(sys.path)
-    sys.path += _added_to_path
-
-
-def search_path() -> list[str]:
-    """Where the caller's own imports look."""
-    return [str(place) for place in sys.path if place not in _added_to_path]
-
-
-def _import_file(path: Path, kind: str) -> ModuleType:
-    """Run the file once for each version of it and of its neighbours, leaving no stale bytecode."""
-    neighbours = neighbours_of(path.parent, [path])
-    version = " ".join((str(path), *map(file_digest, (path, *neighbours.values()))))
-    _search_only(path.parent)
-    invalidate_caches()
-    # Under its own name, the file's classes can be found by the processes that it starts.
-    name = path.stem
-    is_free = name.isidentifier() and (
-        name in _versions
-        or (name not in sys.modules and getattr(find_spec(name), "origin", None) == str(path))
-    )
-    name = name if is_free else f"{name}_{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
-    if _versions.get(name) == version and name in sys.modules:
-        return sys.modules[name]
-    for earlier in _imported_neighbours & neighbours.keys():
-        sys.modules.pop(earlier, None)
-    _imported_neighbours.update(neighbours.keys() - sys.modules.keys())
-    module = sys.modules[name] = ModuleType(name)
-    module.__file__, writing = str(path), sys.dont_write_bytecode
-    try:
-        sys.dont_write_bytecode = True
-        with users_code(kind):
-            exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
-    except BaseException:
-        del sys.modules[name]
-        raise
-    finally:
-        sys.dont_write_bytecode = writing
-    _versions[name] = version
-    return module
-
-
 def find_class(kind: str) -> type:
     """Import the class, which runs its file's code."""
     place, name = split_name(kind)
     if place.endswith(".py"):
-        module = _import_file(Path(place), kind)
+        module = import_file(Path(place), kind)
     else:
-        _search_only(Path.cwd())
+        search_only(Path.cwd())
         with users_code(kind):
             module = import_module(place)
     classes = {key: value for key, value in vars(module).items() if isinstance(value, type)}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from compolab.report.summary import count, percent, plural
+from compolab.report.spelling import count, percent, plural
 
 _MOST, _NEARLY_ALL = 0.5, 0.9
 _KEY_COLUMN_VALUES = 30

@@ -1,0 +1,47 @@
+"""Numbers and tables as the text that people read."""
+
+from typing import NamedTuple
+
+MISSING = "–"
+
+
+class TextTable(NamedTuple):
+    """The first `text_columns` columns hold words, and the others numbers."""
+
+    headings: list[str]
+    rows: list[list[str]]
+    text_columns: int = 1
+
+
+def percent(part: float | None) -> str:
+    """A share to one decimal, which never rounds up to 100% or down to 0%."""
+    if part is None:
+        return MISSING
+    return f"{min(max(part, 0.001), 0.999):.1%}" if 0 < part < 1 else f"{part:.0%}"
+
+
+def count(value: float | None) -> str:
+    """A count, or a mean of counts, without false precision."""
+    if value is None:
+        return MISSING
+    return f"{value:,.0f}" if value >= 10 or value == int(value) else f"{value:.1f}"
+
+
+def quantity(value: float | None) -> str:
+    """A measurement, to three significant digits or else as a whole number."""
+    if value is None:
+        return MISSING
+    return f"{value:,.0f}" if value >= 100 else f"{round(value, 3):.3g}"
+
+
+def duration(seconds: float) -> str:
+    """A time, to the precision of an estimate."""
+    for unit, size, most in (("s", 1, 90), ("min", 60, 90), ("h", 3600, 48)):
+        if seconds < most * size:
+            return f"{count(max(0.1, round(seconds / size, 1)))} {unit}"
+    return f"{count(round(seconds / 86_400, 1))} days"
+
+
+def plural(number: int, noun: str) -> str:
+    """A count with its noun."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

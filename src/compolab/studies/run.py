@@ -1,0 +1,50 @@
+"""One run of a study, and the id that its result is stored under."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from compolab.studies.inputs import Input, by_contents
+from compolab.studies.naming import name_run
+
+Cell = dict[str, Any]
+"""A value for each swept key."""
+
+
+@dataclass(frozen=True)
+class Run:
+    """One learner on one data set."""
+
+    task: dict[str, Any]
+    learner: dict[str, Any]
+    seed: int
+    task_seed: int
+    """`seed`, unless that gave a machine which the study already has."""
+    label: str
+    cell: Cell
+    inputs: Mapping[str, Input]
+
+    @property
+    def content(self) -> dict[str, Any]:
+        """All that the result depends on."""
+        return {
+            "task": self.task,
+            "learner": self.learner,
+            "seed": self.seed,
+            "task_seed": self.task_seed,
+        }
+
+    @property
+    def name(self) -> str:
+        """The run in a few words."""
+        return name_run(self.label, self.cell, self.seed)
+
+    @cached_property
+    def run_id(self) -> str:
+        """A digest of `content`, so that other settings never reuse or replace this result."""
+        text = json.dumps(by_contents(self.content, self.inputs), sort_keys=True)
+        digest = hashlib.sha256(text.encode()).hexdigest()
+        return f"r{digest[:12]}"  # the letter keeps a spreadsheet from reading a number
