@@ -70,6 +70,7 @@ def test_a_model_folder_cannot_bring_code_to_run(cli, echo):
     [
         ('print("fitting")', "1 / 0", ["echo.py, line 9, in fit: ZeroDivisionError"]),
         ("import json", "import absent", ["echo.py, line 2", "absent"]),
+        ("import json", "from . import json", ["relative import", ".echo:Echo, from the folder"]),
         ("import json", "import (", ["SyntaxError", "line 2"]),
         ("class Echo", "class Ecco", ["unknown class 'Echo'", "'Ecco'"]),
         ("def predict", "def guess", ["fit and predict"]),

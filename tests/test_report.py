@@ -156,3 +156,27 @@ def test_percentages_never_round_to_all_or_nothing():
         "0.1%",
         "0%",
     ]
+
+
+def test_repeats_of_one_result_on_fixed_data_get_no_interval(tmp_path):
+    for name, rows in (("train", "a\ta\nb\tb\n"), ("test", "a\ta\nc\tc\n")):
+        (tmp_path / f"{name}.tsv").write_text(rows)
+    task = {"kind": "files", **{name: tmp_path / f"{name}.tsv" for name in ("train", "test")}}
+    study = {"name": "fixed", "seeds": 6, "task": task, "learners": [{"kind": "lookup"}]}
+    compolab.run_study(study, tmp_path / "out", workers=1)
+    stored = Store(tmp_path / "out").read()
+    assert summary_table(stored)[:2] == (
+        ["learner", "train", "test", "solved"],
+        [["lookup", "100%", "50.0%", "0 of 6"]],
+    )
+    assert "its seeds only repeat one result" in findings(stored)[0]
+
+
+def test_a_new_report_removes_only_its_own_outdated_tables(tmp_path):
+    folder_with(tmp_path / "out", {10: [1.0]})
+    outdated = tmp_path / "out/tables/complexity-1.csv"
+    outdated.parent.mkdir()
+    outdated.write_text("of runs that the study no longer has")
+    outdated.with_name("notes.csv").write_text("the user's own")
+    compolab.write_report(tmp_path / "out")
+    assert {path.stem for path in outdated.parent.iterdir()} == {"summary", "notes"}

@@ -15,12 +15,13 @@ def stored(request, tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize(
-    ("model", "data"), [("lstm", "sfst"), ("ostia", "sfst"), ("gru", "relations")]
-)
-def test_models_predict_what_they_did(cli, stored, model, data):
-    outcome = cli(f"predict {model} {data}/test.tsv")
-    assert outcome.out == (stored / f"{model}.predicted").read_text()
+def test_models_predict_what_they_did(cli, stored):
+    inputs = {"gru": "relations/test.tsv", "words": "words.csv"}
+    models = sorted(stored.glob("*.predicted"))
+    assert len(models) == 3
+    for model in models:
+        outcome = cli("predict", model.stem, inputs.get(model.stem, "sfst/test.tsv"))
+        assert outcome.out == model.read_text(), model.stem
 
 
 def test_data_sets_are_read_and_generated_as_they_were(stored):

@@ -179,3 +179,15 @@ def test_a_description_may_be_the_users_own_and_ours_covers_only_our_files(cli):
         ("words", "characters"),
         ("characters", "characters"),
     )
+
+
+def test_generated_files_keep_their_groups(cli):
+    rows = [(f"w{number} x", f"W{number}", f"g{number % 3}") for number in range(40)]
+    Path("all.tsv").write_text("".join("\t".join(row) + "\n" for row in rows))
+    assert cli("generate files --train all.tsv --group-column 3 --out data").status == 0
+    group_of = {target: group for _, target, group in rows}
+    for side in ("train", "test"):
+        data = compolab.read_pairs(f"data/{side}.tsv")
+        assert data.groups == tuple(group_of["".join(target)] for target in data.targets)
+    Path("data/test.tsv").write_text("other\trows\n")
+    assert "its groups are unknown" in cli("audit data/test.tsv").err

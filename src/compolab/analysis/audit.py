@@ -6,7 +6,7 @@ from itertools import chain, pairwise
 from statistics import fmean
 from typing import Any
 
-from compolab.analysis.coverage import describe_machine, measure_coverage
+from compolab.analysis.coverage import Coverage, describe_machine
 from compolab.core.symbols import Pair, Tokens
 from compolab.fst import Transducer
 
@@ -91,10 +91,9 @@ def column_overlap(
 
 
 def audit_coverage(
-    machine: Transducer, train: Sequence[Pair], test: Sequence[Pair]
+    machine: Transducer, coverage: Coverage, train: Sequence[Pair], test: Sequence[Pair]
 ) -> dict[str, Any]:
     """The machine's coverage, and how many rows it does not explain."""
-    coverage = measure_coverage(machine, (source for source, _ in train))
     unexplained = sum(machine.apply(source) != target for source, target in chain(train, test))
     figures = describe_machine(machine, coverage, (source for source, _ in test))
     trained = set(chain.from_iterable(pairwise(machine.path(source)) for source, _ in train))

@@ -71,16 +71,18 @@ def describe_machine(
     }
 
 
+def rules_of(machine: Transducer, path: Sequence[int]) -> set[int]:
+    """The transitions on a path, and its last state's ending, which is numbered after them all."""
+    last_state = machine.transitions[path[-1]].next_state if path else 0
+    return {*path, len(machine.transitions) + last_state}
+
+
 def rare_arcs_by_row(machine: Transducer, sources: Sequence[Tokens]) -> dict[int, int]:
     """The rows that use arcs or endings which hardly any other source does, and how many.
 
     Those with the most come first, and an arc that is a row's alone weighs more than a shared one.
     """
-    used: dict[Tokens, set[int]] = {}
-    for source in sources:
-        path = machine.path(source)
-        last_state = machine.transitions[path[-1]].next_state if path else 0
-        used[source] = {*path, len(machine.transitions) + last_state}
+    used = {source: rules_of(machine, machine.path(source)) for source in sources}
     examples = Counter(chain.from_iterable(used.values()))
     rare = {
         row: counts

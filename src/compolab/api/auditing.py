@@ -1,6 +1,7 @@
 """Examining a split, and scoring predictions that were made elsewhere."""
 
 from collections.abc import Iterable, Mapping
+from operator import eq
 from os import PathLike as OsPath
 from typing import Any
 
@@ -63,22 +64,12 @@ def score(
     return scores
 
 
-def _compare(
-    train: Dataset, test: Dataset, outputs: list[Tokens | None], machine: Transducer | None
-) -> dict[str, Any]:
-    if machine is None:
-        uncovered = list(map(bool, figures.unseen_ngrams(train.sources, test.sources, 2)))
-    else:
-        uncovered = crosses_uncovered(
-            machine, measure_coverage(machine, train.sources), test.sources
-        )
-    right = [
-        given == target for given, target in zip(test.settle(outputs), test.targets, strict=True)
-    ]
+def _compare(test: Dataset, outputs: list[Tokens | None], uncovered: list[bool]) -> dict[str, Any]:
+    right = list(map(eq, test.settle(outputs), test.targets))
+    lengths = list(map(len, test.targets))
     return {
-        "by": "bigrams" if machine is None else "transitions",
         "exact_match": sum(right) / len(right),
-        **figures.compare_like_lengths(list(map(len, test.targets)), uncovered, right),
+        **figures.compare_like_lengths(lengths, uncovered, right),
     }
 
 
@@ -106,14 +97,16 @@ def audit(
         found |= figures.audit_test(train_rows, test_rows)
         found["columns"] = figures.column_overlap(train_rows.columns, test_rows.columns)
     if reference:
-        found |= figures.audit_coverage(reference, train_rows, test_rows)
+        coverage = measure_coverage(reference, train_rows.sources)
+        found |= figures.audit_coverage(reference, coverage, train_rows, test_rows)
     if predictions is not None:
         if not test_rows:
             raise CompolabError("predictions need the test rows that they are for")
-        found["comparison"] = _compare(
-            train_rows,
-            test_rows,
-            _predictions(predictions, test_rows, prediction_column),
-            reference,
-        )
+        if reference:
+            by, uncovered = "transitions", crosses_uncovered(reference, coverage, test_rows.sources)
+        else:
+            unseen = figures.unseen_ngrams(train_rows.sources, test_rows.sources, 2)
+            by, uncovered = "bigrams", list(map(bool, unseen))
+        outputs = _predictions(predictions, test_rows, prediction_column)
+        found["comparison"] = {"by": by} | _compare(test_rows, outputs, uncovered)
     return found | {"verdict": verdict(found)}

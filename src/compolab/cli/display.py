@@ -62,15 +62,17 @@ def fitting_display(name: str) -> Iterator[Progress]:
 
 
 class _StudyDisplay(Observer):
-    def __init__(self, display: bars.Progress) -> None:
+    def __init__(self, display: bars.Progress, *, is_search: bool) -> None:
         self._display = display
+        # How many rounds a search takes is not known beforehand.
+        self._scope = " in this round" if is_search else ""
         self._overall = display.add_task("study", total=None, remark="planning")
         self._running: dict[str, bars.TaskID] = {}
         self._pace, self._total = Pace((), 1), 0
 
     def _time_left(self) -> str:
         left = self._pace.seconds_left()
-        return f"about {duration(left)} left" if left and left > 2 else ""
+        return f"about {duration(left)} left{self._scope}" if left and left > 2 else ""
 
     def _update(self) -> None:
         pace = self._pace
@@ -85,7 +87,9 @@ class _StudyDisplay(Observer):
         self._pace, self._total = Pace(pending, slots), len(pending)
         self._update()
         stored = len({run.run_id for run in runs}) - len(pending)
-        print(f"Runs: {len(pending):,} to do, {stored:,} already done.", file=sys.stderr)
+        print(
+            f"Runs: {len(pending):,} to do{self._scope}, {stored:,} already done.", file=sys.stderr
+        )
 
     def advanced(self, run: Run, done: int, total: int, remark: str) -> None:
         self._pace.advance(run, done / total if total else 0)
@@ -121,7 +125,7 @@ class _StudyDisplay(Observer):
 
 
 @contextmanager
-def study_display() -> Iterator[Observer]:
+def study_display(*, is_search: bool) -> Iterator[Observer]:
     """The progress of a study, with a line for each run as it ends."""
     with _bars(bars.BarColumn(bar_width=12)) as display:
-        yield _StudyDisplay(display)
+        yield _StudyDisplay(display, is_search=is_search)

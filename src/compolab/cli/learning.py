@@ -75,7 +75,7 @@ def train(
         print_json({"learner": learner, "seed": seed, **scores})
     else:
         print_scores(scores, out)
-    if scores["steps"] and not is_fitted({"scores": scores}):
+    if scores["steps"] and not is_fitted(scores):
         notes.warning("The model never fitted its training rows. It may need more steps.")
 
 

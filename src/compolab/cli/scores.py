@@ -12,6 +12,10 @@ _LENGTH_BANDS = 10
 _RARE_LINES_SHOWN = 10
 
 
+def _span(first: int, last: int) -> str:
+    return f"{first:,}" if first == last else f"{first:,}–{last:,}"
+
+
 def _print_by_length(by_length: list[dict[str, Any]]) -> None:
     shortest, longest = by_length[0]["length"], by_length[-1]["length"]
     width = (longest - shortest) // _LENGTH_BANDS + 1
@@ -20,8 +24,8 @@ def _print_by_length(by_length: list[dict[str, Any]]) -> None:
         entries = list(band)
         rows = sum(entry["rows"] for entry in entries)
         right = sum(round(entry["rows"] * entry["exact_match"]) for entry in entries)
-        ends = dict.fromkeys(str(entry["length"]) for entry in (entries[0], entries[-1]))
-        table.append(["–".join(ends), f"{rows:,}", percent(right / rows)])
+        lengths = _span(entries[0]["length"], entries[-1]["length"])
+        table.append([lengths, f"{rows:,}", percent(right / rows)])
     print()
     print_table(["target length", "test rows", "exact match"], table, text_columns=0)
 
@@ -72,12 +76,7 @@ def _print_by_group(entries: list[dict[str, Any]]) -> None:
 def _print_errors(errors: dict[str, Any]) -> None:
     rows = (
         [
-            "–".join(
-                dict.fromkeys(
-                    f"{end:,}"
-                    for end in (band["least_examples"], max(0, 2 * band["least_examples"] - 1))
-                )
-            ),
+            _span(band["least_examples"], max(0, 2 * band["least_examples"] - 1)),
             *(f"{band[key]:,}" for key in ("transitions", "reached", "blamed")),
             percent(band["blamed"] / band["reached"]),
         ]

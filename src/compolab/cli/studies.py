@@ -75,9 +75,9 @@ def _report(folder: Path, json: bool) -> int:
 
 
 @contextmanager
-def _watched() -> Iterator[Observer]:
+def _watched(*, is_search: bool = False) -> Iterator[Observer]:
     try:
-        with study_display() as observer:
+        with study_display(is_search=is_search) as observer:
             yield observer
     except KeyboardInterrupt:
         print("Finished runs are kept, and the same command carries on.", file=sys.stderr)
@@ -202,7 +202,7 @@ def frontier(
         How many to search on. More give a narrower interval.
     """
     study = frontier_study(learners, task, split, machines, parse_assignments(assignments))
-    with _watched() as observer:
+    with _watched(is_search=True) as observer:
         search(
             study, Store(out), Where(workers, cluster, device), observer, retry_failed=retry_failed
         )

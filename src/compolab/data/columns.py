@@ -108,9 +108,8 @@ def take_header(
         one_column and header and (len(below) < 2 or min(map(len, below)) < 2)
     ):
         line, names = sample[header]
-        title = ", and what is above it as a title" * any(
-            filled(cells) for _, cells in sample[:header]
-        )
+        has_title = any(filled(cells) for _, cells in sample[:header])
+        title = ", and what is above it as a title" if has_title else ""
         if title or not (options.header or wanted_columns(options)):
             notes.warning("%s, line %d was taken as a header%s.", table.name, line, title)
         sample = sample[header + 1 :]

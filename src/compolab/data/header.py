@@ -13,16 +13,8 @@ _LIKE_SOURCES = (
 )
 _LIKE_TARGETS = (
     *("label", "form", "action", "actions", "answer", "completion", "phoneme", "phonemes"),
-    *(
-        "phones",
-        "ipa",
-        "pronunciation",
-        "transcription",
-        "surface",
-        "sr",
-        "inflected",
-        "inflection",
-    ),
+    *("phones", "ipa", "pronunciation", "transcription"),
+    *("surface", "sr", "inflected", "inflection"),
 )
 
 

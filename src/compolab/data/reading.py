@@ -15,7 +15,7 @@ from compolab.data.formats.table import Table, filled
 from compolab.data.header import named_sides, usual_names
 from compolab.data.layout import Layout
 from compolab.data.options import ReadOptions
-from compolab.data.sidecar import declared_tokens, is_generated, with_sidecar
+from compolab.data.sidecar import Sidecar
 from compolab.data.tokens import guess_units, splitter, tags
 
 _GUESSED_FROM = 10_000
@@ -74,7 +74,7 @@ def _note_columns(data: Dataset, left_out: list[str]) -> None:
             "--feature-column and --group-column choose.",
             data.origin,
             *(layout.name(layout.roles[role]) for role in ("source", "target")),
-            f" Left out: {', '.join(left_out)}." * bool(left_out),
+            f" Left out: {', '.join(left_out)}." if left_out else "",
         )
 
 
@@ -101,8 +101,8 @@ def read_dataset(
 ) -> Dataset:
     """Read a file of pairs. Its `reading` and `layout` say how, so that other files can follow it."""
     options = options or ReadOptions()
-    table = read_table(path, options)
-    layout = find_layout(table, options, like, exact=is_generated(path), one_column=False)
+    table, sidecar = read_table(path, options), Sidecar(path)
+    layout = find_layout(table, options, like, exact=sidecar.is_generated, one_column=False)
     roles, ragged = layout.roles, bool(options.source_column and options.target_column)
     lines, columns = _read_columns(table, layout, ragged=ragged and table.separator == "\t")
     table.require_readable(roles.values())
@@ -115,7 +115,7 @@ def read_dataset(
         table,
         layout,
         columns,
-        options.over(ReadOptions.parse(declared_tokens(path) | listed, table.name)),
+        options.over(ReadOptions.parse(sidecar.tokens | listed, table.name)),
     )
     split = options.model_copy(update=listed)
     sources = map(splitter(split.source_tokens), columns[roles["source"]])
@@ -141,7 +141,7 @@ def read_dataset(
         _note_columns(data, [layout.name(each) for each in used if each not in roles.values()])
     if not (layout.names or options.header == "no"):
         _note_first_row(data, [cells[0] for cells in columns])
-    return with_sidecar(data, path)
+    return sidecar.complete(data)
 
 
 def read_sources(
@@ -152,7 +152,7 @@ def read_sources(
     table = read_table(
         path, options, one_column=True, usual_separator=like.separator if like else None
     )
-    layout = find_layout(table, options, like, exact=is_generated(path), one_column=True)
+    layout = find_layout(table, options, like, exact=Sidecar(path).is_generated, one_column=True)
     rows, source, feature = list(table.rows), layout.roles["source"], layout.roles.get("feature")
     table.require_readable([source])
     split, sources = splitter(None if source in table.listed else options.source_tokens), []

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby
@@ -27,56 +28,78 @@ def _digest(data: Dataset) -> str:
     ).hexdigest()
 
 
+def _as_runs(values: Iterable[Any] | None) -> list[list[Any]]:
+    return [[value, len(list(rows))] for value, rows in groupby(values or ())]
+
+
+def _from_runs(runs: list[list[Any]], kind: type) -> tuple[Any, ...] | None:
+    return tuple(kind(value) for value, rows in runs for _ in range(rows)) or None
+
+
 def describe_rows(data: Dataset) -> dict[str, Any]:
-    """The entry for one file of rows that have complexities, with runs of equal ones counted."""
-    runs = [[complexity, len(list(rows))] for complexity, rows in groupby(data.complexities or ())]
+    """The entry for one file of rows with complexities or groups, with runs of equal ones counted."""
     return {
         "sources_sha256": _digest(data),
         "longest_source": data.longest_source,
-        "complexities": runs,
+        "complexities": _as_runs(data.complexities),
+        **({"groups": _as_runs(data.groups)} if data.groups else {}),
     }
 
 
-def with_sidecar(data: Dataset, path: PathLike) -> Dataset:
-    """`data`, read from `path`, with its complexities if a sidecar has them for just these rows."""
-    try:
-        entry = read_json(sidecar_of(path))["files"][Path(path).name]
-        complexities = tuple(
-            int(complexity) for complexity, rows in entry["complexities"] for _ in range(rows)
+def _read(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The description that we wrote, or else one that a user did."""
+    with suppress(CompolabError):
+        if isinstance((document := read_json(path)).get("task"), dict):
+            return document, {}
+    with suppress(OSError, ValueError):
+        if isinstance(document := json.loads(path.read_bytes()), dict):
+            return {}, document
+    return {}, {}
+
+
+class Sidecar:
+    """What is said of one file of pairs by the description beside it, if there is one."""
+
+    def __init__(self, path: PathLike) -> None:
+        self._path = Path(path)
+        self._ours, self._theirs = ({}, {}) if path == STANDARD_INPUT else _read(sidecar_of(path))
+
+    @property
+    def task(self) -> dict[str, Any]:
+        """The kind and the settings of the task whose folder holds the file, or nothing."""
+        return dict(self._ours.get("task", {}))
+
+    @property
+    def is_generated(self) -> bool:
+        """Whether the file is named as one of those that `generate` wrote in its folder."""
+        return bool(self._ours) and self._path.name.partition(".")[0] in ("train", "dev", "test")
+
+    @property
+    def tokens(self) -> dict[str, Any]:
+        """The tokens that it settles: words for our own files, or what a user wrote."""
+        keys = "source_tokens", "target_tokens"
+        if self.is_generated:
+            return dict.fromkeys(keys, "words")
+        return {key: self._theirs[key] for key in keys if key in self._theirs}
+
+    def complete(self, data: Dataset) -> Dataset:
+        """The file's rows, with their complexities and groups if those are of just these rows."""
+        try:
+            entry = self._ours["files"][self._path.name]
+            complexities = _from_runs(entry["complexities"], int)
+            groups = _from_runs(entry.get("groups", []), str)
+            lengths = {len(each) for each in (complexities, groups) if each}
+            if entry["sources_sha256"] == _digest(data) and lengths == {len(data)}:
+                return replace(
+                    data,
+                    complexities=complexities,
+                    groups=data.groups or groups,
+                    longest_source=entry["longest_source"] and int(entry["longest_source"]),
+                )
+        except (KeyError, TypeError, ValueError):
+            return data
+        lost = "complexities" if complexities else "groups"
+        notes.warning(
+            "%s has changed since %s was written, so its %s are unknown.", self._path, SIDECAR, lost
         )
-        if entry["sources_sha256"] == _digest(data) and len(complexities) == len(data):
-            return replace(
-                data, complexities=complexities, longest_source=int(entry["longest_source"])
-            )
-    except (CompolabError, KeyError, TypeError, ValueError):
-        return data  # no sidecar, or somebody else's file of that name
-    notes.warning(
-        "%s has changed since %s was written, so its complexities are unknown.", path, SIDECAR
-    )
-    return data
-
-
-def generating_task(path: PathLike) -> dict[str, Any]:
-    """The kind and the settings of the task whose folder holds `path`, or nothing."""
-    try:
-        return {} if path == STANDARD_INPUT else dict(read_json(sidecar_of(path))["task"])
-    except (CompolabError, KeyError, TypeError, ValueError):
-        return {}
-
-
-def is_generated(path: PathLike) -> bool:
-    """Whether `path` is named as one of the files that `generate` wrote in its folder."""
-    return Path(path).name.partition(".")[0] in ("train", "dev", "test") and bool(
-        generating_task(path)
-    )
-
-
-def declared_tokens(path: PathLike) -> dict[str, Any]:
-    """The tokens that the description beside a file settles: words for our own, or what a user wrote."""
-    keys = "source_tokens", "target_tokens"
-    if generating_task(path):
-        return dict.fromkeys(keys, "words") if is_generated(path) else {}
-    with suppress(OSError, ValueError, TypeError):
-        document = {} if path == STANDARD_INPUT else json.loads(sidecar_of(path).read_bytes())
-        return {key: document[key] for key in keys if key in document}
-    return {}
+        return data

@@ -50,6 +50,11 @@ def table_files(path: Path, options: AttOptions) -> list[Path | None]:
     return [found[0], found[1] or found[0]]
 
 
+def files_of_machine(path: Path) -> list[Path]:
+    """The machine's file, and the symbol tables that lie beside it."""
+    return [path, *filter(None, table_files(path, AttOptions()))]
+
+
 def read_symbol_table(path: Path) -> dict[str, int]:
     """Each symbol's number."""
     numbers = {}

@@ -57,7 +57,7 @@ def learner_class(kind: str | type) -> type[Learner[Any]]:
         kind = anchored(kind, Path())
         return adapt(find_class(kind), kind)
     if kind not in list(LEARNERS):
-        hint = f" Name the class too, as {kind}:Class." * str(kind).endswith(".py")
+        hint = f" Name the class too, as {kind}:Class." if str(kind).endswith(".py") else ""
         raise CompolabError(
             unknown_name("learner", str(kind), [*LEARNERS, *installed_learners()]) + hint
         )

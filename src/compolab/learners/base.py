@@ -79,6 +79,9 @@ class Learner(ABC, Generic[SettingsType]):
     @property
     def record(self) -> FitRecord:
         """What the last fit took and made."""
+        return self._require_fitted()
+
+    def _require_fitted(self) -> FitRecord:
         if self._record is None:
             raise CompolabError(f"this {self.kind} has not been fitted")
         return self._record
@@ -101,7 +104,7 @@ class Learner(ABC, Generic[SettingsType]):
 
     def predict(self, sources: Iterable[str | Iterable[str]]) -> list[Tokens | None]:
         """The output for each source, or None for no answer. Text is split as in training."""
-        _ = self.record
+        self._require_fitted()
         if isinstance(sources, str):
             raise CompolabError(f"predict takes a list of sources: try [{sources!r}]")
         split = splitter(self.reading.source_tokens)

@@ -9,8 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from compolab.core.errors import CompolabError, notes
-from compolab.core.files import write_file
+from compolab.core.files import PathLike, write_file
 from compolab.core.versions import library_versions
+
+
+def last_written(path: PathLike | None) -> int:
+    """A number that changes whenever this checkpoint does, and is 0 while there is none."""
+    return Path(path).stat().st_mtime_ns if path and Path(path).exists() else 0
 
 
 class Checkpoint:
@@ -31,10 +36,8 @@ class Checkpoint:
         with suppress(OSError, ValueError, KeyError, TypeError):
             line, _, state = path.read_bytes().partition(b"\n")
             head = json.loads(line)
-            if (head["versions"], head["sha256"]) == (
-                library_versions(),
-                hashlib.sha256(state).hexdigest(),
-            ):
+            is_whole = head["sha256"] == hashlib.sha256(state).hexdigest()
+            if is_whole and head["versions"] == library_versions():
                 self.earlier_seconds = head["seconds"]
                 self.finished = head["finished"]
                 self.state = state or None

@@ -84,7 +84,7 @@ def _meaning(audit: dict[str, Any]) -> str:
     }
     main = [demand for demand, rows in demands.items() if rows > _MOST * audit["test_rows"]]
     if main:
-        mixed = ", and it cannot tell these apart" * (len(main) > 1)
+        mixed = ", and it cannot tell these apart" if len(main) > 1 else ""
         return f"A score on this split would mostly measure {' and '.join(main)}{mixed}."
     combined = max(
         audit["unseen_source_trigrams"]["test_rows"], audit.get("test_rows_on_unseen_pairs", 0)

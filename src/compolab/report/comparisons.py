@@ -7,9 +7,9 @@ from statistics import fmean
 from typing import NamedTuple
 
 from compolab.analysis.intervals import sign_test
-from compolab.report.groups import Cell, accuracy, gather_cells, machine_of, unit_of
+from compolab.report.groups import Cell, accuracy, gather_cells, machine_of, observation, unit_of
 from compolab.report.spelling import TextTable, plural
-from compolab.studies.store import Result, StudyResults
+from compolab.studies.store import StudyResults
 
 _TIE, _LEVEL, _FEWEST_TO_DECIDE, _MOST_SENTENCES = 0.01, 0.05, 6, 6
 _ALL = "all together"
@@ -38,25 +38,19 @@ class Comparison(NamedTuple):
         return "undecided"
 
 
-def _observed(run: Result) -> str:
-    """Runs that agree in all of this had the same data and did the same with them."""
-    return str((run.get("data"), run["cell"], run.get("scores", {}) | {"fit_seconds": None}))
-
-
 def _compare(names: tuple[str, str], task: str, pairs: Sequence[tuple[Cell, Cell]]) -> Comparison:
     """With fixed data, learners without randomness repeat one observation, which counts once."""
-    unit = unit_of(run for cells in pairs for cell in cells for run in (*cell.runs, *cell.failures))
+    unit = unit_of(run for cells in pairs for cell in cells for run in cell.attempts)
     gaps, seen = defaultdict(list), set()
     for first, second in pairs:
-        others = {run["seed"]: run for run in (*second.runs, *second.failures)}
-        for run in (run for run in (*first.runs, *first.failures) if run["seed"] in others):
+        others = {run["seed"]: run for run in second.attempts}
+        for run in (run for run in first.attempts if run["seed"] in others):
             other = others[run["seed"]]
-            observation = (_observed(run), _observed(other)) if unit == "seed" else None
-            if observation is None or observation not in seen:
-                seen.add(observation)
-                gaps[machine_of(run if "data" in run else other)].append(
-                    accuracy(run) - accuracy(other)
-                )
+            observed = (observation(run), observation(other)) if unit == "seed" else None
+            if observed is None or observed not in seen:
+                seen.add(observed)
+                machine = machine_of(run if "data" in run else other)
+                gaps[machine].append(accuracy(run) - accuracy(other))
     return Comparison(*names, task, list(map(fmean, gaps.values())), unit)
 
 
@@ -80,7 +74,8 @@ def comparisons(stored: StudyResults) -> list[Comparison]:
         }
         if first in rivals or second in rivals:
             found += [_compare((first, second), task, [cells]) for task, cells in tasks.items()]
-            found += [_compare((first, second), _ALL, list(tasks.values()))] * (len(tasks) > 1)
+            if len(tasks) > 1:
+                found.append(_compare((first, second), _ALL, list(tasks.values())))
     return [each for each in found if each.gaps]
 
 
@@ -112,9 +107,8 @@ def comparison_findings(found: Sequence[Comparison]) -> Iterator[str]:
     """A sentence for each two learners, over all that they share."""
     overall = list({(each.first, each.second): each for each in found}.values())
     for each in overall if len(overall) <= _MOST_SENTENCES else ():
-        too_few = f", as it takes {_FEWEST_TO_DECIDE} {each.unit}s to decide" * (
-            len(each.gaps) < _FEWEST_TO_DECIDE
-        )
+        is_few = len(each.gaps) < _FEWEST_TO_DECIDE
+        too_few = f", as it takes {_FEWEST_TO_DECIDE} {each.unit}s to decide" if is_few else ""
         counted = plural(len(each.gaps), "machine" if each.unit == "machine" else "distinct seed")
         scope = (
             "" if each.unit == "machine" or each.verdict == "undecided" else " on this one language"

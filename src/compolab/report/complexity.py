@@ -160,7 +160,7 @@ def complexity_findings(cells: Sequence[Cell]) -> Iterator[str]:
             role = "the baseline " if cell.is_baseline else ""
             scores.append(f"{measure.spell(fmean(values))}{best} for {role}{cell.learner_name}")
         where = f"With {name}, at" if name else "At"
-        never = ", which training never shows" * (hardest in unseen(members[0]))
+        never = ", which training never shows" if hardest in unseen(members[0]) else ""
         opening = (
             f"{where} complexity {hardest}{never}, the mean {measure.name} is {'; '.join(scores)}."
         )

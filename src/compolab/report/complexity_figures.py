@@ -74,17 +74,8 @@ def complexity_charts(cells: Sequence[Cell]) -> Iterator[Chart]:
             else:
                 accuracy_axis(axes, "Accuracy")
         if measure.key == "mse":
-            all_axes[0].set(
-                ylabel="Mean squared error",
-                ylim=(
-                    -0.1,
-                    max(
-                        2,
-                        1.5 * all_axes[0].dataLim.y1,
-                        *(1.5 * axes.dataLim.y1 for axes in all_axes),
-                    ),
-                ),
-            )
+            top = max(2, *(1.5 * axes.dataLim.y1 for axes in all_axes))
+            all_axes[0].set(ylabel="Mean squared error", ylim=(-0.1, top))
         entries: list[tuple[Artist, str]] = [
             (Line2D([], [], markersize=2.5, **look(0)), "mean"),
             (Line2D([], [], color=look(1)["color"], linewidth=1), "best"),

@@ -161,13 +161,11 @@ def error_charts(all_series: Sequence[Series]) -> Iterator[Chart]:
             f"Bands with under {_FEWEST_CROSSINGS} test crossings are left out.",
             figure,
         )
-    small = [
-        runs[0]
+    drawable = (
+        [run for run in traced_runs(series) if "transitions" in run["scores"]["errors"]]
         for series in all_series
-        if (
-            runs := [run for run in traced_runs(series) if "transitions" in run["scores"]["errors"]]
-        )
-    ]
+    )
+    small = [runs[0] for runs in drawable if runs]
     small.sort(key=lambda run: -run["scores"]["errors"]["traced"])
     for number, run in enumerate(small[:_MOST_MACHINES], 1):
         yield Chart(

@@ -1,12 +1,11 @@
 """The figures of a report."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from statistics import fmean
 
 import numpy as np
 from matplotlib import colormaps
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
@@ -15,7 +14,16 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFormatter
 
 from compolab.report.groups import Cell, Series, accuracy, is_underfitted
-from compolab.report.style import GREY, Chart, accuracy_axis, count_axis, legend, look, panels
+from compolab.report.style import (
+    GREY,
+    Chart,
+    accuracy_axis,
+    count_axis,
+    legend,
+    look,
+    marks,
+    panels,
+)
 from compolab.studies.store import Result
 
 # Beyond these, only a sample of the runs is drawn, to keep files small. Means use them all.
@@ -54,7 +62,7 @@ def _scatter(axes: Axes, series: Series, index: int, figure_name: str) -> None:
         markeredgewidth=1.5,
     )
     for place, cell in zip(places, cells, strict=True):
-        if len(cell.runs) > 1:
+        if cell.has_interval:
             axes.vlines(
                 place, cell.accuracy.low, cell.accuracy.high, style["color"], linewidth=4, alpha=0.2
             )
@@ -68,10 +76,7 @@ def _against(all_series: Sequence[Series], labels: dict[str, str]) -> Figure:
             _scatter(axes, series, index, name)
         count_axis(axes, [run["data"][name] for run in runs], label)
         accuracy_axis(axes, "Test exact match")
-    entries: list[tuple[Artist, str]] = [
-        (Line2D([], [], markersize=4, **look(index)), series.name)
-        for index, series in enumerate(all_series)
-    ]
+    entries = marks(series.name for series in all_series)
     if any(map(is_underfitted, runs)):
         hollow = Line2D(
             [], [], color=GREY, marker="o", markersize=4, fillstyle="none", linestyle=""
@@ -203,13 +208,13 @@ def charts(all_series: Sequence[Series]) -> Iterator[Chart]:
     if not all_series:
         return
     is_sample = any(len(series.runs) > _MOST_DOTS_PER_SERIES for series in all_series)
-    dots = f"Each dot is a run{', of the first seeds only' * is_sample}. "
+    dots = "Each dot is a run, of the first seeds only. " if is_sample else "Each dot is a run. "
     dots += "Lines join the cells' means, and bars are their 95% intervals."
-    if covered := [
-        series
-        for series in all_series
-        if all("mean_examples" in run["data"] for run in series.runs)
-    ]:
+
+    def where(has: Callable[[Result], object]) -> list[Series]:
+        return [series for series in all_series if all(map(has, series.runs))]
+
+    if covered := where(lambda run: "mean_examples" in run["data"]):
         coverage = {
             "mean_examples": "Examples per transition, mean",
             "min_examples": "Examples for the rarest transition",
@@ -220,16 +225,8 @@ def charts(all_series: Sequence[Series]) -> Iterator[Chart]:
             f"A transition's examples are the training rows that cross it. {dots}",
             _against(covered, coverage),
         )
-    if (
-        len(
-            {
-                (run["data"]["states"], run["data"]["input_symbols"])
-                for series in covered
-                for run in series.runs
-            }
-        )
-        > 1
-    ):
+    machines = [run["data"] for series in covered for run in series.runs]
+    if len({(each["states"], each["input_symbols"]) for each in machines}) > 1:
         sizes = {"states": "States", "transitions": "Transitions", "input_symbols": "Input symbols"}
         yield Chart(
             "machine-size",
@@ -248,9 +245,7 @@ def charts(all_series: Sequence[Series]) -> Iterator[Chart]:
         if len(all_series) > _MOST_PANELS
         else ""
     )
-    if trained := [
-        series for series in all_series if all(run["scores"]["curve"] for run in series.runs)
-    ]:
+    if trained := where(lambda run: run["scores"]["curve"]):
         yield Chart(
             "learning-curves",
             "Learning curves",

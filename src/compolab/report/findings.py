@@ -62,9 +62,11 @@ def _solved(series: Series) -> str:
         if "mean_examples" in run["data"]:
             coverages[accuracy(run) >= SOLVED].append(run["data"]["mean_examples"])
     solved = sum(cell.solved for cell in series.cells)
-    total = sum(len(cell.runs) + cell.failed for cell in series.cells)
+    total = sum(len(cell.attempts) for cell in series.cells)
     sentence = f"It reached {SOLVED:.0%} in {solved:,} of {plural(total, 'run')}"
     if not (coverages[True] and coverages[False]):
+        if any(cell.is_one_result for cell in series.cells):
+            return f"{sentence}, but its seeds only repeat one result."
         interval = share(solved, total)
         return f"{sentence} (95% interval {interval.low:.0%} to {interval.high:.0%})."
     least, most = min(coverages[True]), max(coverages[False])

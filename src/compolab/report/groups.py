@@ -27,15 +27,19 @@ def unit_of(runs: Iterable[Result]) -> str:
     return "machine" if len({machine_of(run)[0] for run in runs} - {None}) > 1 else "seed"
 
 
-def is_fitted(run: Result) -> bool:
-    """Whether a finished run learned its training rows: exactly, or else their integers' variance."""
-    scores = run["scores"]
+def observation(run: Result) -> str:
+    """Runs that agree in all of this had the same data and did the same with them."""
+    return str((run.get("data"), run["cell"], run.get("scores", {}) | {"fit_seconds": None}))
+
+
+def is_fitted(scores: dict[str, Any]) -> bool:
+    """Whether a model learned its training rows: exactly, or else their integers' variance."""
     return bool(max(scores["train_exact_match"], scores.get("train_r_squared") or 0) >= SOLVED)
 
 
 def is_underfitted(run: Result) -> bool:
     """Whether a run never fitted its training rows, although it is not a baseline."""
-    return not (is_fitted(run) or run.get("baseline"))
+    return not (is_fitted(run["scores"]) or run.get("baseline"))
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,22 @@ class Cell:
     def failed(self) -> int:
         """How many runs failed."""
         return len(self.failures)
+
+    @property
+    def attempts(self) -> list[Result]:
+        """All its runs, the failed ones too."""
+        return [*self.runs, *self.failures]
+
+    @cached_property
+    def is_one_result(self) -> bool:
+        """Whether its runs only repeat each other, as a learner without randomness does on fixed data."""
+        first, *others = self.attempts
+        return bool(others) and all(map(observation(first).__eq__, map(observation, others)))
+
+    @property
+    def has_interval(self) -> bool:
+        """Whether its runs say anything about how much the mean varies."""
+        return len(self.runs) > 1 and not self.is_one_result
 
     @cached_property
     def accuracy(self) -> Estimate:
@@ -114,14 +134,8 @@ def gather_cells(stored: StudyResults) -> list[Cell]:
     cells = []
     for (label, _), results in sorted(members.items(), key=lambda item: labels.index(item[0][0])):
         runs = [result for result in results if result["status"] == "ok"]
-        cells.append(
-            Cell(
-                label,
-                results[0]["cell"],
-                runs,
-                [each for each in results if each["status"] != "ok"],
-            )
-        )
+        failures = [result for result in results if result["status"] != "ok"]
+        cells.append(Cell(label, results[0]["cell"], runs, failures))
     return cells
 
 

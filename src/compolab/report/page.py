@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import chain, product
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -33,10 +33,18 @@ from compolab.studies.naming import spell
 from compolab.studies.store import StudyResults
 
 _MOST_RUNS_LISTED = 2000
+_TABLE_FILE = re.compile(r"(summary|thresholds|comparisons|groups|complexity-\d+)\.(csv|md|tex)")
 _FIGURE_FILE = re.compile(
     r"(complexity|tasks|coverage|machine-size|distribution|learning-curves|length|errors"
     r"|machine-errors|frontier)(-\d+)?\.(svg|pdf)"
 )
+
+
+def _remove_outdated(folder: Path, ours: re.Pattern[str], current: Container[str]) -> None:
+    """Remove those of our own files that show runs which the study no longer has."""
+    for path in folder.glob("*"):
+        if ours.fullmatch(path.name) and path.stem not in current:
+            path.unlink(missing_ok=True)
 
 
 def _compared(stored: StudyResults) -> list[Series]:
@@ -61,10 +69,7 @@ def _save_figures(stored: StudyResults, needed: list[Need], folder: Path) -> lis
             for file_format, content in files.items():
                 write_file(folder / f"{chart.name}.{file_format}", content)
             saved.append(vars(chart) | {"svg": base64.b64encode(files["svg"]).decode()})
-    drawn = {chart["name"] for chart in saved}
-    for path in folder.glob("*"):
-        if _FIGURE_FILE.fullmatch(path.name) and path.stem not in drawn:
-            path.unlink(missing_ok=True)  # it shows runs that the study no longer has
+    _remove_outdated(folder, _FIGURE_FILE, {chart["name"] for chart in saved})
     return saved
 
 
@@ -87,11 +92,10 @@ def _settings(stored: StudyResults) -> dict[str, dict[str, str]]:
 
 
 def _export(tables: dict[str, TextTable], folder: Path) -> None:
-    for (name, table), (suffix, spelled) in product(tables.items(), FORMATS.items()):
-        if table.rows:
-            write_file(folder / f"{name}.{suffix}", spelled(table))
-        else:
-            (folder / f"{name}.{suffix}").unlink(missing_ok=True)
+    written = {name: table for name, table in tables.items() if table.rows}
+    for (name, table), (suffix, spelled) in product(written.items(), FORMATS.items()):
+        write_file(folder / f"{name}.{suffix}", spelled(table))
+    _remove_outdated(folder, _TABLE_FILE, written)
 
 
 class Report(NamedTuple):

@@ -29,7 +29,7 @@ def _row(result: Result, swept: list[str]) -> dict[str, Any]:
         "seed": result["seed"],
         "status": result["status"],
         **{name: scores.get(name) for name in _LEADING_SCORES},
-        "fitted": is_fitted(result) if result["status"] == "ok" else None,
+        "fitted": is_fitted(scores) if result["status"] == "ok" else None,
         **{name: value for name, value in scores.items() if not isinstance(value, list | dict)},
         **result.get("data", {}),
         **{

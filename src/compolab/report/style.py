@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +12,7 @@ import matplotlib.style
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFormatter
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart. Markers serve in grey print.
@@ -66,6 +67,14 @@ def paper_style() -> Iterator[None]:
 def look(index: int) -> dict[str, Any]:
     """The colour and marker of a series."""
     return {"color": _COLOURS[index % len(_COLOURS)], "marker": _MARKERS[index % len(_MARKERS)]}
+
+
+def marks(names: Iterable[str], **style: Any) -> list[tuple[Artist, str]]:
+    """A legend's entries for series that have their `look` in this order."""
+    return [
+        (Line2D([], [], markersize=4, **look(index), **style), name)
+        for index, name in enumerate(names)
+    ]
 
 
 def panels(count: int, *, columns: int, height: float = 2.7) -> tuple[Figure, list[Axes]]:

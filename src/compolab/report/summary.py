@@ -45,9 +45,7 @@ def summary_table(stored: StudyResults, *, brief: bool = False) -> TextTable:
     """Each cell's coverage, mean scores and solved runs. A failed run counts as not solved."""
 
     def row(cell: Cell) -> dict[str, str]:
-        interval, runs = MISSING, len(cell.runs) + cell.failed
-        if len(cell.runs) > 1:
-            interval = _span(cell.accuracy)
+        runs = len(cell.attempts)
         solved, recovered = f"{cell.solved} of {runs}", cell.mean("scores", "recovered")
         entries = {
             "examples per transition": count(cell.mean("data", "mean_examples")),
@@ -55,10 +53,10 @@ def summary_table(stored: StudyResults, *, brief: bool = False) -> TextTable:
             "test rows on uncovered": count(cell.mean("data", "test_rows_on_uncovered") or None),
             "train": percent(cell.mean("scores", "train_exact_match")),
             "test": percent(cell.mean("scores", "exact_match")),
-            "95% interval": interval,
+            "95% interval": _span(cell.accuracy) if cell.has_interval else MISSING,
             "MSE": quantity(cell.mean("scores", "mse")),
             "solved": f"{solved} ({cell.failed} failed)" if cell.failed else solved,
-            "exact interval": _span(share(cell.solved, runs)),
+            "exact interval": MISSING if cell.is_one_result else _span(share(cell.solved, runs)),
             "recovered": MISSING
             if recovered is None
             else f"{round(recovered * len(cell.runs))} of {runs}",

@@ -2,30 +2,26 @@
 
 from collections.abc import Iterator, Sequence
 
-from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
 from compolab.report.complexity import has_complexities
 from compolab.report.groups import Cell, accuracy
-from compolab.report.style import Chart, legend, look, panels
+from compolab.report.style import Chart, legend, look, marks, panels
 
 _MOST_TASKS, _MOST_DOTS = 24, 30
+
+
+def _named_values(cell: Cell) -> tuple[str | bool, ...]:
+    """The cell's swept task values that are no numbers."""
+    values = (value for key, value in cell.values.items() if key.startswith("task."))
+    return tuple(value for value in values if isinstance(value, str | bool))
 
 
 def task_charts(cells: Sequence[Cell]) -> Iterator[Chart]:
     """A row for each task, unless numbers alone tell the tasks apart."""
     cells = [cell for cell in cells if cell.runs and not has_complexities(cell)]
     tasks = list(dict.fromkeys(cell.task_name for cell in cells))
-    named = {
-        str(
-            [
-                value
-                for key, value in cell.values.items()
-                if key.startswith("task.") and isinstance(value, str | bool)
-            ]
-        )
-        for cell in cells
-    }
+    named = set(map(_named_values, cells))
     if len(named) < 2 or len(tasks) > _MOST_TASKS:
         return
     learners = list(dict.fromkeys(cell.learner_name for cell in cells))
@@ -35,7 +31,7 @@ def task_charts(cells: Sequence[Cell]) -> Iterator[Chart]:
         index = learners.index(cell.learner_name)
         place = tasks.index(cell.task_name) + 0.8 * ((index + 0.5) / len(learners) - 0.5)
         style, scores = look(index), list(map(accuracy, cell.runs[:_MOST_DOTS]))
-        if len(cell.runs) > 1:
+        if cell.has_interval:
             axes.hlines(place, *cell.accuracy[1:], style["color"], linewidth=4, alpha=0.2)
         axes.plot(scores, [place] * len(scores), "|", color=style["color"], markersize=4)
         axes.plot(cell.accuracy.value, place, markersize=4.5, **style)
@@ -46,12 +42,6 @@ def task_charts(cells: Sequence[Cell]) -> Iterator[Chart]:
     axes.tick_params(axis="y", which="both", length=0)
     axes.grid(visible=False, axis="y")
     axes.grid(visible=True, axis="y", which="minor")
-    legend(
-        figure,
-        [
-            (Line2D([], [], markersize=4.5, linestyle="", **look(index)), name)
-            for index, name in enumerate(learners)
-        ],
-    )
+    legend(figure, marks(learners, linestyle=""))
     caption = "Marks are means, ticks are runs, and bars are 95% intervals of the means."
     yield Chart("tasks", "Accuracy by task", caption, figure)

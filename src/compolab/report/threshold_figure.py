@@ -5,11 +5,19 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 
 from compolab.analysis.intervals import SOLVED
 from compolab.report.groups import accuracy, machine_of
-from compolab.report.style import GREY, Chart, accuracy_axis, count_axis, legend, look, panels
+from compolab.report.style import (
+    GREY,
+    Chart,
+    accuracy_axis,
+    count_axis,
+    legend,
+    look,
+    marks,
+    panels,
+)
 from compolab.report.thresholds import STATISTICS, Need
 
 _MOST_DOTS = 500
@@ -47,13 +55,7 @@ def threshold_charts(found: Sequence[Need], *, always: bool) -> Iterator[Chart]:
             f"Examples per transition, {label}",
         )
         accuracy_axis(axes, "Test exact match")
-    legend(
-        figure,
-        [
-            (Line2D([], [], markersize=4, **look(index)), need.name)
-            for index, need in enumerate(found)
-        ],
-    )
+    legend(figure, marks(need.name for need in found))
     yield Chart(
         "frontier",
         "The coverage that each learner needs",

@@ -49,17 +49,10 @@ def needs(stored: StudyResults) -> list[Need]:
             if cell.learner == first.learner and others.items() <= cell.values.items()
         ]
         runs = [
-            run
-            for cell in own
-            for run in (*cell.runs, *cell.failures)
-            if "mean_examples" in run.get("data", {})
+            run for cell in own for run in cell.attempts if "mean_examples" in run.get("data", {})
         ]
-        if (
-            runs
-            and len(own) > 1
-            and str(series.key).startswith("task.")
-            and (stored.is_search or not first.is_baseline)
-        ):
+        varies_coverage = len(own) > 1 and str(series.key).startswith("task.")
+        if runs and varies_coverage and (stored.is_search or not first.is_baseline):
             solved = [accuracy(run) >= SOLVED for run in runs]
             machines = list(map(machine_of, runs))
             thresholds = {

@@ -13,7 +13,7 @@ from compolab.studies.loading import load_study
 from compolab.studies.plan import plan
 from compolab.studies.run import Run
 from compolab.studies.store import Store
-from compolab.tasks import TASKS
+from compolab.tasks import task_of
 
 _KEY = "task.train_rows"
 # Sizes lie on a ladder with two rungs to a doubling, counted down from all the rows that there are.
@@ -72,9 +72,8 @@ def next_rung(solved: Mapping[int, bool], last: int) -> int | None:
 
 
 def _ladder(first: Run) -> list[int]:
-    settings = dict(first.task)
     with without_notes():
-        data = TASKS[settings.pop("kind")].parse(settings, "task").generate(first.task_seed)
+        data = task_of(first.task).generate(first.task_seed)
     if data.machine is None:
         raise CompolabError(
             f"coverage needs a reference machine, and this {data.task.kind} task has none"

@@ -106,9 +106,8 @@ class Arithmetic(InterpretedTask):
         shares = iter(random.random(count * complexity).tolist())
         for _ in range(count):
             tokens: list[str] = []
-            to_write: list[str | int] = [
-                complexity
-            ]  # a number stands for an expression of that size
+            # A number stands for an expression of that size.
+            to_write: list[str | int] = [complexity]
             while to_write:
                 item = to_write.pop()
                 if isinstance(item, str) or item == 1:

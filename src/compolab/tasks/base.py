@@ -17,7 +17,7 @@ from compolab.core.settings import Settings
 from compolab.core.symbols import Tokens
 from compolab.data.dataset import Dataset
 from compolab.data.sidecar import SIDECAR, describe_rows
-from compolab.data.splits import SPLITS
+from compolab.data.splits import BY_COVERAGE, SPLITS
 from compolab.data.splits.request import SplitSettings
 from compolab.data.writing import format_pairs
 from compolab.fst import Transducer, fingerprint, to_dot
@@ -56,9 +56,7 @@ class Task(SplitSettings):
         data = self._generate(seed)
         if self.train_rows is None:
             return data
-        if self.split in ("length-matched", "unseen-pairs", "starved") and self.train_rows < len(
-            data.train
-        ):
+        if self.split in BY_COVERAGE and self.train_rows < len(data.train):
             notes.warning(
                 "train_rows thins the rows after the split %s, whose coverage may then not hold.",
                 self.split,
@@ -138,7 +136,11 @@ class TaskData:
         folder = Path(folder)
         files = {"train.tsv": self.train, "test.tsv": self.test}
         files |= {} if self.dev is None else {"dev.tsv": self.dev}
-        described = {name: describe_rows(rows) for name, rows in files.items() if rows.complexities}
+        described = {
+            name: describe_rows(rows)
+            for name, rows in files.items()
+            if rows.complexities or rows.groups
+        }
         contents = {
             **{folder / name: format_pairs(rows) for name, rows in files.items()},
             **({} if self.machine is None else att_files(self.machine, folder / "machine.att")),

@@ -12,7 +12,7 @@ from compolab.data.sidecar import sidecar_of
 from compolab.data.splits import SPLITS
 from compolab.data.splits.request import Request, Split
 from compolab.fst import Transducer, read_att
-from compolab.fst.att_labels import AttOptions, table_files
+from compolab.fst.att_labels import AttOptions, files_of_machine
 from compolab.tasks.base import Task, TaskData
 from compolab.tasks.reading import read_rows, require_targets
 
@@ -47,7 +47,7 @@ class Files(Task, ReadOptions, AttOptions):
         """A file comes with its other half and its description, or with its symbol tables."""
         path = Path(getattr(self, setting))
         if setting == "reference":
-            return [path, *filter(None, table_files(path, AttOptions()))]
+            return files_of_machine(path)
         return [path, *(parallel_files(path) or ()), *filter(Path.is_file, [sidecar_of(path)])]
 
     def machine(self, seed: int) -> Transducer | None:

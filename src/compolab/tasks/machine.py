@@ -8,7 +8,7 @@ from compolab.core.errors import CompolabError, notes
 from compolab.core.seeds import stream
 from compolab.core.symbols import Pair
 from compolab.fst import Transducer, minimize, read_att
-from compolab.fst.att_labels import AttOptions, table_files
+from compolab.fst.att_labels import AttOptions, files_of_machine
 from compolab.fst.finite import list_sources
 from compolab.fst.walks import count_strings, require_strings
 from compolab.tasks.walked import WalkedTask
@@ -35,7 +35,7 @@ class Machine(WalkedTask, AttOptions):
     def files_of(self, setting: str) -> list[Path]:
         """The machine comes with the symbol tables beside it."""
         path = Path(getattr(self, setting))
-        return [path, *filter(None, table_files(path, AttOptions()) if setting == "file" else ())]
+        return files_of_machine(path) if setting == "file" else [path]
 
     def machine(self, seed: int) -> Transducer:
         """The file's machine, deterministic and minimal."""

@@ -8,18 +8,18 @@ from compolab.data.dataset import Dataset
 from compolab.data.layout import Layout
 from compolab.data.options import ReadOptions
 from compolab.data.reading import read_dataset
-from compolab.data.sidecar import generating_task, sidecar_of
-from compolab.tasks import TASKS
+from compolab.data.sidecar import Sidecar, sidecar_of
+from compolab.tasks import TASKS, task_of
 
 
 def read_rows(
     path: PathLike, options: ReadOptions | None = None, like: Layout | None = None
 ) -> Dataset:
     """Read pairs. If a task with several right targets made them, they know the others."""
-    data, settings = read_dataset(path, options, like), generating_task(path)
-    if (kind := settings.pop("kind", None)) not in list(TASKS):
+    data, table = read_dataset(path, options, like), Sidecar(path).task
+    if table.get("kind") not in list(TASKS):
         return data
-    return replace(data, inverse=TASKS[kind].parse(settings, str(sidecar_of(path))).inverse())
+    return replace(data, inverse=task_of(table, str(sidecar_of(path))).inverse())
 
 
 def require_targets(data: Dataset) -> Dataset:

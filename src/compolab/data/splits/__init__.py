@@ -15,3 +15,5 @@ SPLITS: Registry[Callable[[Request], Split]] = Registry(
         "starved": "compolab.data.splits.starved:starved_split",
     },
 )
+BY_COVERAGE = ("length-matched", "unseen-pairs", "starved")
+"""The splits that promise something about how often transitions are trained."""

@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from compolab.analysis.coverage import rules_of
 from compolab.analysis.incidence import Incidence
 from compolab.core.errors import notes
 from compolab.data.splits.request import Request, Split
@@ -29,13 +30,7 @@ def unseen_pairs_split(request: Request) -> Split:
     machine = request.reference
     paths, count = list(map(machine.path, request.sources)), len(machine.transitions)
     # A final output is a rule too, so each state's ending counts as one more transition.
-    rules = Incidence(
-        (
-            {*path, count + (machine.transitions[path[-1]].next_state if path else 0)}
-            for path in paths
-        ),
-        count + machine.states,
-    )
+    rules = Incidence((rules_of(machine, path) for path in paths), count + machine.states)
     _require_all_crossed(request, int((rules.totals[:count] == 0).sum()))
     numbers: dict[tuple[int, int], int] = {}
     rows_of_pairs = [

@@ -23,11 +23,8 @@ TORCH_MODULE = "torch.nn.modules.module"
 
 _STUDY_KEYS = ("kind", "label", "task", "grid")
 _SIMPLE = {"int": int, "float": float, "str": str, "bool": bool}
-_LIBRARIES = (
-    "<",
-    str(Path(__file__).parents[2]),
-    *(sysconfig.get_path(name) for name in ("purelib", "platlib", "stdlib")),
-)
+LIBRARY_FOLDERS = tuple(map(sysconfig.get_path, ("purelib", "platlib", "stdlib")))
+_NOT_THE_USERS = ("<", str(Path(__file__).parents[2]), *LIBRARY_FOLDERS)
 
 
 @contextmanager
@@ -40,7 +37,7 @@ def users_code(kind: str) -> Iterator[None]:
         raise
     except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
-        own = [frame for frame in frames if not frame.filename.startswith(_LIBRARIES)]
+        own = [frame for frame in frames if not frame.filename.startswith(_NOT_THE_USERS)]
         place = f"{own[-1].filename}, line {own[-1].lineno}, in {own[-1].name}" if own else kind
         raise CompolabError(f"{place}: {type(error).__name__}: {error}") from error
 

@@ -2,7 +2,6 @@
 
 import os
 import sys
-import sysconfig
 from functools import cache
 from importlib import import_module
 from importlib.metadata import EntryPoint, entry_points
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from compolab.core.errors import CompolabError, unknown_name
-from compolab.learners.own.calling import users_code
+from compolab.learners.own.calling import LIBRARY_FOLDERS, users_code
 from compolab.learners.own.importing import import_file, search_only
 from compolab.learners.own.neighbours import neighbours_of
 
@@ -71,8 +70,9 @@ def code_of(kind: str) -> Code:
         home = Path(str(getattr(sys.modules[place], "__file__", None)))
         folder = Path(next(iter(getattr(top, "__path__", ())), home))
         root, files = folder.parent, sorted(folder.rglob("*.py")) if folder.is_dir() else [folder]
-        libraries = (sysconfig.get_path(name) for name in ("purelib", "platlib", "stdlib"))
-        is_installed = kind in installed_learners() or any(map(folder.is_relative_to, libraries))
+        is_installed = kind in installed_learners() or any(
+            map(folder.is_relative_to, LIBRARY_FOLDERS)
+        )
     imported = () if is_installed else neighbours_of(root, files).values()
     listed = [
         Path(os.path.normpath(home.parent / name)) for name in getattr(own, "input_files", ())

@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 
+from compolab.core.errors import CompolabError
 from compolab.core.files import file_digest
 from compolab.learners.own.calling import users_code
 from compolab.learners.own.neighbours import neighbours_of
@@ -56,8 +57,13 @@ def import_file(path: Path, kind: str) -> ModuleType:
         sys.dont_write_bytecode = True
         with users_code(kind):
             exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
-    except BaseException:
+    except BaseException as error:
         del sys.modules[name]
+        if isinstance(error.__cause__, ImportError) and "relative import" in str(error):
+            module_name = f"{path.parent.name}.{path.stem}:{kind.rpartition(':')[2]}"
+            raise CompolabError(
+                f"{error}. Name it as a module, {module_name}, from the folder above its package."
+            ) from error.__cause__
         raise
     finally:
         sys.dont_write_bytecode = writing

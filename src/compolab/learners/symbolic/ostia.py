@@ -43,7 +43,7 @@ class Ostia(Learner[OstiaSettings]):
     @property
     def machine(self) -> Transducer:
         """The learned machine. With `right_to_left`, it reads and writes reversed words."""
-        _ = self.record
+        self._require_fitted()
         return self._machine
 
     def prepare(self) -> None:

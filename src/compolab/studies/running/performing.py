@@ -22,7 +22,7 @@ from compolab.learners.checkpoint import Checkpoint
 from compolab.learners.evaluation import Fitted, get_ready, recovery, score, timed_fit
 from compolab.learners.tuning import choices_of, fit_best
 from compolab.studies.running.messages import Message, Request, failure
-from compolab.tasks import TASKS
+from compolab.tasks import task_of
 from compolab.tasks.base import Task, TaskData
 
 _DEV_SHARE = 0.1
@@ -49,10 +49,8 @@ class Performance:
     def __init__(self, request: Request, progress: Progress) -> None:
         self._request = request
         content = request.content
-        task, settings = dict(content["task"]), dict(content["learner"])
-        self._data = data = _generate(
-            TASKS[task.pop("kind")].parse(task, "task"), content["task_seed"]
-        )
+        self._data = data = _generate(task_of(content["task"]), content["task_seed"])
+        settings = dict(content["learner"])
         kind, self._grid = settings.pop("kind"), settings.pop("grid", {})
         self._candidates = [
             (

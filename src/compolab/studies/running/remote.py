@@ -11,6 +11,7 @@ from typing import Any
 import distributed
 
 from compolab.core.files import write_file
+from compolab.learners.checkpoint import last_written
 from compolab.studies.running.messages import Message, Request
 from compolab.studies.running.supervisor import Supervisor
 
@@ -35,7 +36,7 @@ class _Job:
     progress: list[Any] = field(default_factory=lambda: [0, 0, "starting"])
 
     def stamp(self) -> int:
-        return self.checkpoint.stat().st_mtime_ns if self.checkpoint.exists() else 0
+        return last_written(self.checkpoint)
 
 
 _lock = threading.RLock()
@@ -85,7 +86,8 @@ def _unpack(request: Request, files: Mapping[str, Files], scratch: Path) -> Requ
             if not (root / name).exists():
                 write_file(root / name, content)
         inputs[key] = replace(inputs[key], root=str(root))
-        search_path += [str(root)] * (key == "learner.kind")
+        if key == "learner.kind":
+            search_path.append(str(root))
     return replace(
         request,
         inputs=inputs,

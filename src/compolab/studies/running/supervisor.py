@@ -14,11 +14,11 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 
 import psutil
 
 from compolab.learners.base import WORKER_NUMBER
+from compolab.learners.checkpoint import last_written
 from compolab.studies.running.messages import ENDINGS, Message, Request, failure
 
 _ONE_THREAD = dict.fromkeys(
@@ -93,10 +93,6 @@ class _AgainError(Exception):
     """The attempt ended for a reason that may not be the run's own."""
 
 
-def _stamp(path: str | None) -> int:
-    return Path(path).stat().st_mtime_ns if path and Path(path).exists() else 0
-
-
 class Supervisor:
     """Does one run at a time. `number` tells it from the others on its machine."""
 
@@ -116,11 +112,11 @@ class Supervisor:
         """Pass on the run's news and return its end, or None as soon as it is unwanted."""
         self._description, attempts = {}, 0
         while True:
-            stamp = _stamp(request.checkpoint)
+            stamp = last_written(request.checkpoint)
             try:
                 ending = self._attempt(request, tell, is_unwanted)
             except _AgainError as error:
-                attempts = attempts + 1 if _stamp(request.checkpoint) == stamp else 0
+                attempts = attempts + 1 if last_written(request.checkpoint) == stamp else 0
                 if attempts < ATTEMPTS:
                     continue
                 ending = {"outcome": failure(str(error))}
