@@ -33,17 +33,20 @@ class Outcome:
         return all(phrase in errors[0] for phrase in phrases)
 
 
+def as_words(part):
+    """Text is split at spaces. A path is one word, and a list is already split."""
+    if isinstance(part, list):
+        return part
+    return part.split() if isinstance(part, str) else [str(part)]
+
+
 @pytest.fixture
 def cli(capsys, monkeypatch, tmp_path):
     """Runs the command line in this process, inside an empty folder."""
     monkeypatch.chdir(tmp_path)
 
     def run(*arguments, stdin=""):
-        words = [
-            word
-            for part in arguments
-            for word in (part.split() if isinstance(part, str) else [str(part)])
-        ]
+        words = [word for part in arguments for word in as_words(part)]
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
         capsys.readouterr()
         status = run_command(words)

@@ -2,6 +2,7 @@
 
 import re
 import runpy
+import shlex
 import shutil
 import tomllib
 from pathlib import Path
@@ -13,6 +14,7 @@ from compolab.studies.loading import load_study
 from compolab.studies.plan import plan
 
 ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def example(page, language):
@@ -29,15 +31,44 @@ def test_the_study_example_can_be_planned():
     assert len(plan(load_study(tomllib.loads(example("studies.md", "toml")), {}))) == 5 * 3 * 2
 
 
+def commands_of(page):
+    """Each line of the page's shell blocks that runs compolab, as its input and its arguments."""
+    for block in re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL):
+        for line in block.replace("\\\n", " ").splitlines():
+            words = shlex.split(line, comments=True)
+            if "compolab" in words and "--cluster" not in words:  # test_cluster.py has those
+                yield words[1] if words[0] == "echo" else "", words[words.index("compolab") + 1 :]
+
+
+def shortened(words):
+    """The same command with little training, or for a bundled study with none."""
+    if words[0] == "run" and not words[1].endswith(".toml"):
+        return [*words, "--set", "seeds=1", "--dry-run"]
+    if words[0] == "run":
+        return [*words, "--set", "seeds=1", "--set", "task.size=200", "--set", "steps=2"]
+    if words[0] == "frontier":
+        return [*words, "--machines", "1", "--set", "size=500"]
+    return [*words, "--set", "steps=2"] if {"lstm-small", "gru"} & set(words) else words
+
+
 @pytest.mark.parametrize(
-    "page", ["getting-started.md", "splits.md", "own-machine.md", "transducers.md"]
+    "page", [page for page in PAGES if any(commands_of(page))], ids=lambda page: page.name
 )
-def test_the_first_commands_of_a_page_run(cli, page):
+def test_the_commands_of_a_page_run(cli, page):
     shutil.copytree(ROOT / "examples", "examples")
-    for line in example(page, "sh").splitlines():
-        piped, _, command = line.rpartition("compolab ")
-        outcome = cli(command, stdin=piped.removeprefix("echo ").removesuffix(" | "))
-        assert (outcome.status, bool(outcome.out)) == (0, True), outcome.err
+    Path("cliff.toml").write_text(example("studies.md", "toml"))
+    if page.name == "learners.md":
+        compolab.generate("sfst", size=100).save("data")
+    # These stand in for public data sets, which are not in the repository.
+    for name in ("ice_train.tsv", "ice_dev.tsv", "ice_test.tsv"):
+        Path(name).write_text("afar\taː v a r\nhestar\th ɛ s t a r\n", encoding="utf-8")
+    for name in ("tasks_train_simple.txt", "tasks_test_simple.txt"):
+        Path(name).write_text("IN: jump twice OUT: I_JUMP I_JUMP\n")
+    for piped, words in commands_of(page):
+        if "draw" in words and not shutil.which("dot"):
+            continue
+        outcome = cli(shortened(words), stdin=piped)
+        assert (outcome.status, bool(outcome.out)) == (0, True), (words, outcome.err)
 
 
 def test_every_flag_that_the_manual_names_exists(cli):
@@ -65,9 +96,11 @@ def test_the_word_list_gives_what_the_manual_shows(cli):
     )
 
 
-@pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name
-)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
