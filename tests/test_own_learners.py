@@ -70,7 +70,6 @@ def test_a_model_folder_cannot_bring_code_to_run(cli, echo):
     [
         ('print("fitting")', "1 / 0", ["echo.py, line 9, in fit: ZeroDivisionError"]),
         ("import json", "import absent", ["echo.py, line 2", "absent"]),
-        ("import json", "from . import json", ["relative import", ".echo:Echo, from the folder"]),
         ("import json", "import (", ["SyntaxError", "line 2"]),
         ("class Echo", "class Ecco", ["unknown class 'Echo'", "'Ecco'"]),
         ("def predict", "def guess", ["fit and predict"]),
@@ -83,6 +82,16 @@ def test_a_model_folder_cannot_bring_code_to_run(cli, echo):
 def test_mistakes_in_a_learner_are_named(cli, echo, old, new, phrases):
     Path("echo.py").write_text(ECHO.replace(old, new))
     assert cli("train pairs.tsv --learner echo.py:Echo --out model").refuses(*phrases)
+
+
+def test_a_file_within_a_package_is_told_its_modules_name(cli, echo):
+    Path("outer/inner").mkdir(parents=True)
+    for name in ("__init__.py", "shared.py", "inner/__init__.py"):
+        Path("outer", name).touch()
+    Path("outer/inner/model.py").write_text(f"from .. import shared\n{ECHO}")
+    command = "train pairs.tsv --learner"
+    assert cli(command, "outer/inner/model.py:Echo").refuses("Name it as outer.inner.model:Echo")
+    assert cli(command, "outer.inner.model:Echo").status == 0
 
 
 def test_a_learner_from_an_entry_point(echo, tmp_path):

@@ -65,7 +65,7 @@ def _solved(series: Series) -> str:
     total = sum(len(cell.attempts) for cell in series.cells)
     sentence = f"It reached {SOLVED:.0%} in {solved:,} of {plural(total, 'run')}"
     if not (coverages[True] and coverages[False]):
-        if any(cell.is_one_result for cell in series.cells):
+        if all(cell.is_one_result for cell in series.cells):
             return f"{sentence}, but its seeds only repeat one result."
         interval = share(solved, total)
         return f"{sentence} (95% interval {interval.low:.0%} to {interval.high:.0%})."
@@ -89,11 +89,14 @@ def _recovered(series: Series) -> str:
 
 
 def _cautions(runs: list[Result]) -> Iterator[str]:
-    if len(runs) >= _FEWEST_RUNS_FOR_A_SHAPE and not runs[0]["scores"].get("by_complexity"):
-        between = sum(0.1 < accuracy(run) < SOLVED for run in runs)
+    networks = [
+        run for run in runs if run["scores"]["curve"] and not run["scores"].get("by_complexity")
+    ]
+    if len(networks) >= _FEWEST_RUNS_FOR_A_SHAPE:
+        between = sum(0.1 < accuracy(run) < SOLVED for run in networks)
         yield (
-            f"{len(runs) - between:,} of the {len(runs):,} runs were all or nothing, "
-            f"scoring at least {SOLVED:.0%} or at most 10%."
+            f"{len(networks) - between:,} of the {len(networks):,} runs of networks were all or "
+            f"nothing, scoring at least {SOLVED:.0%} or at most 10%."
         )
     if unfitted := sum(map(is_underfitted, runs)):
         yield (
@@ -170,6 +173,8 @@ def findings(
     if len(paragraphs) > _MOST_SERIES_DESCRIBED:
         others = len(paragraphs) - _MOST_SERIES_DESCRIBED
         paragraphs[_MOST_SERIES_DESCRIBED:] = [f"The table has the other {others} series."]
-    fitted = " ".join(threshold_findings(needed[:_MOST_SERIES_DESCRIBED]))
+    # The sentences above already say where every run was solved, or none was.
+    bracketed = [need for need in needed if 0 < need.solved < len(need.runs)]
+    fitted = " ".join(threshold_findings(bracketed[:_MOST_SERIES_DESCRIBED]))
     paragraphs += filter(None, (fitted, " ".join(comparison_findings(compared))))
     return [*paragraphs, *complexity_findings(cells), *_limits_of_coverage(runs), *_cautions(runs)]

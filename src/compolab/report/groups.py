@@ -65,8 +65,8 @@ class Cell:
     @cached_property
     def is_one_result(self) -> bool:
         """Whether its runs only repeat each other, as a learner without randomness does on fixed data."""
-        first, *others = self.attempts
-        return bool(others) and all(map(observation(first).__eq__, map(observation, others)))
+        observations = map(observation, self.runs)
+        return len(self.runs) > 1 and all(map(next(observations).__eq__, observations))
 
     @property
     def has_interval(self) -> bool:

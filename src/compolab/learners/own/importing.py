@@ -33,6 +33,15 @@ def search_path() -> list[str]:
     return [str(place) for place in sys.path if place not in _added_to_path]
 
 
+def _as_module(path: Path, kind: str) -> str:
+    """How to name the learner in a file that is part of a package."""
+    root = path.parent.parent
+    while (root / "__init__.py").exists() and root != root.parent:
+        root = root.parent
+    module = ".".join(path.relative_to(root).with_suffix("").parts)
+    return f"Name it as {module}:{kind.rpartition(':')[2]}, from the folder {root}."
+
+
 def import_file(path: Path, kind: str) -> ModuleType:
     """Run the file once for each version of it and of its neighbours, leaving no stale bytecode."""
     neighbours = neighbours_of(path.parent, [path])
@@ -60,10 +69,7 @@ def import_file(path: Path, kind: str) -> ModuleType:
     except BaseException as error:
         del sys.modules[name]
         if isinstance(error.__cause__, ImportError) and "relative import" in str(error):
-            module_name = f"{path.parent.name}.{path.stem}:{kind.rpartition(':')[2]}"
-            raise CompolabError(
-                f"{error}. Name it as a module, {module_name}, from the folder above its package."
-            ) from error.__cause__
+            raise CompolabError(f"{error}. {_as_module(path, kind)}") from error.__cause__
         raise
     finally:
         sys.dont_write_bytecode = writing
