@@ -191,3 +191,14 @@ def test_generated_files_keep_their_groups(cli):
         assert data.groups == tuple(group_of["".join(target)] for target in data.targets)
     Path("data/test.tsv").write_text("other\trows\n")
     assert "its groups are unknown" in cli("audit data/test.tsv").err
+
+
+def test_a_faulty_description_of_tokens_is_named(cli):
+    Path("pairs.tsv").write_text("ab\tAB\nba\tBA\n")
+    description = Path("dataset.json")
+    description.write_text('{"source_tokens": "characters",}')
+    assert "dataset.json is not valid JSON" in cli("audit pairs.tsv").err
+    description.write_text('{"source_tokens": "letters"}')
+    assert cli("audit pairs.tsv").refuses("dataset.json: source_tokens cannot be 'letters'")
+    description.write_text("another program's")
+    assert "dataset.json" not in cli("audit pairs.tsv").err

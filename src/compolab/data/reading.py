@@ -115,7 +115,7 @@ def read_dataset(
         table,
         layout,
         columns,
-        options.over(ReadOptions.parse(sidecar.tokens | listed, table.name)),
+        options.over(ReadOptions.parse(sidecar.tokens() | listed, table.name)),
     )
     split = options.model_copy(update=listed)
     sources = map(splitter(split.source_tokens), columns[roles["source"]])

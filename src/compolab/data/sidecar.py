@@ -13,8 +13,10 @@ from compolab.core.errors import CompolabError, notes
 from compolab.core.files import PathLike, read_json
 from compolab.core.text import STANDARD_INPUT
 from compolab.data.dataset import Dataset
+from compolab.data.options import ReadOptions
 
 SIDECAR = "dataset.json"
+_TOKEN_KEYS = "source_tokens", "target_tokens"
 
 
 def sidecar_of(path: PathLike) -> Path:
@@ -46,15 +48,24 @@ def describe_rows(data: Dataset) -> dict[str, Any]:
     }
 
 
-def _read(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The description that we wrote, or else one that a user did."""
+def _our_description(path: Path) -> dict[str, Any]:
     with suppress(CompolabError):
         if isinstance((document := read_json(path)).get("task"), dict):
-            return document, {}
-    with suppress(OSError, ValueError):
-        if isinstance(document := json.loads(path.read_bytes()), dict):
-            return {}, document
-    return {}, {}
+            return document
+    return {}
+
+
+def _users_tokens(path: Path) -> dict[str, Any]:
+    """Somebody else's file of that name is passed over, unless it speaks of tokens."""
+    content = b""
+    try:
+        document = json.loads(content := path.read_bytes())
+    except (OSError, ValueError) as error:
+        if any(key.encode() in content for key in _TOKEN_KEYS):
+            notes.warning("%s is not valid JSON, so its tokens were not used: %s", path, error)
+        return {}
+    given = {key: document.get(key) for key in _TOKEN_KEYS} if isinstance(document, dict) else {}
+    return ReadOptions.parse(given, str(path)).as_dict()
 
 
 class Sidecar:
@@ -62,7 +73,8 @@ class Sidecar:
 
     def __init__(self, path: PathLike) -> None:
         self._path = Path(path)
-        self._ours, self._theirs = ({}, {}) if path == STANDARD_INPUT else _read(sidecar_of(path))
+        self._is_piped = path == STANDARD_INPUT
+        self._ours = {} if self._is_piped else _our_description(sidecar_of(path))
 
     @property
     def task(self) -> dict[str, Any]:
@@ -74,13 +86,11 @@ class Sidecar:
         """Whether the file is named as one of those that `generate` wrote in its folder."""
         return bool(self._ours) and self._path.name.partition(".")[0] in ("train", "dev", "test")
 
-    @property
     def tokens(self) -> dict[str, Any]:
         """The tokens that it settles: words for our own files, or what a user wrote."""
-        keys = "source_tokens", "target_tokens"
         if self.is_generated:
-            return dict.fromkeys(keys, "words")
-        return {key: self._theirs[key] for key in keys if key in self._theirs}
+            return dict.fromkeys(_TOKEN_KEYS, "words")
+        return {} if self._ours or self._is_piped else _users_tokens(sidecar_of(self._path))
 
     def complete(self, data: Dataset) -> Dataset:
         """The file's rows, with their complexities and groups if those are of just these rows."""
