@@ -1,73 +1,41 @@
-"""Writes docs/reproduction.md and its figure from the files in results/."""
+"""Writes docs/reproduction.md and its figure, from page.md and the files in results/."""
 
 from collections.abc import Iterable, Sequence
 
+import bezema
 import polars as pl
-from claims import BEZEMA, SAMPLERS, STATES, VALVODA, Claim
-from matplotlib.lines import Line2D
-from runs import ROOT, STATISTICS, as_percent, is_run, load, spell_threshold, threshold_of
+import valvoda
+from claims import Claim
+from runs import (
+    ROOT,
+    STATISTICS,
+    accuracy_of,
+    as_percent,
+    load,
+    spell_threshold,
+    threshold_of,
+)
 
-from compolab.analysis.intervals import SOLVED, mean_accuracy
+from compolab.analysis.intervals import SOLVED
+from compolab.report.spelling import count, percent, quantity
 from compolab.report.style import (
     accuracy_axis,
     count_axis,
     encode,
     legend,
     look,
+    marks,
     panels,
     paper_style,
 )
-from compolab.report.summary import count, percent
 
 # From the authors' raw results, of 100 networks each: the mean exact match, and how many reached 90%.
 AUTHORS = {29: (0.982, 97), 35: (0.662, 52), 39: (0.243, 0)}
-_NOT_RUN = "Not run.\n"
 COMMANDS = {
     "bezema-arithmetic": "compolab run bezema-arithmetic --set seeds=5",
-    "frontier": "compolab frontier --learner lstm-small --learner ostia-evidence",
+    "frontier": "compolab frontier --learner lstm-small --learner transformer "
+    "--learner ostia-evidence --set sampler=dense",
 }
-
-PAGE = """\
-# The two papers, reproduced
-
-`make reproduction` writes this page from the files in [results/](../results), which have a row for every
-run. Brackets hold 95% intervals. [reproduction/claims.py](../reproduction/claims.py) has the rule behind
-each verdict. “Not run” marks a bundled study that has no results here.
-
-The sweeps use `lstm-small`, with about a twentieth of the weights and of the steps of the paper's network,
-and five machines a cell in place of a hundred. `compolab list` has the studies at full scale too.
-
-## Valvoda et al. (2022)
-
-{valvoda}
-The paper estimates 7,728 states for SCAN's transducer. The minimal one has [fewer](scan.md#the-machine).
-
-![Exact match against states and against coverage](reproduction.svg)
-
-{states}
-{unfitted} of the {unsolved} unsolved runs never fitted their training rows either, so at this scale too
-few steps and too little data cannot be told apart. These thresholds are of this network at 4,000 steps:
-
-{thresholds}
-### The paper's own network
-
-`lstm` on `dense` machines with 40,000 pairs, once each, for 10,000 steps where the authors took 100,000.
-
-{lstm}
-## Bezema (2019)
-
-{bezema}
-## The coverage that each learner needs
-
-Examples per transition at which half the machines are solved, from [`frontier`](frontier.md) on five
-`matrix` machines of 10 states. Here the network trains until its dev score is level.
-
-{frontier}
-## Scale and commands
-
-Each command also takes `--out DIR`, and `results.csv` from there is the file in results/.
-
-{scale}"""
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -78,116 +46,129 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 def claims_table(claims: list[Claim]) -> str:
     """A row for each claim."""
-    rows = ([claim.text, claim.paper, *claim.finding(), f"`{claim.study}`"] for claim in claims)
+    rows = (
+        [
+            claim.text,
+            claim.paper,
+            (found := claim.finding()).words,
+            found.verdict,
+            f"`{claim.study}`",
+        ]
+        for claim in claims
+    )
     return table(["claim", "the paper", "ours", "verdict", "study"], rows)
 
 
-def states_table(runs: pl.DataFrame) -> str:
-    """A row for each cell."""
+def _solved(runs: pl.DataFrame) -> str:
+    return f"{(runs['exact_match'] >= SOLVED).sum()} of {len(runs)}"
+
+
+def cells_table(runs: pl.DataFrame, *keys: str) -> str:
+    """A row for each combination of the keys' values."""
+    sizes = ("states", "transitions", "input_symbols", "mean_examples")
+    named = [key for key in keys if key.removeprefix("task.") not in sizes]
     rows = (
         [
-            f"`{sampler}`",
-            states,
-            *(
-                count(cell[name].mean())
-                for name in ("transitions", "input_symbols", "mean_examples")
-            ),
-            as_percent(mean_accuracy(cell["exact_match"].to_list())),
-            f"{(cell['exact_match'] >= SOLVED).sum()} of {len(cell)}",
+            *(f"`{cell[key][0]}`" for key in named),
+            *(count(cell[name].mean()) for name in sizes),
+            as_percent(accuracy_of(cell)),
+            _solved(cell),
         ]
-        for (sampler, states), cell in runs.group_by(
-            "task.sampler", "task.states", maintain_order=True
-        )
+        for _, cell in runs.group_by(keys, maintain_order=True)
     )
-    headings = [
-        "sampler",
-        "states",
-        "transitions",
-        "input symbols",
-        "mean examples",
-        "exact match",
-        "solved",
-    ]
-    return table(headings, rows)
+    headings = (name.removeprefix("task.").replace("_", " ") for name in (*named, *sizes))
+    return table([*headings, "exact match", "solved"], rows)
 
 
 def thresholds_table(runs: pl.DataFrame, key: str) -> str:
     """A row for each value of `key`, and a column for each statistic."""
     rows = (
         [f"`{name}`", *(spell_threshold(threshold_of(own, statistic)) for statistic in STATISTICS)]
-        for (name,), own in runs.sort(key, maintain_order=True).group_by(key, maintain_order=True)
+        for (name,), own in runs.group_by(key, maintain_order=True)
     )
     return table([key.removeprefix("task."), *STATISTICS.values()], rows)
 
 
-def lstm_table() -> str:
-    """Our three runs beside the authors' hundred at each size."""
+def authors_table() -> str:
+    """Our two networks beside the authors' hundred at each size."""
+    rows = []
+    for states, (mean, solved) in AUTHORS.items():
+        large, small = (
+            load(f"valvoda-{name}-reduced").filter(**{"task.states": states})
+            for name in ("lstm", "cliff")
+        )
+        rows.append(
+            [
+                states,
+                f"{percent(mean)}, {solved} of 100 solved",
+                percent(large["exact_match"].item()),
+                f"{as_percent(accuracy_of(small))}, {_solved(small)} solved",
+            ]
+        )
+    headings = ["the authors, 100,000 steps", "`lstm`, 10,000 steps", "`lstm-small`, 4,000 steps"]
+    return table(["states", *headings], rows)
+
+
+def rivals_table() -> str:
+    """Each learner's MSE at complexity 9."""
+    cells = load("branching-reduced").group_by("task.branching", "learner", maintain_order=True)
     rows = (
-        [
-            run["task.states"],
-            count(run["mean_examples"]),
-            percent(run["train_exact_match"]),
-            percent(run["exact_match"]),
-            percent(AUTHORS[run["task.states"]][0]),
-            f"{AUTHORS[run['task.states']][1]} of 100",
-        ]
-        for run in load("valvoda-lstm-reduced").iter_rows(named=True)
+        [branching, f"`{learner}`", *map(quantity, (own["mse_at_9"].mean(), own["mse_at_9"].min()))]
+        for (branching, learner), own in cells
     )
-    return table(
-        [
-            "states",
-            "mean examples",
-            "our training rows",
-            "our test rows",
-            "the authors' mean",
-            "theirs solved",
-        ],
-        rows,
-    )
+    return table(["branching", "learner", "mean", "best"], rows)
 
 
 def scale_table() -> str:
     """What was run."""
-    judged = [claim.study for claim in (*VALVODA, *BEZEMA) if claim.judge]
+    judged = [claim.study for claim in (*valvoda.CLAIMS, *bezema.CLAIMS)]
+    others = ["valvoda-cliff-reduced", "valvoda-lstm-reduced", "frontier"]
     rows = (
         [
             f"`{COMMANDS.get(study, f'compolab run {study}')}`",
             (runs := load(study))["seed"].n_unique(),
             len(runs),
             (runs["status"] != "ok").sum(),
+            count(round(runs["fit_seconds"].sum() / 60)),
         ]
-        for study in filter(is_run, dict.fromkeys([*judged, "valvoda-lstm-reduced", "frontier"]))
+        for study in dict.fromkeys([*judged, *others])
     )
-    return table(["command", "seeds", "runs", "failed"], rows)
+    return table(["command", "seeds", "runs", "failed", "minutes of fitting"], rows)
 
 
 def text() -> str:
     """The page."""
-    runs = load(STATES)
+    runs = load(valvoda.STATES)
     unsolved = runs.filter(pl.col("exact_match") < SOLVED)
-    return PAGE.format(
-        valvoda=claims_table(VALVODA),
-        states=states_table(runs),
-        unfitted=(~unsolved["fitted"]).sum(),
-        unsolved=len(unsolved),
-        thresholds=thresholds_table(runs, "task.sampler"),
-        lstm=lstm_table() if is_run("valvoda-lstm-reduced") else _NOT_RUN,
-        bezema=claims_table(BEZEMA),
-        frontier=thresholds_table(load("frontier"), "learner") if is_run("frontier") else _NOT_RUN,
-        scale=scale_table(),
+    return (
+        (ROOT / "reproduction/page.md")
+        .read_text(encoding="utf-8")
+        .format(
+            valvoda=claims_table(valvoda.CLAIMS),
+            states=cells_table(runs, "task.sampler", "task.states"),
+            unfitted=(~unsolved["fitted"]).sum(),
+            unsolved=len(unsolved),
+            thresholds=thresholds_table(runs, "task.sampler"),
+            alphabet=cells_table(
+                load("valvoda-alphabet-reduced"), "task.states", "task.input_symbols"
+            ),
+            authors=authors_table(),
+            bezema=claims_table(bezema.CLAIMS),
+            rivals=rivals_table(),
+            frontier=thresholds_table(load("frontier").sort("learner"), "learner"),
+            scale=scale_table(),
+        )
     )
 
 
 def figure() -> bytes:
     """Every run of the sweep over states, as SVG."""
-    runs, labels = (
-        load(STATES),
-        {"states": "States", "mean_examples": "Examples per transition, mean"},
-    )
+    runs = load(valvoda.STATES)
+    labels = {"states": "States", "mean_examples": "Examples per transition, mean"}
     with paper_style():
         drawing, all_axes = panels(2, columns=2, height=2.8)
         for axes, (column, label) in zip(all_axes, labels.items(), strict=True):
-            for index, sampler in enumerate(SAMPLERS):
+            for index, sampler in enumerate(valvoda.SAMPLERS):
                 own = runs.filter(pl.col("task.sampler") == sampler)
                 axes.plot(
                     own[column],
@@ -199,11 +180,7 @@ def figure() -> bytes:
                 )
             count_axis(axes, runs[column].to_list(), label)
             accuracy_axis(axes, "Test exact match")
-        marks = (
-            Line2D([], [], linestyle="", markersize=4, **look(index))
-            for index in range(len(SAMPLERS))
-        )
-        legend(drawing, list(zip(marks, SAMPLERS, strict=True)))
+        legend(drawing, marks(valvoda.SAMPLERS, linestyle=""))
         return encode(drawing)["svg"]
 
 

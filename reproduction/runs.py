@@ -4,9 +4,9 @@ from pathlib import Path
 
 import polars as pl
 
-from compolab.analysis.intervals import SOLVED, Estimate, mean_estimate, share
+from compolab.analysis.intervals import SOLVED, Estimate, mean_accuracy, mean_estimate, share
 from compolab.analysis.threshold import Threshold, fit_threshold
-from compolab.report.summary import count, percent, quantity
+from compolab.report.spelling import count, percent, quantity
 
 ROOT = Path(__file__).parents[1]
 STATISTICS = {
@@ -15,11 +15,6 @@ STATISTICS = {
     "mean_crossings": "mean crossings",
     "min_crossings": "minimum crossings",
 }
-
-
-def is_run(study: str) -> bool:
-    """Whether results/ has this study."""
-    return (ROOT / "results" / f"{study}.csv").exists()
 
 
 def load(study: str) -> pl.DataFrame:
@@ -38,6 +33,19 @@ def mean_of(values: pl.Series) -> Estimate:
     return mean_estimate(values.to_list())
 
 
+def accuracy_of(runs: pl.DataFrame) -> Estimate:
+    """The mean exact match, with Student's interval."""
+    return mean_accuracy(runs["exact_match"].to_list())
+
+
+def gap_between(
+    first: pl.DataFrame, second: pl.DataFrame, *keys: str, column: str = "exact_match"
+) -> Estimate:
+    """The mean of `first` less `second`, over the runs that agree in their seed and in `keys`."""
+    pairs = first.join(second, on=["seed", *keys], validate="1:1")
+    return mean_of(pairs[column] - pairs[f"{column}_right"])
+
+
 def threshold_of(runs: pl.DataFrame, statistic: str) -> Threshold:
     """As a study's report fits it."""
     columns = runs[statistic], runs["exact_match"] >= SOLVED, runs["fingerprint"]
@@ -52,6 +60,12 @@ def as_percent(estimate: Estimate) -> str:
 def as_range(estimate: Estimate) -> str:
     """A quantity and its interval."""
     return "{} ({} to {})".format(*map(quantity, estimate)).replace("-", "−")
+
+
+def as_points(gap: Estimate) -> str:
+    """A difference in exact match and its interval."""
+    value, low, high = (f"{100 * each:.1f}".replace("-", "−") for each in gap)
+    return f"{value} points ({low} to {high})"
 
 
 def spell_threshold(threshold: Threshold) -> str:
