@@ -4,9 +4,9 @@ import math
 
 import polars as pl
 from claims import Claim, Finding
-from runs import as_percent, as_range, gap_between, mean_of
+from runs import accuracy_of, as_percent, as_range, gap_between, mean_of
 
-from compolab.analysis.intervals import SOLVED, Estimate, mean_accuracy
+from compolab.analysis.intervals import SOLVED, Estimate
 from compolab.report.spelling import quantity
 
 RIVALS = ("srn", "gru", "tree-rnn")
@@ -48,7 +48,7 @@ def cnn_relations(runs: pl.DataFrame) -> Finding:
     """It holds if, at complexities 8 and 9, it is nearer to chance than to a half."""
     cnn = _plain_cnn(runs)
     eight, nine, fitted = (
-        mean_accuracy(cnn[name].to_list())
+        accuracy_of(cnn, name)
         for name in ("exact_match_at_8", "exact_match_at_9", "train_exact_match")
     )
     cause = "underfitting" if fitted.high < SOLVED else "overfitting"

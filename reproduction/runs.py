@@ -33,9 +33,9 @@ def mean_of(values: pl.Series) -> Estimate:
     return mean_estimate(values.to_list())
 
 
-def accuracy_of(runs: pl.DataFrame) -> Estimate:
+def accuracy_of(runs: pl.DataFrame, column: str = "exact_match") -> Estimate:
     """The mean exact match, with Student's interval."""
-    return mean_accuracy(runs["exact_match"].to_list())
+    return mean_accuracy(runs[column].to_list())
 
 
 def gap_between(

@@ -151,12 +151,13 @@ def scan_states(runs: pl.DataFrame) -> Finding:
     )
 
 
+def _network_on(runs: pl.DataFrame, *labels: str) -> list[pl.DataFrame]:
+    return [runs.filter(learner="lstm-small", **{"task.label": label}) for label in labels]
+
+
 def scan_splits(runs: pl.DataFrame) -> Finding:
     """It holds if the network solves the random split, and gets under half of the length split."""
-    simple, length = (
-        accuracy_of(runs.filter(learner="lstm-small", **{"task.label": split}))
-        for split in ("simple", "length")
-    )
+    simple, length = map(accuracy_of, _network_on(runs, "simple", "length"))
     return Finding(
         f"{as_percent(simple)} and {as_percent(length)}.",
         holds=simple.low >= SOLVED and length.high < 0.5,
@@ -179,10 +180,6 @@ def length_and_coverage(runs: pl.DataFrame) -> Finding:
     return Finding(
         words, holds=before.low > _SLIGHT and after.high < _SLIGHT, fails=after.low > _SLIGHT
     )
-
-
-def _network_on(runs: pl.DataFrame, *labels: str) -> list[pl.DataFrame]:
-    return [runs.filter(learner="lstm-small", **{"task.label": label}) for label in labels]
 
 
 def repetition(runs: pl.DataFrame) -> Finding:
