@@ -1,31 +1,40 @@
 """The committed results, and how their estimates are made and spelled."""
 
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
-from compolab.analysis.intervals import SOLVED, Estimate, mean_accuracy, mean_estimate, share
-from compolab.analysis.threshold import Threshold, fit_threshold
-from compolab.report.spelling import count, percent, quantity
+from compolab.analysis.intervals import Estimate, mean_estimate
+from compolab.report.spelling import interval, percent, percents, quantity
 
 ROOT = Path(__file__).parents[1]
-STATISTICS = {
-    "mean_examples": "mean examples",
-    "min_examples": "minimum examples",
-    "mean_crossings": "mean crossings",
-    "min_crossings": "minimum crossings",
-}
+
+
+def _path(study: str) -> Path:
+    return ROOT / "results" / f"{study}.csv"
+
+
+def is_run(study: str) -> bool:
+    """Whether a study's results are committed."""
+    return _path(study).exists()
 
 
 def load(study: str) -> pl.DataFrame:
-    """A study's runs. One that failed scores 0."""
-    runs = pl.read_csv(ROOT / "results" / f"{study}.csv", infer_schema_length=None)
-    return runs.with_columns(pl.col("exact_match").fill_null(0))
+    """A study's runs, with swept keys under their short names. One that failed scores 0."""
+    runs = pl.read_csv(_path(study), infer_schema_length=None)
+    swept = {name: name.partition(".")[2] for name in runs.columns if "." in name}
+    return (
+        runs.drop(*swept.values(), strict=False)
+        .rename(swept)
+        .with_columns(pl.col("exact_match").fill_null(0))
+    )
 
 
-def share_of(outcomes: pl.Series) -> Estimate:
-    """The share that is true, with its exact interval."""
-    return share(int(outcomes.sum()), len(outcomes))
+def cells(runs: pl.DataFrame, key: str) -> dict[Any, pl.DataFrame]:
+    """The runs for each value of `key`."""
+    return {value: own for (value,), own in runs.group_by(key, maintain_order=True)}
 
 
 def mean_of(values: pl.Series) -> Estimate:
@@ -33,46 +42,34 @@ def mean_of(values: pl.Series) -> Estimate:
     return mean_estimate(values.to_list())
 
 
-def accuracy_of(runs: pl.DataFrame, column: str = "exact_match") -> Estimate:
-    """The mean exact match, with Student's interval."""
-    return mean_accuracy(runs[column].to_list())
+def gaps(first: pl.DataFrame, second: pl.DataFrame, column: str = "exact_match") -> pl.Series:
+    """`first` less `second`, seed by seed."""
+    pairs = first.join(second, on="seed", validate="1:1")
+    return pairs[column] - pairs[f"{column}_right"]
 
 
-def gap_between(
-    first: pl.DataFrame, second: pl.DataFrame, *keys: str, column: str = "exact_match"
-) -> Estimate:
-    """The mean of `first` less `second`, over the runs that agree in their seed and in `keys`."""
-    pairs = first.join(second, on=["seed", *keys], validate="1:1")
-    return mean_of(pairs[column] - pairs[f"{column}_right"])
+def scores(runs: pl.DataFrame, column: str = "exact_match") -> str:
+    """Every run's score."""
+    return percents(runs[column].to_list())
 
 
-def threshold_of(runs: pl.DataFrame, statistic: str) -> Threshold:
-    """As a study's report fits it."""
-    columns = runs[statistic], runs["exact_match"] >= SOLVED, runs["fingerprint"]
-    return fit_threshold(*(column.to_list() for column in columns))
-
-
-def as_percent(estimate: Estimate) -> str:
-    """A share and its interval."""
-    return "{} ({} to {})".format(*map(percent, estimate))
+def mean_score(runs: pl.DataFrame, column: str = "exact_match") -> str:
+    """The runs' mean score."""
+    return percent(runs[column].mean())
 
 
 def as_range(estimate: Estimate) -> str:
     """A quantity and its interval."""
-    return "{} ({} to {})".format(*map(quantity, estimate)).replace("-", "−")
+    return f"{quantity(estimate.value)} ({interval(estimate.low, estimate.high)})"
 
 
 def as_points(gap: Estimate) -> str:
     """A difference in exact match and its interval."""
-    value, low, high = (f"{100 * each:.1f}".replace("-", "−") for each in gap)
-    return f"{value} points ({low} to {high})"
+    value = f"{100 * gap.value:.1f}".replace("-", "−")
+    return f"{value} points ({interval(100 * gap.low, 100 * gap.high)})"
 
 
-def spell_threshold(threshold: Threshold) -> str:
-    """A threshold and its interval, of which an end may be open."""
-    low, high = ("open" if end is None else count(end) for end in (threshold.low, threshold.high))
-    return (
-        "not bracketed"
-        if threshold.value is None
-        else f"{count(threshold.value)} ({low} to {high})"
-    )
+def listed(parts: Iterable[str]) -> str:
+    """Phrases with commas, and "and" before the last."""
+    *first, last = parts
+    return f"{', '.join(first)} and {last}" if first else last

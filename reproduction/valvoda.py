@@ -1,272 +1,259 @@
 """The claims of Valvoda et al. (2022), each with the rule by which our runs judge it."""
 
-import math
+from functools import partial
 
 import polars as pl
-from claims import Claim, Finding
-from runs import (
-    STATISTICS,
-    accuracy_of,
-    as_percent,
-    as_points,
-    gap_between,
-    share_of,
-    spell_threshold,
-    threshold_of,
-)
+from claims import HOLDS, NOT_TESTABLE, SLIGHT, Claim, Finding, claim, decide, support
+from runs import as_points, cells, gaps, listed, mean_of, mean_score, scores
 
-from compolab.analysis.intervals import SOLVED
-from compolab.report.spelling import count, percent, quantity
+from compolab.analysis.intervals import SOLVED, share, sign_test
+from compolab.report.spelling import count, percent, plural, quantity
 
-SAMPLERS = ("dense", "matrix")
-# A difference in exact match that is surely smaller counts as none, and one that is surely greater as real.
-_SLIGHT = 0.05
+CLAIMS: list[Claim] = []
+judges = partial(claim, CLAIMS)
+
+CLIFF, LIMITS, SCAN = "valvoda-cliff-reduced", "limits", "scan-reduced"
+OSTIA, LENGTH = "valvoda-ostia-reduced", "length-vs-coverage"
 
 
-def _agrees(low: float, high: float, figure: float) -> tuple[bool, bool]:
-    """Whether an interval is surely within a factor of 1.5 of the paper's figure, and surely not."""
-    least, most = figure / 1.5, figure * 1.5
-    return least <= low and high <= most, high < least or most < low
+def network(runs: pl.DataFrame) -> pl.DataFrame:
+    """The runs of the small LSTM."""
+    return runs.filter(learner="lstm-small")
 
 
-def cliff(runs: pl.DataFrame) -> Finding:
-    """It holds if machines of 20 states are solved, and those of 40 score clearly less."""
-    small, large = (runs.filter(**{"task.states": states}) for states in (20, 40))
-    before, fall = accuracy_of(small), gap_between(small, large, "task.sampler")
-    words = f"Over both samplers it falls from {as_percent(before)} to {as_percent(accuracy_of(large))}."
-    return Finding(
-        words,
-        holds=before.low >= SOLVED and fall.low > _SLIGHT,
-        fails=before.high < SOLVED or fall.high < _SLIGHT,
-    )
-
-
-def states_alone(runs: pl.DataFrame) -> Finding:
-    """It holds if states matter at equal transitions, and the alphabet does not at equal states."""
-
-    def cell(states: int, symbols: int) -> pl.DataFrame:
-        return runs.filter(**{"task.states": states, "task.input_symbols": symbols})
-
-    by_states = gap_between(cell(10, 40), cell(40, 10))
-    by_symbols = [gap_between(cell(states, 10), cell(states, 40)) for states in (10, 40)]
-    words = (
-        f"With as many transitions, 10 states score {as_percent(accuracy_of(cell(10, 40)))} and 40 "
-        f"states {as_percent(accuracy_of(cell(40, 10)))}. Four times the symbols cost "
-        f"{as_points(by_symbols[0])} at 10 states, and {as_points(by_symbols[1])} at 40."
-    )
-    return Finding(
-        words,
-        holds=by_states.low > _SLIGHT and all(gap.high < _SLIGHT for gap in by_symbols),
-        fails=by_states.high < _SLIGHT or any(gap.low > _SLIGHT for gap in by_symbols),
-    )
-
-
-def all_or_nothing(runs: pl.DataFrame) -> Finding:
-    """It holds if, in the cells whose mean is neither, most runs score at least 90% or at most 10%."""
-    cell_mean = pl.col("exact_match").mean().over("task.sampler", "task.states")
-    scores = runs.filter(cell_mean.is_between(0.1, SOLVED))["exact_match"]
-    extreme = share_of((scores >= SOLVED) | (scores <= 0.1))
-    words = f"{as_percent(extreme)} of the {len(scores)} runs on the cliff."
-    return Finding(words, holds=extreme.low > 0.5, fails=extreme.high < 0.5)
-
-
-def threshold(runs: pl.DataFrame) -> Finding:
-    """It holds if one statistic is near 400 for both samplers, and fails if none can be."""
-    found = {
-        statistic: [
-            threshold_of(runs.filter(**{"task.sampler": each}), statistic) for each in SAMPLERS
-        ]
-        for statistic in STATISTICS
+def arms(runs: pl.DataFrame) -> dict[str, pl.DataFrame]:
+    """The runs of `limits`: those with the first value of each key, and those with one key raised."""
+    runs, keys = network(runs), ("train_rows", "steps", "hidden")
+    raised = {key: pl.col(key) > pl.col(key).min() for key in keys}
+    return {"base": runs.filter(~pl.any_horizontal(*raised.values()))} | {
+        key: runs.filter(is_raised) for key, is_raised in raised.items()
     }
-    agreements = [
-        [_agrees(each.low or 0, each.high or math.inf, 400) for each in both]
-        for both in found.values()
-    ]
-    words = " ".join(
-        f"{STATISTICS[statistic].capitalize()}: {spell_threshold(found[statistic][0])} for `dense`, "
-        f"{spell_threshold(found[statistic][1])} for `matrix`."
-        for statistic in ("min_examples", "mean_examples")
+
+
+def _never_fitted(runs: pl.DataFrame) -> str:
+    unsolved = runs.filter(pl.col("exact_match") < SOLVED)
+    return (
+        f"{(~unsolved['fitted']).sum()} of our {len(unsolved)} unsolved runs never fitted their "
+        "training rows"
+    )
+
+
+@judges("Accuracy falls off between 20 and 40 states.", "From nearly 100% to nearly 0%", CLIFF)
+def cliff(runs: pl.DataFrame) -> Finding:
+    """It holds if machines of 39 states surely score 50 points less than those of 20."""
+    sizes = cells(network(runs), "states")
+    fall = mean_of(gaps(sizes[20], sizes[39]))
+    words = f"From {mean_score(sizes[20])} at 20 states to {mean_score(sizes[39])} at 39."
+    return Finding(words, support(holds=fall.low > 0.5))
+
+
+@judges("The cause is too few examples per transition.", "Coverage falls with accuracy", LIMITS)
+def cause(runs: pl.DataFrame) -> Finding:
+    """It holds if ten times the data surely gain 5 points, and no less than ten times the steps."""
+    own = arms(runs)
+    data, steps = (mean_of(gaps(own[key], own["base"])) for key in ("train_rows", "steps"))
+    words = (
+        f"For `lstm-small` at 35 states, ten times the data gain {as_points(data)}, and ten times "
+        f"the steps {as_points(steps)}."
+    )
+    return Finding(words, support(holds=data.low > SLIGHT and data.value >= steps.value))
+
+
+@judges(
+    "Networks learn a machine completely or not at all.",
+    "814 of the authors' 1,100 raw results are at least 90% or at most 10%",
+    CLIFF,
+)
+def all_or_nothing(runs: pl.DataFrame) -> Finding:
+    """It holds if, at each size from 29 states, surely most runs score at least 90% or at most 10%."""
+    runs = network(runs).filter(pl.col("states") >= 29)
+    extreme = {
+        states: share(int((~own["exact_match"].is_between(0.1, SOLVED, "none")).sum()), len(own))
+        for states, own in cells(runs, "states").items()
+    }
+    return Finding(
+        f"{_never_fitted(runs)}, so they had not finished learning.",
+        support(holds=all(each.low > 0.5 for each in extreme.values())),
+    )
+
+
+@judges(
+    "Machines are comfortably learned from about 400 examples per transition.",
+    "400, as an average minimum",
+    CLIFF,
+)
+def threshold(runs: pl.DataFrame) -> Finding:
+    """Only the paper's network, fully trained, can test it. We give the coverage of such machines."""
+    sizes = cells(network(runs), "states")
+    rarest = {states: count(own["min_examples"].mean()) for states, own in sizes.items()}
+    words = (
+        f"The rarest transition has {rarest[29]} examples on average at 29 states, where the authors "
+        f"solved 97 of 100 machines, and {rarest[39]} at 39, where they solved none."
+    )
+    return Finding(words, NOT_TESTABLE)
+
+
+@judges("Partial success comes from early, well-covered transitions.", "An observation", CLIFF)
+def partial_success(runs: pl.DataFrame) -> Finding:
+    """It holds if, by the sign test, unsolved runs err least out of the start and most where rare.
+
+    The rates are first errors per crossing: of the start's transitions, and of the best and the
+    worst covered quarter of the others.
+    """
+    unsolved = network(runs).filter(pl.col("exact_match") < SOLVED)
+    rates = [f"error_rate_{part}" for part in ("at_start", "well_covered", "poorly_covered")]
+    start, well, poorly = map(unsolved.__getitem__, rates)
+    ordered = int(((start < well) & (well < poorly)).sum())
+    largest = cells(unsolved, "states")[39]
+    words = (
+        f"At 39 states, {mean_score(largest, rates[0])} of the crossings out of the start go wrong, "
+        f"{mean_score(largest, rates[1])} of well-covered later ones and "
+        f"{mean_score(largest, rates[2])} of rare ones. That order shows in {ordered} of "
+        f"{len(unsolved)} unsolved runs."
+    )
+    others = len(unsolved) - ordered
+    return Finding(words, support(holds=ordered > others and sign_test(ordered, others) < 0.05))
+
+
+@judges("A larger network learns more machines.", "300 units beat 200", LIMITS)
+def capacity(runs: pl.DataFrame) -> Finding:
+    """It holds if the wider network surely scores higher on the same machines."""
+    own = arms(runs)
+    gain = mean_of(gaps(own["hidden"], own["base"]))
+    return Finding(f"128 units gain {as_points(gain)} on 64.", support(holds=gain.low > 0))
+
+
+@judges(
+    "Empty outputs make a machine harder.",
+    "By 12 points: 47% against 35%",
+    "valvoda-empty-output-reduced",
+)
+def empty_output(runs: pl.DataFrame) -> Finding:
+    """It holds if, by the sign test, a graph scores less with empty outputs than without."""
+    costs = {
+        states: gaps(own.filter(empty_output=False), own.filter(empty_output=True))
+        for states, own in cells(runs, "states").items()
+    }
+    every = pl.concat(costs.values())
+    harder, easier = int((every > 0).sum()), int((every < 0).sum())
+    by_size = listed(f"{100 * own.mean():.1f} at {states}" for states, own in costs.items())
+    words = f"They cost in {harder} of {len(every)} pairs. In points, by states: {by_size}."
+    return Finding(words, support(holds=harder > easier and sign_test(harder, easier) < 0.05))
+
+
+@judges("OSTIA scores under 1% on 1,000 pairs.", "Under 1%", OSTIA)
+def ostia_on_few(runs: pl.DataFrame) -> Finding:
+    """It holds if, for each sampler, surely most runs score under 1%, and fails if surely most do not."""
+    words, shares = [], []
+    for sampler, own in cells(runs.filter(learner="ostia", train_rows=1000), "label").items():
+        under = int((own["exact_match"] < 0.01).sum())
+        shares.append(share(under, len(own)))
+        words.append(f"{under} of {len(own)} `{sampler}` machines")
+    return Finding(
+        f"On a sample of the training rows, `ostia` is under 1% on {listed(words)}.",
+        decide(
+            holds=all(each.low > 0.5 for each in shares),
+            fails=all(each.high < 0.5 for each in shares),
+        ),
+    )
+
+
+@judges(
+    "OSTIA is too slow for the full data.",
+    "No end after 3 days, with another implementation",
+    OSTIA,
+)
+def ostia_on_all(runs: pl.DataFrame) -> Finding:
+    """It is a fact about the implementation alone if ours solves some machines within an hour."""
+    full = runs.filter(learner="ostia", train_rows=16_000)
+    solved = full.filter(pl.col("exact_match") >= SOLVED)
+    words = (
+        f"Our `ostia` solves {len(solved)} of {len(full)} machines from 16,000 pairs, each within "
+        f"{quantity(solved['fit_seconds'].max())} s. On the others it goes astray."
+    )
+    is_usable = len(solved) and solved["fit_seconds"].max() < 3600
+    return Finding(words, "holds of that implementation only" if is_usable else HOLDS)
+
+
+@judges(
+    "SCAN's transducer has far more than 100 states.",
+    "An estimate of 7,728, for a construction that it does not call minimal",
+    SCAN,
+)
+def scan_states(runs: pl.DataFrame) -> Finding:
+    """It holds if even the minimal transducer has more than 1,000 states."""
+    states = runs["states"].unique().item()
+    words = f"No construction can have fewer than the minimal one's {count(states)}."
+    return Finding(words, decide(holds=states > 1000, fails=states <= 100))
+
+
+@judges(
+    "SCAN's random split is learnable, and its length split is not.",
+    "100% and 21%, from Lake and Baroni",
+    SCAN,
+)
+def scan_splits(runs: pl.DataFrame) -> Finding:
+    """It holds if every run solves the random split, and gets under half of the length split."""
+    splits = cells(network(runs), "label")
+    simple, length = splits["simple"], splits["length"]
+    return Finding(
+        f"{mean_score(simple)} and {mean_score(length)}.",
+        support(holds=simple["exact_match"].min() >= SOLVED and length["exact_match"].max() < 0.5),
+    )
+
+
+@judges("Length splits lower the coverage.", "Stated without a figure", LENGTH, SCAN)
+def length_lowers_coverage(random_machines: pl.DataFrame, scan: pl.DataFrame) -> Finding:
+    """It holds if it is so on every random machine and on SCAN, and fails if it is on none."""
+    splits, on_scan = cells(network(random_machines), "split"), cells(network(scan), "label")
+    pairs = splits["length"].join(splits["random"], on="fingerprint", validate="1:1")
+    lower = pairs["mean_examples"] < pairs["mean_examples_right"]
+    before, after = (on_scan[name]["uncovered_transitions"].mean() for name in ("simple", "length"))
+    words = (
+        f"The mean examples per transition fall on {lower.sum()} of {len(pairs)} random machines. "
+        f"SCAN's uncovered transitions rise from {count(before)} to {count(after)}."
     )
     return Finding(
         words,
-        holds=any(all(is_near for is_near, _ in both) for both in agreements),
-        fails=all(any(is_far for _, is_far in both) for both in agreements),
+        decide(holds=lower.all() and after > before, fails=not lower.any() and after <= before),
     )
 
 
-def capacity(runs: pl.DataFrame) -> Finding:
-    """It holds if the larger network scores higher on the same machines, and has the lower threshold."""
-    small, large = runs.filter(learner="lstm-small"), runs.filter(learner="lstm-96")
-    gain = gap_between(large, small, "task.states")
-    before, after = (threshold_of(own, "mean_examples") for own in (small, large))
+@judges("Enough coverage would close the gap on SCAN's length split.", "A conjecture", SCAN)
+def coverage_closes_the_gap(runs: pl.DataFrame) -> Finding:
+    """It holds if, with 400 long commands in training, the gap is surely under 5 points."""
+    splits = cells(network(runs), "label")
+    few, many = splits["length + 40 long"], splits["length + 400 long"]
     words = (
-        f"96 units gain {as_points(gain)} on 64. Their threshold is {spell_threshold(after)} mean "
-        f"examples, against {spell_threshold(before)}."
+        f"With 40 long commands in training it scores {mean_score(few)}, and with 400 "
+        f"{mean_score(many)}. They add length as well as coverage, so the cause stays open."
     )
-    is_lower = bool(after.value and before.value and after.value < before.value)
-    return Finding(words, holds=gain.low > 0 and is_lower, fails=gain.high <= 0)
+    return Finding(words, support(holds=mean_of(gaps(splits["simple"], many)).high < SLIGHT))
 
 
-def empty_output(runs: pl.DataFrame) -> Finding:
-    """It holds if the cost is near 12 points."""
-    without, having = (runs.filter(**{"task.empty_output": each}) for each in (False, True))
-    cost = gap_between(without, having, "task.states")
-    means = (percent(own["exact_match"].mean()) for own in (without, having))
-    words = f"{' against '.join(means)}: they cost {as_points(cost)}."
-    return Finding(words, *_agrees(cost.low, cost.high, 0.12))
-
-
-def ostia_on_few(runs: pl.DataFrame) -> Finding:
-    """It holds if the classic order's mean is under 1%."""
-    few = runs.filter(pl.col("task.size") == 1250)
-    classic, evidence = (
-        accuracy_of(few.filter(learner=name)) for name in ("ostia", "ostia-evidence")
-    )
-    words = f"`ostia` scores {as_percent(classic)}, and `ostia-evidence` {as_percent(evidence)}."
-    sizes = few.filter(learner="ostia").group_by("task.states", maintain_order=True)
-    means = (f"{percent(own['exact_match'].mean())} at {states}" for (states,), own in sizes)
-    words += f" By states, `ostia` has {', '.join(means)}."
-    return Finding(words, holds=classic.high < 0.01, fails=classic.low > 0.01)
-
-
-def ostia_on_all(runs: pl.DataFrame) -> Finding:
-    """It holds if the classic order solves no machine from the full data, or takes an hour."""
-    full = runs.filter(pl.col("task.size") == 20_000)
-    classic, evidence = (full.filter(learner=name) for name in ("ostia", "ostia-evidence"))
-    solved = [share_of(each["exact_match"] >= SOLVED) for each in (classic, evidence)]
-    words = (
-        f"`ostia` solves {as_percent(solved[0])} and `ostia-evidence` {as_percent(solved[1])}. "
-        f"Within the default budget, no fit takes over {quantity(full['fit_seconds'].max())} s."
-    )
-    is_usable = solved[0].value > 0 and classic["fit_seconds"].max() < 3600
-    return Finding(words, holds=not is_usable, fails=is_usable)
-
-
-def scan_states(runs: pl.DataFrame) -> Finding:
-    """It holds if the minimal machine is within a fifth of the estimate."""
-    states = runs["states"].unique().item()
-    is_near = abs(states / 7728 - 1) < 0.2
-    return Finding(
-        f"The minimal transducer has exactly {count(states)}.", holds=is_near, fails=not is_near
-    )
-
-
-def _network_on(runs: pl.DataFrame, *labels: str) -> list[pl.DataFrame]:
-    return [runs.filter(learner="lstm-small", **{"task.label": label}) for label in labels]
-
-
-def scan_splits(runs: pl.DataFrame) -> Finding:
-    """It holds if the network solves the random split, and gets under half of the length split."""
-    simple, length = map(accuracy_of, _network_on(runs, "simple", "length"))
-    return Finding(
-        f"{as_percent(simple)} and {as_percent(length)}.",
-        holds=simple.low >= SOLVED and length.high < 0.5,
-        fails=simple.high < SOLVED or length.low >= 0.5,
-    )
-
-
-def length_and_coverage(runs: pl.DataFrame) -> Finding:
-    """It holds if matching the random split's coverage closes the gap to the random split."""
-    random, length, matched = (
-        runs.filter(learner="lstm-small", **{"task.split": split})
-        for split in ("random", "length", "length-matched")
-    )
-    before, after = (gap_between(random, own, "task.states") for own in (length, matched))
-    symbolic = accuracy_of(runs.filter(learner="ostia-evidence", **{"task.split": "length"}))
-    words = (
-        f"The length split costs {as_points(before)}, and {as_points(after)} once its coverage is "
-        f"matched. `ostia-evidence` scores {as_percent(symbolic)} on it unmatched."
-    )
-    return Finding(
-        words, holds=before.low > _SLIGHT and after.high < _SLIGHT, fails=after.low > _SLIGHT
-    )
-
-
+@judges(
+    "`twice` and `thrice` do not make a machine harder.", "No difference at 20 states", "repetition"
+)
 def repetition(runs: pl.DataFrame) -> Finding:
-    """It holds if, on the same machines, they make at most a slight difference."""
-    cost = gap_between(*_network_on(runs, "10 states", "10 states, twice and thrice"))
-    words = f"At 10 states they cost {as_points(cost)}."
-    return Finding(words, holds=cost.high < _SLIGHT, fails=cost.low > _SLIGHT)
-
-
-def copies(runs: pl.DataFrame) -> Finding:
-    """It holds if copies of one block are easier than an unrelated machine of their size."""
-    joined, unrelated = _network_on(runs, "6 copies of 10 states", "61 unrelated states")
-    gain = gap_between(joined, unrelated)
+    """It holds if, on the same machines, they surely cost under 5 points."""
+    tasks = cells(network(runs), "label")
+    repeating = tasks["10 states, twice and thrice"]
+    cost = mean_of(gaps(tasks["10 states"], repeating))
+    solved = int((repeating["exact_match"] >= SOLVED).sum())
     words = (
-        f"At 61 states, six copies of one block score {as_percent(accuracy_of(joined))}, "
-        f"and an unrelated machine {as_percent(accuracy_of(unrelated))}."
+        f"At 10 states they cost {as_points(cost)}, and {solved} of "
+        f"{plural(len(repeating), 'machine')} are still solved."
     )
-    return Finding(words, holds=gain.low > _SLIGHT, fails=gain.high < _SLIGHT)
+    return Finding(words, support(holds=cost.high < SLIGHT))
 
 
-STATES = "valvoda-states-reduced"
-CLAIMS = [
-    Claim(
-        "Accuracy falls off between 20 and 40 states.",
-        "From nearly 100% to nearly 0%",
-        STATES,
-        cliff,
-    ),
-    Claim(
-        "It is the states alone, and not the transitions or the alphabet (our own hypothesis).",
-        "Does not separate them, and blames coverage",
-        "valvoda-alphabet-reduced",
-        states_alone,
-    ),
-    Claim(
-        "Networks learn a machine completely or not at all.",
-        "In the authors' raw results, 66% of the 800 runs on the cliff score at least 90% or at most 10%",
-        STATES,
-        all_or_nothing,
-    ),
-    Claim(
-        "The threshold is about 400 examples per transition.",
-        "400, as an average minimum",
-        STATES,
-        threshold,
-    ),
-    Claim(
-        "A larger network moves the threshold.",
-        "300 units beat 200",
-        "valvoda-capacity-reduced",
-        capacity,
-    ),
-    Claim(
-        "Empty outputs cost about 12 points.",
-        "47% against 35%",
-        "valvoda-empty-output-reduced",
-        empty_output,
-    ),
-    Claim(
-        "OSTIA scores under 1% on 1,000 pairs.", "Under 1%", "valvoda-ostia-reduced", ostia_on_few
-    ),
-    Claim(
-        "OSTIA is too slow for the full data.",
-        "No end after 3 days",
-        "valvoda-ostia-reduced",
-        ostia_on_all,
-    ),
-    Claim("SCAN has about 7,728 states.", "An estimate", "scan-reduced", scan_states),
-    Claim(
-        "SCAN's random split is learnable, and its length split is not.",
-        "100% and 21%, from Lake and Baroni",
-        "scan-reduced",
-        scan_splits,
-    ),
-    Claim(
-        "Length splits fail because of coverage.",
-        "A conjecture",
-        "length-vs-coverage",
-        length_and_coverage,
-    ),
-    Claim(
-        "`twice` and `thrice` do not make a machine harder.",
-        "No difference at 20 states",
-        "repetition",
-        repetition,
-    ),
-    Claim(
-        "Repeated sub-graphs make a large machine easy.", "Inferred from SCAN", "repetition", copies
-    ),
-]
+@judges("Repeated sub-graphs make a large machine easy.", "Inferred from SCAN", "repetition")
+def copies(runs: pl.DataFrame) -> Finding:
+    """It holds if copies of one block surely score 5 points more than an unrelated machine."""
+    tasks = cells(network(runs), "label")
+    joined, unrelated = tasks["6 copies of 10 states"], tasks["61 unrelated states"]
+    words = (
+        f"At 61 states, six copies of one block score {scores(joined)}. Unrelated machines score "
+        f"at most {percent(unrelated['exact_match'].max())}."
+    )
+    return Finding(words, support(holds=mean_of(gaps(joined, unrelated)).low > SLIGHT))

@@ -92,6 +92,24 @@ def _by_coverage(trace: Trace, examples: Numbers) -> list[dict[str, int]]:
     ]
 
 
+def _rates(machine: Transducer, trace: Trace, examples: Numbers) -> dict[str, float | None]:
+    """First errors per crossing: out of the start, and in the other transitions' outer quarters."""
+    is_first = np.array([arc.state == 0 for arc in machine.transitions], bool)
+    later = np.flatnonzero(~is_first)[np.argsort(examples[~is_first], kind="stable")]
+    quarters = np.array_split(later, 4)
+    parts = {
+        "at_start": np.flatnonzero(is_first),
+        "well_covered": quarters[-1],
+        "poorly_covered": quarters[0],
+    }
+    return {
+        name: float(trace.blamed[arcs].sum() / reached)
+        if (reached := trace.reached[arcs].sum())
+        else None
+        for name, arcs in parts.items()
+    }
+
+
 def describe_errors(
     machine: Transducer,
     coverage: Coverage,
@@ -123,6 +141,7 @@ def describe_errors(
         "traced": len(traced),
         "at_an_end": int((trace.departures != _NOWHERE).sum()) - len(traced),
         "by_coverage": _by_coverage(trace, coverage.examples),
+        "rates": _rates(machine, trace, coverage.examples),
         "examples": list(examples.values()),
     }
     is_small = (

@@ -139,6 +139,10 @@ class Learner(ABC, Generic[SettingsType]):
         self.source_symbols = document.get("source_symbols")
         self._record = FitRecord(**document["fit"])
 
+    def device_name(self) -> str:
+        """What it computes on: "cpu", or an accelerator and its model."""
+        return "cpu"
+
     def require_savable(self) -> None:
         """Refuse, before any work, a learner that could not be saved."""
 

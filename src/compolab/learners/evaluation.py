@@ -60,9 +60,11 @@ def _settled(model: Learner[Any], data: Dataset) -> tuple[list[Tokens], list[Tok
 def score(fitted: Fitted, test: Dataset | None) -> tuple[dict[str, Any], list[Tokens | None]]:
     """Every figure about one fit, None where it does not apply, and the test predictions."""
     model, record = fitted.model, fitted.model.record
-    on_train = _settled(model, fitted.train)
+    order = stream(model.seed, "scored training rows").permutation(len(fitted.train))
+    on_train = _settled(model, fitted.train.select(sorted(order[:2000].tolist())))
     figures: dict[str, Any] = {
         "train_rows": len(fitted.train),
+        "train_rows_scored": len(on_train[0]),
         "dev_rows": len(fitted.dev or ()),
         "test_rows": len(test or ()),
         "exact_match": None,

@@ -31,6 +31,10 @@ def _row(result: Result, swept: list[str]) -> dict[str, Any]:
         **{name: scores.get(name) for name in _LEADING_SCORES},
         "fitted": is_fitted(scores) if result["status"] == "ok" else None,
         **{name: value for name, value in scores.items() if not isinstance(value, list | dict)},
+        **{
+            f"error_rate_{name}": rate
+            for name, rate in scores.get("errors", {}).get("rates", {}).items()
+        },
         **result.get("data", {}),
         **{
             f"{name}_at_{entry['complexity']}": entry[name]
@@ -39,6 +43,8 @@ def _row(result: Result, swept: list[str]) -> dict[str, Any]:
             if entry[name] is not None
         },
         "task_seed": result["task_seed"],
+        "device": result.get("device"),
+        "processor": result.get("processor"),
         "error": result["error"],
     }
 

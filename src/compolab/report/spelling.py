@@ -1,5 +1,7 @@
 """Numbers and tables as the text that people read."""
 
+import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 MISSING = "–"
@@ -32,6 +34,27 @@ def quantity(value: float | None) -> str:
     if value is None:
         return MISSING
     return f"{value:,.0f}" if value >= 100 else f"{round(value, 3):.3g}"
+
+
+def percents(parts: Iterable[float]) -> str:
+    """Some runs' shares, in rising order.
+
+    >>> percents([1, 0.25, 0])
+    '0, 25.0, 100%'
+    """
+    return ", ".join(percent(part).removesuffix("%") for part in sorted(parts)) + "%"
+
+
+def interval(low: float, high: float, unit: str = "") -> str:
+    """An interval, rounded outwards to whole numbers, or to a tenth if it is under ten wide.
+
+    >>> interval(37.9, 72.1, "%"), interval(99.91, 99.94, "%"), interval(-2.34, 5.06)
+    ('37 to 73%', '99.9 to 100.0%', '−2.4 to 5.1')
+    """
+    digits = int(high - low < 10)
+    # Rounding first keeps an end such as 100 × 0.29 from moving a step.
+    ends = math.floor(round(low * 10**digits, 6)), math.ceil(round(high * 10**digits, 6))
+    return " to ".join(f"{end / 10**digits:,.{digits}f}" for end in ends).replace("-", "−") + unit
 
 
 def duration(seconds: float) -> str:

@@ -1,7 +1,7 @@
 """What a study file holds."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
@@ -21,6 +21,8 @@ class Study(Settings):
     task: list[dict[str, Any]] = Field(min_length=1)
     """One table, or several, which need a label each where they are of one kind."""
     sweep: dict[str, list[Any]] = Field(default_factory=dict)
+    vary: Literal["together", "one-at-a-time"] = "together"
+    """Every combination of the swept values, or the first of each with one key changed at a time."""
     learners: list[dict[str, Any]] = Field(min_length=1)
     time_limit: float | None = Field(None, gt=0)
     """Seconds that a run may take to fit and score."""

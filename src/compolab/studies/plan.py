@@ -47,8 +47,14 @@ def _cells(study: Study) -> list[Cell]:
             )
         if not values or any(value in values[:index] for index, value in enumerate(values)):
             raise CompolabError(f"sweep: {key} needs one or more values, all different")
-    return [
+    cells = (
         dict(zip(study.swept, values, strict=True)) for values in product(*study.swept.values())
+    )
+    most_changed = 1 if study.vary == "one-at-a-time" else len(study.sweep)
+    return [
+        cell
+        for cell in cells
+        if sum(cell[key] != values[0] for key, values in study.sweep.items()) <= most_changed
     ]
 
 

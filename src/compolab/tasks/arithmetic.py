@@ -1,5 +1,6 @@
 """The arithmetic language of Hupkes, Veldhoen and Zuidema (2018) and of Bezema (2019)."""
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Self
@@ -8,12 +9,14 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from compolab.analysis.metrics import as_integer
+from compolab.core.errors import CompolabError
 from compolab.core.symbols import Tokens
 from compolab.fst import Transducer
 from compolab.fst.exploring import machine_of_answers
 from compolab.tasks.interpreted import Branching, InterpretedTask, malformed
 
 _SIGNS = {"+": 1, "-": -1}
+_MOST_ROUNDS = 100
 
 # Brackets still open, the value so far, and what must come next: "start", "operator", a sign or ")".
 _Memory = tuple[int, int, str]
@@ -97,6 +100,26 @@ class Arithmetic(InterpretedTask):
         branching: Branching,
         seed: int,
         random: np.random.Generator,
+    ) -> Iterator[Tokens]:
+        """Random expressions. If even, those are kept that give each numeral equally often."""
+        if self.balance != "even":
+            return self._expressions(count, complexity, branching, random)
+        values = random.permutation(np.arange(self.min_numeral, self.max_numeral + 1))
+        wanted, kept = Counter(map(str, np.resize(values, count))), []
+        for _ in range(_MOST_ROUNDS):
+            for tokens in self._expressions(max(count, 1000), complexity, branching, random):
+                if wanted[answer := self.evaluate(tokens, seed)]:
+                    wanted[answer] -= 1
+                    kept.append(tokens)
+            if len(kept) == count:
+                return (kept[row] for row in random.permutation(count))
+        raise CompolabError(
+            f"the answers cannot be even: too few expressions of complexity {complexity} have the "
+            f"value {wanted.most_common(1)[0][0]}. Use numerals on both sides of 0."
+        )
+
+    def _expressions(
+        self, count: int, complexity: int, branching: Branching, random: np.random.Generator
     ) -> Iterator[Tokens]:
         """Uniform numerals and operators. `mixed` divides each node's numerals uniformly."""
         numerals = iter(

@@ -48,6 +48,8 @@ class InterpretedTask(Task):
     """The branching of the test rows. Unset, it is that of the training rows."""
     draws: int = Field(320, ge=2, le=1_000_000)
     """Expressions per complexity, training and test together. Draws may repeat."""
+    balance: Literal["even", "uneven"] | None = None
+    """Whether all answers are equally frequent. Unset, even for relations and uneven for arithmetic."""
     train_complexities: Complexities = Field((1, 2, 4, 5, 7), min_length=1)
     """The complexities to train on."""
     test_complexities: Complexities = Field(tuple(range(1, 10)), min_length=1)

@@ -103,6 +103,13 @@ class Relations(InterpretedTask):
         """The person whom an expression denotes in the universe for `seed`."""
         return self.universe(seed).evaluate(tokens)
 
+    def _answers(self, people: list[str], count: int, random: np.random.Generator) -> list[str]:
+        """Everyone equally often or, if uneven, by Zipf's law."""
+        if self.balance == "uneven":
+            weights = 1 / np.arange(1, len(people) + 1)
+            return list(map(str, random.choice(people, count, p=weights / weights.sum())))
+        return list(map(str, random.permutation(np.resize(random.permutation(people), count))))
+
     def draw(
         self,
         count: int,
@@ -111,13 +118,13 @@ class Relations(InterpretedTask):
         seed: int,
         random: np.random.Generator,
     ) -> Iterator[Tokens]:
-        """Uniform relations. Everyone is the answer equally often, which fixes the name."""
+        """Uniform relations. The answer is drawn first, and fixes the name."""
         universe = self.universe(seed)
         inverses = {
             word: dict(zip(table.values(), table, strict=True))
             for word, table in universe.relations.items()
         }
-        answers = random.permutation(np.resize(random.permutation(universe.people), count)).tolist()
+        answers = self._answers(universe.people, count, random)
         chains = random.choice(list(inverses), (count, complexity - 1)).tolist()
         to_the_left = (
             random.random((count, complexity - 1))

@@ -1,5 +1,9 @@
 """The random transducers of Valvoda et al. (2022)."""
 
+from operator import not_
+
+from pydantic import Field
+
 from compolab.core.seeds import stream
 from compolab.fst import Transducer
 from compolab.fst.sampling import MachineSettings, sample_machine
@@ -16,13 +20,19 @@ class Sfst(WalkedTask, MachineSettings):
 
     kind = "sfst"
 
+    half_with_empty_output: bool = Field(False, exclude_if=not_)
+    """Set `empty_output` for odd seeds, so that half of a study's machines have it, as in the paper."""
+
     def machine_settings(self) -> MachineSettings:
         """The settings that shape the machine, without those of its data."""
         return self.part(MachineSettings)
 
     def machine(self, seed: int) -> Transducer:
         """The machine for `seed`, which is the same for every size and split."""
-        return sample_machine(self, stream(seed, "machine"))
+        settings = self.machine_settings()
+        if self.half_with_empty_output and seed % 2:
+            settings = settings.model_copy(update={"empty_output": True})
+        return sample_machine(settings, stream(seed, "machine"))
 
     def walk(self) -> Walk:
         """For `dense`, walks end as in the paper's released code."""

@@ -53,6 +53,12 @@ class NeuralLearner(Learner[SettingsType]):
             [("1", "1"), ("2", "2")]
         )
 
+    def device_name(self) -> str:
+        """The device that its network is on."""
+        from compolab.learners.neural.runtime import describe_device
+
+        return describe_device(self.device)
+
     def batch_size(self, rows: int) -> int:
         """The size of a batch, for an objective with this many rows."""
         return self.settings.batch_size or rows

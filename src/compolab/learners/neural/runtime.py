@@ -32,6 +32,12 @@ def choose_device(name: str) -> torch.device:
     return torch.device(name)
 
 
+def describe_device(name: str) -> str:
+    """The device that `choose_device` gives, with a GPU's model."""
+    device = choose_device(name)
+    return f"cuda {torch.cuda.get_device_name(device)}" if device.type == "cuda" else device.type
+
+
 @cache
 def _warm_the_heap() -> None:
     """Save each step the page faults of fetching its arrays from the system anew.

@@ -27,8 +27,8 @@ class TrainingSettings(Settings):
     """The share of the steps over which the rate first rises from zero."""
     weight_decay: float = Field(0.0, ge=0)
     """Decoupled weight decay, as in AdamW."""
-    clip_norm: float | None = Field(5.0, gt=0)
-    """A gradient with a greater norm is scaled down to this one."""
+    clip_norm: float | None = Field(5.0, ge=0)
+    """A gradient with a greater norm is scaled down to this one. 0 turns that off."""
     check_every: int | None = Field(None, ge=1)
     """Steps between points on the learning curve. Unset, there are about 50 points."""
     patience: int | None = Field(None, ge=1)

@@ -59,6 +59,14 @@ class PlainLearner(Learner[Settings]):
                 stack.enter_context(computing(choose_device(self.device), self.threads, self.seed))
             yield
 
+    def device_name(self) -> str:
+        """The device that its class is given, if it takes one."""
+        if not takes(self.own, "device"):
+            return super().device_name()
+        from compolab.learners.neural.runtime import describe_device
+
+        return describe_device(self.device)
+
     def require_savable(self) -> None:
         """Without its own two methods, a class could be stored only as a pickle."""
         if not (hasattr(self.own, "save") and hasattr(self.own, "load")):

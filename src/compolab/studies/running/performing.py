@@ -14,7 +14,7 @@ from compolab.analysis.tracing import describe_errors
 from compolab.core.errors import CompolabError, notes, without_notes
 from compolab.core.progress import Progress
 from compolab.core.seeds import stream
-from compolab.core.versions import library_versions
+from compolab.core.versions import library_versions, processor
 from compolab.data.splits.plain import split_at_random
 from compolab.learners import make_learner
 from compolab.learners.base import Learner
@@ -78,7 +78,13 @@ class Performance:
         if data.machine and self._coverage:
             figures |= describe_machine(data.machine, self._coverage, data.test.sources)
             figures["fingerprint"] = data.machine_fingerprint
-        return {"data": figures, "baseline": self._candidates[0][1].is_baseline}
+        learner = self._candidates[0][1]
+        return {
+            "data": figures,
+            "baseline": learner.is_baseline,
+            "device": learner.device_name(),
+            "processor": processor(),
+        }
 
     def fit(self, progress: Progress) -> tuple[Fitted, dict[str, Any]]:
         """The fitted learner, and the figures of any choice among settings."""

@@ -31,7 +31,7 @@ class AnswerSettings(TrainingSettings):
     """Updates of the weights, in place of `epochs`."""
     epochs: int | None = Field(100, ge=1)
     """Passes over the training rows."""
-    clip_norm: float | None = Field(None, gt=0)
+    clip_norm: float | None = Field(None, ge=0)
     """A gradient with a greater norm is scaled down to this one."""
     head: Literal["classification", "regression"] | None = None
     """One unit per answer seen, or one number. Unset, it regresses if all targets are integers."""
