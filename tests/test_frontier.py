@@ -55,7 +55,7 @@ def test_the_search_ends_on_neighbouring_sizes(edge):
 def test_training_rows_are_nested_and_spare_rows_serve_as_dev():
     few, more = (compolab.generate("sfst", size=1000, train_rows=rows) for rows in (50, 700))
     assert set(few.train) < set(more.train)
-    assert (len(few.train), few.test, len(few.dev), len(more.dev)) == (50, more.test, 500, 100)
+    assert (len(few.train), few.test, len(few.dev), len(more.dev)) == (50, more.test, 13, 100)
     assert set(more.dev).isdisjoint([*more.train, *more.test])
 
 

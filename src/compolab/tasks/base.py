@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from math import ceil
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -23,7 +24,8 @@ from compolab.data.writing import format_pairs
 from compolab.fst import Transducer, fingerprint, to_dot
 from compolab.fst.att_writer import att_files
 
-_DEV_ROWS = 50, 500
+# Beside a few training rows, many dev rows would be a second source of evidence.
+_DEV_SHARE, _ENOUGH_DEV_ROWS, _MOST_DEV_ROWS = 0.25, 50, 500
 
 
 class Task(SplitSettings):
@@ -51,7 +53,7 @@ class Task(SplitSettings):
     def generate(self, seed: int) -> "TaskData":
         """The training rows, the test rows and, where there is one, the reference machine.
 
-        Under `train_rows`, some of the rows left over serve as dev rows.
+        Under `train_rows`, a quarter as many of the rows left over serve as dev rows, up to 500.
         """
         data = self._generate(seed)
         if self.train_rows is None:
@@ -63,11 +65,11 @@ class Task(SplitSettings):
             )
         order = stream(seed, "training rows").permutation(len(data.train)).tolist()
         train = data.train.select(sorted(order[: self.train_rows]))
-        trained, (fewest, most) = set(train.sources), _DEV_ROWS
+        trained, wanted = set(train.sources), min(ceil(_DEV_SHARE * len(train)), _MOST_DEV_ROWS)
         spare = [
             row for row in reversed(order[self.train_rows :]) if data.train[row][0] not in trained
         ]
-        dev = data.train.select(spare[:most]) if len(spare) >= fewest else None
+        dev = data.train.select(spare[:wanted]) if len(spare) >= min(wanted, _ENOUGH_DEV_ROWS) else None
         return replace(data, train=train, dev=data.dev or dev)
 
     def files_of(self, setting: str) -> list[Path]:
