@@ -7,11 +7,11 @@ from statistics import fmean
 
 import numpy as np
 import torch
+from compolab.analysis.metrics import exact_match
 from measuring import show
 from plain_lstm import PADDING, PlainLstm, pad
 
 import compolab
-from compolab.analysis.metrics import exact_match
 from compolab.core.progress import silent
 from compolab.core.seeds import derive_seed, stream
 from compolab.learners.neural.curriculum import Stage

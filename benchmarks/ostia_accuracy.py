@@ -6,8 +6,8 @@ from rewrite_rules import word_lists
 
 import compolab
 from compolab.core.errors import without_notes
+from compolab.core.spelling import percent
 from compolab.fst.comparison import domain_counterexample
-from compolab.report.spelling import percent
 
 SEEDS, LEARNERS = range(5), ("ostia", "ostia-evidence")
 MACHINES = [

@@ -9,7 +9,7 @@ from claims import FAILS, HOLDS, SLIGHT, Claim, Finding, claim, decide, support
 from runs import as_points, as_range, cells, gaps, listed, mean_of, mean_score
 
 from compolab.analysis.intervals import SOLVED, Estimate
-from compolab.report.spelling import quantity
+from compolab.core.spelling import quantity
 
 CLAIMS: list[Claim] = []
 judges = partial(claim, CLAIMS)

@@ -17,7 +17,7 @@ from runs import (
 )
 
 from compolab.analysis.intervals import SOLVED
-from compolab.report.spelling import count, percent, quantity
+from compolab.core.spelling import count, percent, quantity
 from compolab.report.style import (
     accuracy_axis,
     count_axis,

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from compolab.analysis.intervals import Estimate, mean_estimate
-from compolab.report.spelling import interval, percent, percents, quantity
+from compolab.core.spelling import interval, percent, percents, quantity
 
 ROOT = Path(__file__).parents[1]
 

@@ -7,7 +7,7 @@ from claims import HOLDS, NOT_TESTABLE, SLIGHT, Claim, Finding, claim, decide, s
 from runs import as_points, cells, gaps, listed, mean_of, mean_score, scores
 
 from compolab.analysis.intervals import SOLVED, share, sign_test
-from compolab.report.spelling import count, percent, plural, quantity
+from compolab.core.spelling import count, percent, plural, quantity
 
 CLAIMS: list[Claim] = []
 judges = partial(claim, CLAIMS)

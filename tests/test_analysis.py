@@ -1,12 +1,12 @@
 from functools import cache
 
 import pytest
+from compolab.analysis.metrics import LengthScore, accuracy_by_length, exact_match, token_error_rate
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
 from compolab.analysis.intervals import mean_accuracy, share
-from compolab.analysis.metrics import LengthScore, accuracy_by_length, exact_match, token_error_rate
 
 sequences = st.lists(st.sampled_from(["a", "b", "ab"]), max_size=5).map(tuple)
 

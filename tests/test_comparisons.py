@@ -8,8 +8,8 @@ from scipy import stats
 
 import compolab
 from compolab.analysis.intervals import sign_test
+from compolab.core.spelling import TextTable
 from compolab.report.exports import as_csv, as_latex, as_markdown
-from compolab.report.spelling import TextTable
 from compolab.studies.loading import load_study
 from compolab.studies.plan import plan
 from compolab.studies.store import Store

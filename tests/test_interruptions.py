@@ -11,12 +11,12 @@ from pathlib import Path
 
 import pytest
 import torch
+from compolab.learners.tuning import fit_best
 from processes import has_ended, started, stored, table, wait_for
 
 import compolab
 from compolab.learners.checkpoint import Checkpoint
 from compolab.learners.neural.runtime import choose_device
-from compolab.learners.tuning import fit_best
 from compolab.studies.loading import load_study
 from compolab.studies.plan import plan
 

@@ -8,8 +8,8 @@ from xml.etree import ElementTree
 import pytest
 
 import compolab
+from compolab.core.spelling import percent
 from compolab.report.findings import findings, problems
-from compolab.report.spelling import percent
 from compolab.report.summary import summary_table
 from compolab.studies.loading import load_study
 from compolab.studies.plan import plan

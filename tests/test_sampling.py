@@ -11,7 +11,7 @@ from compolab import CompolabError, generate
 from compolab.analysis.coverage import measure_coverage
 from compolab.data.dataset import Dataset
 from compolab.data.splits.plain import length_split, split_at_random
-from compolab.data.splits.request import Request, SplitSettings
+from compolab.data.splits.request import SplitRequest, SplitSettings
 from compolab.fst import Transducer, minimize
 from compolab.fst.sampling import MachineSettings, sample_machine
 from compolab.fst.walks import Walk, sample_pairs
@@ -133,7 +133,7 @@ def test_the_length_split_is_the_cut_nearest_to_its_share():
         (str(row), ["x"] * length)
         for row, length in enumerate([1] * 60 + [2] * 22 + [3] * 10 + [4] * 8)
     )
-    split = length_split(Request(data, SplitSettings(), seed=0))
+    split = length_split(SplitRequest(data, SplitSettings(), seed=0))
     train, test = split.train, split.test
     assert Counter(map(len, test.targets)) == {3: 10, 4: 8}
     assert set(map(len, train.targets)) == {1, 2}

@@ -7,23 +7,18 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from compolab import fst
-    from compolab.api import (
-        CompolabError,
-        audit,
-        available,
-        check_learner,
+    from compolab.api.auditing import audit, score
+    from compolab.api.data import generate, interpret, read_pairs
+    from compolab.api.listing import available
+    from compolab.api.studies import (
         frontier,
-        generate,
-        interpret,
-        load_model,
+        load_predictions,
         load_results,
-        make_learner,
-        read_pairs,
         run_study,
-        score,
-        train,
         write_report,
     )
+    from compolab.api.training import check_learner, load_model, make_learner, train
+    from compolab.core.errors import CompolabError
 
 __all__ = [
     "CompolabError",
@@ -35,6 +30,7 @@ __all__ = [
     "generate",
     "interpret",
     "load_model",
+    "load_predictions",
     "load_results",
     "make_learner",
     "read_pairs",
@@ -53,8 +49,9 @@ def __getattr__(name: str) -> Any:
         return import_module("importlib.metadata").version("compolab")
     if name == "fst":
         return import_module("compolab.fst")
-    if name in __all__:
-        return getattr(import_module("compolab.api"), name)
+    for part in ("data", "training", "auditing", "listing", "studies") if name in __all__ else ():
+        if hasattr(module := import_module(f"compolab.api.{part}"), name):
+            return getattr(module, name)
     raise AttributeError(f"module 'compolab' has no attribute {name!r}")
 
 

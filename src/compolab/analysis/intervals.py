@@ -28,10 +28,15 @@ def mean_estimate(values: Sequence[float]) -> Estimate:
     return Estimate(mean, mean - margin, mean + margin)
 
 
-def mean_accuracy(accuracies: Sequence[float]) -> Estimate:
-    """`mean_estimate`, cut to the range from 0 to 1."""
-    mean, low, high = mean_estimate(accuracies)
-    return Estimate(mean, max(0.0, low), min(1.0, high))
+def accuracy_interval(accuracies: Sequence[float]) -> Estimate | None:
+    """`mean_estimate`, unless it has no width or reaches past 0 or 1.
+
+    Runs like that are far from normal, so the interval would mislead, and they are shown instead.
+    """
+    if len(set(accuracies)) < 2:
+        return None
+    estimate = mean_estimate(accuracies)
+    return estimate if estimate.low >= 0 and estimate.high <= 1 else None
 
 
 def share(successes: int, trials: int) -> Estimate:

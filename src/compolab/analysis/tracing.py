@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress, count
 from operator import ne
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
@@ -21,7 +21,7 @@ _EXAMPLES = 3
 
 @dataclass(frozen=True)
 class Trace:
-    """Where predictions went wrong."""
+    """The places at which predictions first went wrong."""
 
     departures: Numbers
     """For each row, the first position at which its output is wrong, or -1 if none is."""
@@ -31,6 +31,18 @@ class Trace:
     """For each transition, the rows that first went wrong there."""
     reached: Numbers
     """For each transition, its crossings by rows that had been right until then."""
+
+
+class ErrorSummary(TypedDict):
+    """A trace in a size that does not grow with the data."""
+
+    traced: int
+    at_an_end: int
+    by_coverage: list[dict[str, int]]
+    rates: NotRequired[dict[str, float | None]]
+    examples: list[dict[str, Any]]
+    transitions: NotRequired[dict[str, list[Any]]]
+    """For a machine that is small enough to draw."""
 
 
 def _departure(target: Tokens, given: Tokens | None) -> int:
@@ -115,8 +127,8 @@ def describe_errors(
     coverage: Coverage,
     pairs: Sequence[Pair],
     predictions: Sequence[Tokens | None],
-) -> dict[str, Any]:
-    """A summary of the trace whose size does not grow with the data, ready for JSON."""
+) -> ErrorSummary:
+    """Trace the errors, and summarise them for JSON."""
     trace = trace_errors(machine, pairs, predictions)
     traced = np.flatnonzero(trace.steps != _NOWHERE).tolist()
     examples: dict[int, dict[str, Any]] = {}
@@ -137,7 +149,7 @@ def describe_errors(
                 "examples": int(coverage.examples[arc]),
             },
         )
-    summary = {
+    summary: ErrorSummary = {
         "traced": len(traced),
         "at_an_end": int((trace.departures != _NOWHERE).sum()) - len(traced),
         "by_coverage": _by_coverage(trace, coverage.examples),

@@ -1,22 +1,27 @@
 """Examining a split, and scoring predictions that were made elsewhere."""
 
 from collections.abc import Iterable, Mapping
-from operator import eq
 from os import PathLike as OsPath
 from typing import Any
 
 from compolab.analysis import audit as figures
 from compolab.analysis.coverage import crosses_uncovered, measure_coverage
-from compolab.analysis.tracing import describe_errors
 from compolab.api.data import Rows, as_dataset, as_options
 from compolab.core.errors import CompolabError
 from compolab.core.files import PathLike
 from compolab.core.symbols import Tokens
 from compolab.data.dataset import Dataset
 from compolab.data.predictions import as_predictions, read_predictions
-from compolab.data.scoring import score_predictions
+from compolab.evaluation.diagnostics import Reference
+from compolab.evaluation.measures import MEASURES
+from compolab.evaluation.predictions import Predictions as Table
+from compolab.evaluation.scoring import score_tables
 from compolab.fst import Transducer, read_att
 from compolab.report.audit_verdict import verdict
+from compolab.report.score_sheet import describe_tokens, score_sheet
+from compolab.tasks.base import MAIN_TEST
+
+__all__ = ["audit", "describe_tokens", "score", "score_sheet"]
 
 Predictions = PathLike | Iterable[str | Iterable[str] | None]
 """A file, or for each row its output or None."""
@@ -53,23 +58,22 @@ def score(
     train_rows = None if train is None else as_dataset(train, "training", as_options(reading))
     test = as_dataset(gold, "test", train_rows or as_options(reading))
     outputs = _predictions(predictions, test, prediction_column)
-    scores = score_predictions(test, outputs, train_rows) | test.reading.units()
-    if reference := _machine(machine):
-        if train_rows is None:
-            raise CompolabError(
-                "errors are set against the training rows' coverage, so give --train too"
-            )
-        coverage = measure_coverage(reference, train_rows.sources)
-        scores["errors"] = describe_errors(reference, coverage, test, outputs)
-    return scores
+    reference = _machine(machine)
+    if reference and train_rows is None:
+        raise CompolabError(
+            "errors are set against the training rows' coverage, so give --train too"
+        )
+    scores = score_tables(
+        {MAIN_TEST: Table.of(test, outputs, train_rows)},
+        Reference.of(reference, train_rows) if reference and train_rows else None,
+    )
+    return scores.as_json() | test.reading.units()
 
 
-def _compare(test: Dataset, outputs: list[Tokens | None], uncovered: list[bool]) -> dict[str, Any]:
-    right = list(map(eq, test.settle(outputs), test.targets))
-    lengths = list(map(len, test.targets))
+def _compare(table: Table, uncovered: list[bool]) -> dict[str, Any]:
     return {
-        "exact_match": sum(right) / len(right),
-        **figures.compare_like_lengths(lengths, uncovered, right),
+        "exact_match": MEASURES["exact_match"].compute(table),
+        **figures.compare_like_lengths(table.slices["target_length"], uncovered, table.correct),
     }
 
 
@@ -108,5 +112,5 @@ def audit(
             unseen = figures.unseen_ngrams(train_rows.sources, test_rows.sources, 2)
             by, uncovered = "bigrams", list(map(bool, unseen))
         outputs = _predictions(predictions, test_rows, prediction_column)
-        found["comparison"] = {"by": by} | _compare(test_rows, outputs, uncovered)
+        found["comparison"] = {"by": by} | _compare(Table.of(test_rows, outputs), uncovered)
     return found | {"verdict": verdict(found)}

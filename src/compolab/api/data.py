@@ -1,17 +1,15 @@
 """Making and reading data."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from os import PathLike as OsPath
 from typing import Any
 
 from compolab.core.errors import CompolabError
 from compolab.core.files import PathLike
+from compolab.core.settings import Settings
 from compolab.data.dataset import Dataset, Pairs
 from compolab.data.options import ReadOptions
-from compolab.data.splits import SPLITS
-from compolab.learners import LEARNERS
-from compolab.learners.own.finding import installed_learners
-from compolab.studies.loading import bundled_studies
 from compolab.tasks import TASKS
 from compolab.tasks.base import TaskData
 from compolab.tasks.interpreted import InterpretedTask
@@ -19,20 +17,6 @@ from compolab.tasks.reading import read_rows, require_targets
 
 Rows = PathLike | Pairs
 """A file, or pairs of token sequences."""
-
-
-def available() -> dict[str, dict[str, str]]:
-    """The tasks, learners, splits and bundled studies, each with a line about it."""
-    return {
-        "tasks": TASKS.summaries(),
-        "learners": {
-            name: f"Installed: {point.value}" for name, point in installed_learners().items()
-        }
-        | LEARNERS.summaries(),
-        "splits": SPLITS.summaries()
-        | {name: line for task in TASKS for name, line in TASKS[task].own_splits.items()},
-        "studies": bundled_studies(),
-    }
 
 
 def generate(task: str, /, *, seed: int = 0, **settings: Any) -> TaskData:
@@ -74,10 +58,16 @@ def as_dataset(rows: Rows, role: str, how: ReadOptions | Dataset) -> Dataset:
 
     A file of "test" or "dev" rows is scored on, and so needs targets.
     """
-    reading, like = (how.reading, how.layout) if isinstance(how, Dataset) else (how, None)
     if isinstance(rows, str | OsPath):
-        data = read_rows(rows, reading, like)
+        data = read_rows(rows, how)
         return require_targets(data) if role in ("test", "dev") else data
-    if not (data := Dataset.of(rows, reading)):
+    if not (data := Dataset.of(rows, how.reading if isinstance(how, Dataset) else how)):
         raise CompolabError(f"there are no {role} rows")
-    return data
+    if isinstance(how, Dataset):
+        return replace(data, answer=how.answer)
+    return data.with_answer(how.answer) if how.answer else data
+
+
+def task_models() -> dict[str, tuple[type[Settings], str]]:
+    """Each task's settings, with a line about it."""
+    return {kind: (TASKS[kind], summary) for kind, summary in TASKS.summaries().items()}

@@ -1,22 +1,32 @@
 """Running studies, and reading their results."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import polars as pl
+
+from compolab.api.jobs import Job, build_report, thresholds_of
+from compolab.core.errors import CompolabError, notes
 from compolab.core.files import PathLike
+from compolab.core.spelling import plural
+from compolab.evaluation.prediction_files import SCHEMA, read_frame
 from compolab.learners import learner_names
-from compolab.studies.engine import Observer, Where, execute
-from compolab.studies.frontier import frontier_study, search
+from compolab.report.results_csv import runs_table
+from compolab.studies.engine import Where
+from compolab.studies.frontier import frontier_study
 from compolab.studies.loading import load_study
 from compolab.studies.store import Store
 
-if TYPE_CHECKING:
-    import polars
-
-    from compolab.report.page import Report
-
 Learners = str | type | Sequence[str | type]
+
+
+def _pending(job: Job) -> pl.DataFrame:
+    rehearsal = job.rehearse()
+    seconds = rehearsal.duration.per_run
+    rows = [(run.run_id, run.name, run.label, seconds.get(run.label)) for run in rehearsal.pending]
+    texts = dict.fromkeys(("run_id", "name", "learner"), pl.String)
+    return pl.DataFrame(rows, pl.Schema(texts | {"estimated_seconds": pl.Float64}), orient="row")
 
 
 def run_study(
@@ -29,19 +39,19 @@ def run_study(
     cluster: str | None = None,
     device: str = "auto",
     retry_failed: bool = False,
-) -> "polars.DataFrame":
+    dry_run: bool = False,
+    progress: bool = True,
+) -> pl.DataFrame:
     """Run or resume a study in the folder `out`, write its report, and return its results.
 
     `study` is a bundled study's name, a TOML file, or such a file's contents as a dictionary.
     `overrides` takes the keys of `--set`, and `learners` are added to the study's own. `cluster` is
     a Dask scheduler's address. A run that fails has the status "failed" in the results.
+    With `dry_run`, nothing is stored, and the result lists the runs still to do with their times.
     """
-    from compolab.report.results_csv import runs_table
-
     definition = load_study(study, overrides or {}, learner_names(learners))
-    where = Where(workers, cluster, device)
-    execute(definition, Store(out), where, Observer(), retry_failed=retry_failed)
-    return runs_table(build_report(out).stored)
+    job = Job(definition, out, Where(workers, cluster, device), retry_failed)
+    return _pending(job) if dry_run else runs_table(job.run(progress=progress).results.stored)
 
 
 def frontier(
@@ -56,41 +66,45 @@ def frontier(
     cluster: str | None = None,
     device: str = "auto",
     retry_failed: bool = False,
-) -> "polars.DataFrame":
+    dry_run: bool = False,
+    progress: bool = True,
+) -> pl.DataFrame:
     """Search for the coverage at which each learner reaches 90% exact match.
 
     The result has a row for each learner and statistic, with `threshold`, `low` and `high` in
     examples per transition. `out` becomes a study's folder, with every run and a report.
+    With `dry_run`, the result lists the runs of the next round with their times.
     """
-    import polars
-
-    from compolab.report.thresholds import threshold_rows
-
-    study = frontier_study(
-        learner_names(learners),
-        task,
-        split,
-        machines,
-        overrides or {},
-    )
-    search(
-        study, Store(out), Where(workers, cluster, device), Observer(), retry_failed=retry_failed
-    )
-    return polars.DataFrame(threshold_rows(build_report(out).needs))
+    study = frontier_study(learner_names(learners), task, split, machines, overrides or {})
+    job = Job(study, out, Where(workers, cluster, device), retry_failed, is_search=True)
+    return _pending(job) if dry_run else pl.DataFrame(thresholds_of(job.run(progress=progress)))
 
 
-def load_results(folder: PathLike) -> "polars.DataFrame":
+def load_results(folder: PathLike) -> pl.DataFrame:
     """A study's finished runs, with the rows and columns of its `results.csv`."""
-    from compolab.report.results_csv import runs_table
-
     return runs_table(Store(folder).read())
 
 
-def build_report(folder: PathLike) -> "Report":
-    """`write_report`, returning what the report holds as well."""
-    from compolab.report import page
+def load_predictions(folder: PathLike, runs: str | Iterable[str] | None = None) -> pl.DataFrame:
+    """A row for each test row of a study's runs, or of those whose ids are in `runs`.
 
-    return page.write_report(Store(folder).read(), Path(folder))
+    The columns are `run_id`, `test_set`, `source`, `target`, `prediction`, `correct` and the slices.
+    Tokens have spaces between them, and a prediction is null where the learner gave no answer.
+    """
+    store = Store(folder)
+    scored = list(dict.fromkeys(run.run_id for run in store.read().results if run.is_ok))
+    wanted = scored if runs is None else [runs] if isinstance(runs, str) else list(runs)
+    if unknown := set(wanted) - set(scored):
+        raise CompolabError(f"{folder} has no scored run {min(unknown)!r}")
+    frames = [
+        read_frame(path).select(pl.lit(run_id).alias("run_id"), pl.all())
+        for run_id in wanted
+        if (path := store.predictions_of(run_id)).exists()
+    ]
+    if lacking := len(wanted) - len(frames):
+        notes.warning("%s kept no predictions.", plural(lacking, "run"))
+    empty = pl.DataFrame(schema={"run_id": pl.String(), **SCHEMA})
+    return pl.concat([empty, *frames], how="diagonal")
 
 
 def write_report(folder: PathLike) -> Path:

@@ -1,29 +1,44 @@
-"""Fitting one learner."""
+"""Fitting one learner, and predicting with it."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from compolab.api.data import Rows, as_dataset, as_options
-from compolab.core.errors import notes
+from compolab.api.progress import fitting_progress
+from compolab.core.errors import CompolabError, notes
 from compolab.core.files import PathLike, require_unused_folder
-from compolab.core.progress import Progress, silent
+from compolab.core.progress import Progress
 from compolab.core.symbols import Tokens
 from compolab.data.dataset import Dataset
-from compolab.learners import make_learner
-from compolab.learners.base import Learner
-from compolab.learners.evaluation import cross_validate, get_ready, rare_lines, score, timed_fit
+from compolab.data.reading import read_sources
+from compolab.data.tokens import spell
+from compolab.evaluation.conformance import check_learner
+from compolab.evaluation.diagnostics import rare_lines
+from compolab.evaluation.fitting import get_ready, timed_fit
+from compolab.evaluation.model import Model, load_model, make_learner
+from compolab.evaluation.scoring import TRAIN_ROWS_SCORED, cross_validate, evaluate
+from compolab.tasks.base import MAIN_TEST
+
+__all__ = [
+    "TRAIN_ROWS_SCORED",
+    "check_learner",
+    "load_model",
+    "make_learner",
+    "predict_file",
+    "train",
+]
 
 
 @dataclass(frozen=True)
 class Trained:
     """A fitted model, and the figures that `compolab train --json` prints."""
 
-    model: Learner[Any]
+    model: Model
     scores: dict[str, Any]
 
 
-def note_unseen_symbols(trained: Iterable[str], sources: Sequence[Tokens], what: str) -> None:
+def _note_unseen_symbols(trained: Iterable[str], sources: Sequence[Tokens], what: str) -> None:
     """Point out sources with a new symbol, which is often a sign of other tokens than in training."""
     known = set(trained)
     if unseen := [source for source in sources if not known.issuperset(source)]:
@@ -45,14 +60,14 @@ def _note_oddities(train: Dataset, test: Dataset | None) -> None:
             "Every source is a single symbol. To learn from their parts, pass --source-tokens characters."
         )
     elif test:
-        note_unseen_symbols(known, test.sources, "test sources")
+        _note_unseen_symbols(known, test.sources, "test sources")
 
 
 def train(
     rows: Rows,
     learner: str | type,
     *,
-    test: Rows | None = None,
+    test: Rows | Mapping[str, Rows] | None = None,
     dev: Rows | None = None,
     settings: Mapping[str, Any] | None = None,
     reading: Mapping[str, Any] | None = None,
@@ -60,30 +75,49 @@ def train(
     seed: int = 0,
     threads: int = 1,
     device: str = "auto",
-    progress: Progress = silent,
+    train_rows_scored: int = TRAIN_ROWS_SCORED,
+    progress: Progress | bool = True,
 ) -> Trained:
     """Fit one learner on `rows`, score it, and save it in `out` if that is given.
 
     `rows`, `test` and `dev` are each a file or pairs of token sequences. The test rows are used
     for scoring alone. Without them, a symbolic learner is scored by cross-validation.
     `reading` has the options of `read_pairs`. The other files follow the training file's tokens.
+    `test` may also name several test sets, of which the first gives the main scores.
     """
     model = make_learner(learner, settings, seed=seed, device=device, threads=threads)
     train_rows = as_dataset(rows, "training", as_options(reading))
-    test_rows = None if test is None else as_dataset(test, "test", train_rows)
+    named = test if isinstance(test, Mapping) else {} if test is None else {MAIN_TEST: test}
+    tests = {str(name): as_dataset(each, "test", train_rows) for name, each in named.items()}
     dev_rows = None if dev is None else as_dataset(dev, "dev", train_rows)
+    if train_rows_scored < 0:
+        raise CompolabError(f"train_rows_scored must be 0 or more, not {train_rows_scored}")
     if out is not None:
-        model.require_savable()
+        model.learner.require_savable()
         require_unused_folder(out)
-    _note_oddities(train_rows, test_rows)
-    fitted = timed_fit(
-        model, *get_ready(model, train_rows, dev_rows, test_rows, progress), progress
-    )
-    if out is not None:
-        model.save(out)
-    progress(0, 0, "scoring")
-    scores = score(fitted, test_rows)[0] | {"rare_lines": rare_lines(fitted)}
-    scores |= model.reading.units()
-    if test_rows is None and model.is_quick:
-        scores |= cross_validate(model, train_rows, progress)
-    return Trained(model, scores)
+    _note_oddities(train_rows, next(iter(tests.values()), None))
+    with fitting_progress(progress, model.learner.kind.rpartition(":")[2]) as shown:
+        ready = get_ready(model, train_rows, dev_rows, tests.values(), shown)
+        fitted = timed_fit(model, *ready, shown)
+        if out is not None:
+            model.save(out)
+        scores = evaluate(fitted, tests, shown, train_rows_scored=train_rows_scored).scores
+        more = {"rare_lines": rare_lines(fitted), **model.codec.reading.units()}
+        if not tests and model.learner.is_quick:
+            more |= cross_validate(model, train_rows, shown)
+    if scores.steps and scores.fitted is False:
+        notes.warning("The model never fitted its training rows. It may need more steps.")
+    return Trained(model, scores.as_json() | more)
+
+
+def predict_file(model: Model, path: PathLike, reading: Mapping[str, Any]) -> list[str]:
+    """A line of output for each line of a file, which is read as the training file was."""
+    codec = model.codec
+    options = as_options(reading).over(codec.reading)
+    sources = read_sources(path, options, codec.layout)
+    if codec.source_symbols is not None:
+        _note_unseen_symbols(codec.source_symbols, sources, "inputs")
+    outputs = model.predict(sources)
+    if cut_off := model.count_cut_off(sources, outputs):
+        notes.warning("%d of %d outputs were cut off at the decoding limit.", cut_off, len(outputs))
+    return [spell(output, options.target_tokens) for output in outputs]

@@ -4,15 +4,14 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from compolab import api
+from compolab.api import auditing as api
+from compolab.api.text import ReadOptions
 from compolab.cli.options import Json, with_flags
-from compolab.cli.output import print_facts, print_json, print_paragraphs, print_table
-from compolab.cli.scores import describe_tokens, print_scores
+from compolab.cli.output import print_facts, print_json, print_paragraphs, print_sheet, print_table
+from compolab.core.spelling import count, percent
 from compolab.core.symbols import format_tokens
-from compolab.data.options import ReadOptions
 from compolab.fst import read_att
 from compolab.fst.att_labels import AttOptions
-from compolab.report.spelling import count, percent
 
 File = Annotated[str, Parameter(allow_leading_hyphen=True)]
 PredictionColumn = Annotated[
@@ -28,7 +27,7 @@ def _arguments(machine: str | None, options: dict[str, Any]) -> dict[str, Any]:
 
 def _print_sizes(found: dict[str, Any]) -> None:
     facts = {
-        "tokens": describe_tokens(found),
+        "tokens": api.describe_tokens(found),
         "training rows": found["train_rows"],
         **{
             name.replace("_", " "): found[name]
@@ -166,4 +165,4 @@ def score(
     if json:
         print_json(scores)
     else:
-        print_scores(scores)
+        print_sheet(*api.score_sheet(scores))

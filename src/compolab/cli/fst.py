@@ -1,22 +1,17 @@
 """The `fst` commands."""
 
-from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import App, Parameter
 
 from compolab import fst
+from compolab.api.text import ReadOptions, Unit, apply_to_file, machine_of_file
 from compolab.cli.options import Inputs, Json, Overwrite, with_flags
-from compolab.cli.output import print_facts, print_json, print_outputs
-from compolab.core.errors import notes
+from compolab.cli.output import print_facts, print_json, print_lines
 from compolab.core.files import write_new_files
 from compolab.core.symbols import Tokens, format_tokens
 from compolab.core.text import STANDARD_INPUT
-from compolab.data.conflicts import require_function
-from compolab.data.options import ReadOptions, Unit
-from compolab.data.reading import read_dataset, read_sources
-from compolab.fst.applying import apply_all
 from compolab.fst.att_labels import AttOptions
 from compolab.fst.canonical import input_acceptor
 from compolab.fst.drawing import render
@@ -88,9 +83,7 @@ def build(
     out
         The file to write. Its symbol tables go beside it.
     """
-    data = read_dataset(pairs, ReadOptions.parse(reading, pairs))
-    require_function(data, advice="Correct one.")
-    machine = fst.from_pairs(data)
+    machine = machine_of_file(pairs, reading)
     fst.write_att(machine, out, overwrite=overwrite)
     _describe(machine, json)
 
@@ -122,14 +115,10 @@ def apply(
         With other than words, an output has no spaces between its symbols.
     """
     machine = fst.read_att(file, **options)
-    sources = read_sources(inputs, ReadOptions(source_tokens=source_tokens))
-    unknown = set(chain.from_iterable(sources)) - set(machine.input_symbols)
-    if unknown and set("".join(unknown)) <= set(machine.input_symbols):
-        notes.warning(
-            "The machine reads characters. To split words into them, pass --source-tokens characters."
-        )
-    outputs = apply_all(machine, sources, copy_unseen=copy_unseen, right_to_left=right_to_left)
-    print_outputs(outputs, target_tokens)
+    units = source_tokens, target_tokens
+    print_lines(
+        apply_to_file(machine, inputs, units, copy_unseen=copy_unseen, right_to_left=right_to_left)
+    )
 
 
 def _show(tokens: Tokens | None) -> str:

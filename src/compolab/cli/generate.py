@@ -7,20 +7,18 @@ from typing import Annotated, Any
 
 from cyclopts import App, Parameter
 
-from compolab import api
+from compolab.api import data as api
 from compolab.cli.options import Json, Overwrite, Seed, with_flags
 from compolab.cli.output import print_facts, print_json
-from compolab.report.spelling import count
-from compolab.tasks import TASKS
-from compolab.tasks.base import TaskData
+from compolab.core.settings import Settings
+from compolab.core.spelling import count
 
 app = App(name="generate", help="Write a task's training rows, test rows and machine.")
 
 
-def _print_summary(data: TaskData, out: Path) -> None:
-    summary = data.summary()
+def _print_summary(summary: dict[str, Any], own_facts: dict[str, Any], out: Path) -> None:
     facts = {"training rows": summary["train_rows"], "test rows": summary["test_rows"]}
-    for name, fact in data.facts.items():
+    for name, fact in own_facts.items():
         if isinstance(fact, int | str):
             facts[name.replace("_", " ")] = (
                 textwrap.shorten(fact, 50) if isinstance(fact, str) else fact
@@ -39,8 +37,8 @@ def _print_summary(data: TaskData, out: Path) -> None:
     print_facts(facts | {"written to": out})
 
 
-def _command(kind: str) -> Callable[..., None]:
-    @with_flags(TASKS[kind])
+def _command(kind: str, model: type[Settings]) -> Callable[..., None]:
+    @with_flags(model)
     def generate(
         *,
         out: Annotated[Path, Parameter(help="The folder to write to.")],
@@ -54,10 +52,10 @@ def _command(kind: str) -> Callable[..., None]:
         if json:
             print_json(data.summary())
         else:
-            _print_summary(data, out)
+            _print_summary(data.summary(), data.facts, out)
 
     return generate
 
 
-for _kind, _summary in TASKS.summaries().items():
-    app.command(_command(_kind), name=_kind, help=_summary)
+for _kind, (_model, _summary) in api.task_models().items():
+    app.command(_command(_kind, _model), name=_kind, help=_summary)

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from compolab import api
+from compolab.api import data as api
 from compolab.cli.options import Assignments
 from compolab.core.settings import parse_assignments
 

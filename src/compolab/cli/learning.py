@@ -5,19 +5,14 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from compolab import api
-from compolab.api.training import note_unseen_symbols
-from compolab.cli.display import fitting_display
+from compolab.api import training as api
+from compolab.api.auditing import score_sheet
+from compolab.api.text import ReadOptions
 from compolab.cli.options import Assignments, Device, Inputs, Json, Learner, Seed, with_flags
-from compolab.cli.output import print_json, print_outputs
-from compolab.cli.scores import print_scores
-from compolab.core.errors import notes
+from compolab.cli.output import print_json, print_lines, print_sheet
 from compolab.core.settings import parse_assignments
 from compolab.core.symbols import plain_text
 from compolab.core.text import STANDARD_INPUT
-from compolab.data.options import ReadOptions
-from compolab.data.reading import read_sources
-from compolab.report.groups import is_fitted
 
 _SOME_CHECK_FAILED = 1
 
@@ -28,11 +23,12 @@ def train(
     /,
     *,
     learner: Learner,
-    test: str | None = None,
+    test: Annotated[tuple[str, ...], Parameter(show_default=False, metavar="FILE")] = (),
     dev: str | None = None,
     out: Path | None = None,
     seed: Seed = 0,
     threads: int = 1,
+    train_rows_scored: int = api.TRAIN_ROWS_SCORED,
     device: Device = "auto",
     assignments: Annotated[
         Assignments,
@@ -48,35 +44,34 @@ def train(
     rows
         Pairs: TSV, CSV, JSON Lines, xlsx, SCAN's lines, or .src and .tgt files.
     test
-        Pairs to score on. Training never sees them.
+        Pairs to score on. Training never sees them. Repeat it for several test sets.
     dev
         Pairs for the learning curve and for early stopping.
     out
         A new folder to save the model in.
     threads
         Threads for PyTorch. To use many cores, run a study.
+    train_rows_scored
+        The most training rows to score, which are drawn at random.
     """
-    settings = parse_assignments(assignments)
-    with fitting_display(learner.rpartition(":")[2]) as progress:
-        scores = api.train(
-            rows,
-            learner,
-            test=test,
-            dev=dev,
-            settings=settings,
-            reading=reading,
-            out=out,
-            seed=seed,
-            threads=threads,
-            device=device,
-            progress=progress,
-        ).scores
+    scores = api.train(
+        rows,
+        learner,
+        test={path: path for path in test},
+        dev=dev,
+        settings=parse_assignments(assignments),
+        reading=reading,
+        out=out,
+        seed=seed,
+        threads=threads,
+        device=device,
+        train_rows_scored=train_rows_scored,
+    ).scores
     if json:
         print_json({"learner": learner, "seed": seed, **scores})
     else:
-        print_scores(scores, out)
-    if scores["steps"] and not is_fitted(scores):
-        notes.warning("The model never fitted its training rows. It may need more steps.")
+        facts, tables = score_sheet(scores)
+        print_sheet(facts | {"saved in": out}, tables)
 
 
 @with_flags(ReadOptions)
@@ -102,14 +97,7 @@ def predict(
         Your own learner's file.py:Class, if it has moved or changed since training.
     """
     fitted = api.load_model(model, device=device, beam_size=beam_size, learner=learner)
-    options = ReadOptions.parse(reading, "predict").over(fitted.reading)
-    sources = read_sources(file, options, fitted.layout)
-    if fitted.source_symbols is not None:
-        note_unseen_symbols(fitted.source_symbols, sources, "inputs")
-    outputs = fitted.predict(sources)
-    print_outputs(outputs, options.target_tokens)
-    if cut_off := fitted.count_cut_off(sources, outputs):
-        notes.warning("%d of %d outputs were cut off at the decoding limit.", cut_off, len(outputs))
+    print_lines(api.predict_file(fitted, file, reading))
 
 
 def check(

@@ -7,9 +7,8 @@ from typing import Annotated, Any, TypeVar, get_origin
 from cyclopts import Group, Parameter
 from pydantic.fields import FieldInfo
 
+from compolab.api.text import ReadOptions, SplitSettings
 from compolab.core.settings import Settings
-from compolab.data.options import ReadOptions
-from compolab.data.splits.request import SplitSettings
 from compolab.fst.att_labels import AttOptions
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])

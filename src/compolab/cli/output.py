@@ -8,24 +8,11 @@ from typing import Any
 
 from rich import box
 from rich.cells import cell_len
-from rich.console import Console
 from rich.table import Table
 
-from compolab.core.symbols import Tokens, plain_text
-from compolab.data.options import Unit
-from compolab.data.tokens import spell
-
-
-def console(*, stderr: bool = False) -> Console:
-    """A console that prints text as it is. Into a file or a pipe, it does not wrap."""
-    is_terminal = (sys.stderr if stderr else sys.stdout).isatty()
-    return Console(
-        stderr=stderr,
-        markup=False,
-        emoji=False,
-        highlight=False,
-        width=None if is_terminal else 200,
-    )
+from compolab.core.console import console
+from compolab.core.spelling import TextTable
+from compolab.core.symbols import plain_text
 
 
 def print_json(document: Mapping[str, Any]) -> None:
@@ -68,6 +55,14 @@ def print_paragraphs(paragraphs: Iterable[str]) -> None:
         print(f"\n{textwrap.fill(plain_text(paragraph), 80, break_on_hyphens=False)}")
 
 
-def print_outputs(outputs: Iterable[Tokens | None], unit: Unit | None = None) -> None:
-    """One line for each output of a model or a machine."""
-    sys.stdout.writelines(f"{spell(output, unit)}\n" for output in outputs)
+def print_lines(lines: Iterable[str]) -> None:
+    """Each of these on a line of its own."""
+    sys.stdout.writelines(f"{line}\n" for line in lines)
+
+
+def print_sheet(facts: Mapping[str, object], tables: Iterable[tuple[str, TextTable]]) -> None:
+    """Facts, and then tables that may each have a line above them."""
+    print_facts(facts)
+    for title, table in tables:
+        print(title and f"\n{title}")
+        print_table(*table)

@@ -1,30 +1,16 @@
 """The commands `run`, `report` and `frontier`."""
 
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
-from compolab.api.studies import build_report
-from compolab.cli.display import study_display
+from compolab.api import jobs
 from compolab.cli.options import Assignments, Device, Json
-from compolab.cli.output import print_json, print_paragraphs, print_table
+from compolab.cli.output import print_json, print_lines, print_paragraphs, print_table
 from compolab.core.settings import parse_assignments
+from compolab.core.spelling import duration, plural
 from compolab.core.symbols import plain_text
-from compolab.report.findings import problems
-from compolab.report.spelling import duration, plural
-from compolab.report.summary import summary_table
-from compolab.report.thresholds import threshold_rows, threshold_table
-from compolab.studies.definition import Study
-from compolab.studies.engine import Observer, Where, execute, pending_runs
-from compolab.studies.estimating import estimate
-from compolab.studies.frontier import frontier_study, search
-from compolab.studies.loading import load_study
-from compolab.studies.plan import plan
-from compolab.studies.store import Store
 
 _SOME_RUN_FAILED = 1
 
@@ -42,68 +28,52 @@ Learners = Annotated[
 ]
 
 
-def _report(folder: Path, json: bool) -> int:
-    """Write the report, say what it holds, and return the exit status of the study."""
-    report = build_report(folder)
-    stored = report.stored
-    failed = sum(result["status"] != "ok" for result in stored.results)
+def _print_report(report: jobs.Report, json: bool) -> int:
+    """Say what a report holds, and return the exit status of its study."""
+    stored, table = report.results.stored, report.path.with_name("results.csv")
+    failed = sum(not run.is_ok for run in stored.results)
     if json:
         counts = {"runs": stored.planned, "finished": len(stored.results), "failed": failed}
-        paths = {"results": str(folder / "results.csv"), "report": str(report.path)}
-        print_json(
-            {
-                "study": stored.study.name,
-                **counts,
-                **paths,
-                "thresholds": threshold_rows(report.needs),
-            }
-        )
+        paths = {"results": str(table), "report": str(report.path)}
+        thresholds = jobs.thresholds_of(report)
+        print_json({"study": stored.study.name, **counts, **paths, "thresholds": thresholds})
     else:
         print()
-        print_table(
-            *(
-                threshold_table(report.needs)
-                if stored.is_search
-                else summary_table(stored, brief=True)
-            )
-        )
-        print_paragraphs([*report.findings, *problems(stored)])
-        print(
-            f"\nResults: {(folder / 'results.csv').absolute()}\nReport:  {report.path.absolute()}"
-        )
+        print_table(*jobs.main_table(report))
+        print_paragraphs([*report.findings, *report.problems])
+        print(f"\nResults: {table.absolute()}\nReport:  {report.path.absolute()}")
     return _SOME_RUN_FAILED if failed else 0
 
 
-@contextmanager
-def _watched(*, is_search: bool = False) -> Iterator[Observer]:
-    try:
-        with study_display(is_search=is_search) as observer:
-            yield observer
-    except KeyboardInterrupt:
-        print("Finished runs are kept, and the same command carries on.", file=sys.stderr)
-        raise
-
-
-def _rehearse(study: Study, store: Store, where: Where, *, retry_failed: bool, json: bool) -> None:
-    store.require_room_for(study)
-    runs = plan(study)
-    pending = pending_runs(runs, store, retry_failed=retry_failed)
-    time = estimate(pending, where)
+def _print_rehearsal(job: jobs.Job, json: bool) -> int:
+    runs, pending, time, rounds = job.rehearse()
     if json:
-        listed = {
-            "study": study.name,
-            "runs": len(runs),
-            "pending": [each.run_id for each in pending],
-        }
-        print_json(listed | {"estimated_seconds": time.wall, "estimated_core_seconds": time.work})
-        return
-    sys.stdout.writelines(f"{each.run_id}  {plain_text(each.name)}\n" for each in pending)
-    print(f"{len(pending):,} of {len(runs):,} runs are still to do.")
-    if pending:
+        counts = {"runs": len(runs), "pending": [each.run_id for each in pending]}
+        seconds = {"estimated_seconds": time.wall, "estimated_core_seconds": time.work}
+        print_json({"study": job.study.name, **counts, **seconds})
+        return 0
+    print_lines(f"{each.run_id}  {plain_text(each.name)}" for each in pending)
+    if rounds:
         print(
-            f"Fitting them should take {'at least' if time.is_lower_bound else 'about'} "
+            f"The next round has {plural(len(pending), 'run')}. Their results choose the later ones."
+        )
+    else:
+        print(f"{len(pending):,} of {len(runs):,} runs are still to do.")
+    if pending:
+        what = (
+            f"If it takes {plural(rounds, 'round')} as usual, the search"
+            if rounds
+            else "Fitting them"
+        )
+        print(
+            f"{what} should take {'at least' if time.is_lower_bound else 'about'} "
             f"{duration(time.wall)} with {plural(time.workers, 'worker')}, at this machine's pace."
         )
+    return 0
+
+
+def _do(job: jobs.Job, *, dry_run: bool, json: bool) -> int:
+    return _print_rehearsal(job, json) if dry_run else _print_report(job.run(progress=True), json)
 
 
 def run(
@@ -124,6 +94,7 @@ def run(
     time_limit: float | None = None,
     memory_limit: float | None = None,
     keep_models: bool = False,
+    no_predictions: bool = False,
     retry_failed: RetryFailed = False,
     dry_run: bool = False,
     json: Json = False,
@@ -140,6 +111,8 @@ def run(
         Megabytes beyond which a run has failed.
     keep_models
         Save each new run's model in the study's folder.
+    no_predictions
+        Do not keep each new run's test predictions.
     dry_run
         Check the study, list the runs still to do, and estimate their time.
     """
@@ -147,17 +120,16 @@ def run(
         "time_limit": time_limit,
         "memory_limit": memory_limit,
         "keep_models": keep_models or None,
+        "keep_predictions": False if no_predictions else None,
     }
     overrides = parse_assignments(assignments) | {
         key: value for key, value in flags.items() if value is not None
     }
-    definition, where = load_study(study, overrides, learners), Where(workers, cluster, device)
-    if dry_run:
-        _rehearse(definition, Store(out), where, retry_failed=retry_failed, json=json)
-        return 0
-    with _watched() as observer:
-        execute(definition, Store(out), where, observer, retry_failed=retry_failed)
-    return _report(out, json)
+    definition, where = (
+        jobs.load_study(study, overrides, learners),
+        jobs.Where(workers, cluster, device),
+    )
+    return _do(jobs.Job(definition, out, where, retry_failed), dry_run=dry_run, json=json)
 
 
 def report(folder: Path, /, *, json: Json = False) -> None:
@@ -168,7 +140,7 @@ def report(folder: Path, /, *, json: Json = False) -> None:
     folder
         The folder that was given to `run`.
     """
-    _report(folder, json)
+    _print_report(jobs.build_report(folder), json)
 
 
 def frontier(
@@ -188,6 +160,7 @@ def frontier(
     cluster: Cluster = None,
     device: Device = "auto",
     retry_failed: RetryFailed = False,
+    dry_run: bool = False,
     json: Json = False,
 ) -> int:
     """Find the coverage at which a learner reaches 90% exact match.
@@ -200,10 +173,9 @@ def frontier(
         Unset, the task's usual one.
     machines
         How many to search on. More give a narrower interval.
+    dry_run
+        List the runs of the next round, and estimate the time of the search.
     """
-    study = frontier_study(learners, task, split, machines, parse_assignments(assignments))
-    with _watched(is_search=True) as observer:
-        search(
-            study, Store(out), Where(workers, cluster, device), observer, retry_failed=retry_failed
-        )
-    return _report(out, json)
+    study = jobs.frontier_study(learners, task, split, machines, parse_assignments(assignments))
+    job = jobs.Job(study, out, jobs.Where(workers, cluster, device), retry_failed, is_search=True)
+    return _do(job, dry_run=dry_run, json=json)

@@ -2,12 +2,14 @@
 
 import inspect
 from collections.abc import Iterator, Mapping
+from functools import cache
 from pkgutil import resolve_name
 from typing import Generic, TypeVar, cast
 
 from compolab.core.errors import CompolabError, unknown_name
 
 _Entry = TypeVar("_Entry")
+_resolve = cache(resolve_name)
 
 
 class Registry(Generic[_Entry]):
@@ -23,7 +25,7 @@ class Registry(Generic[_Entry]):
     def __getitem__(self, name: str) -> _Entry:
         if not isinstance(name, str) or name not in self._places:
             raise CompolabError(unknown_name(self._what, str(name), self._places))
-        return cast(_Entry, resolve_name(self._places[name]))
+        return cast(_Entry, _resolve(self._places[name]))
 
     def summaries(self) -> dict[str, str]:
         """The first line of each entry's docstring."""

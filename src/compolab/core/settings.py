@@ -51,6 +51,8 @@ class Settings(BaseModel):
     @field_validator("*", mode="before")
     @classmethod
     def _path_as_text(cls, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: cls._path_as_text(each) for key, each in value.items()}
         return os.fspath(value) if isinstance(value, os.PathLike) else value
 
     @classmethod

@@ -6,6 +6,7 @@ from typing import Any, overload
 
 from compolab.core.errors import CompolabError
 from compolab.core.symbols import Pair, Tokens
+from compolab.data.answers import Answer, infer_answer, mismatch
 from compolab.data.layout import Layout
 from compolab.data.options import ReadOptions
 from compolab.data.tokens import splitter
@@ -19,6 +20,7 @@ class Dataset(Sequence[Pair]):
     """An immutable sequence of (source, target) pairs, which may know where each was read."""
 
     pairs: tuple[Pair, ...]
+    answer: Answer = field(default="sequence", kw_only=True)
     origin: str | None = None
     """The file that the pairs came from."""
     lines: tuple[int, ...] | None = None
@@ -59,7 +61,14 @@ class Dataset(Sequence[Pair]):
             if not all(isinstance(token, str) and token for token in source + target):
                 raise CompolabError(f"row {number}: tokens must be non-empty strings, in {pair!r}")
             rows.append((source, target))
-        return cls(tuple(rows), reading=reading)
+        return cls(tuple(rows), reading=reading).with_answer(reading.answer)
+
+    def with_answer(self, answer: Answer | None) -> "Dataset":
+        """These rows with a declared kind of answer, which all must fit, or else an inferred one."""
+        for row, pair in enumerate(self.pairs if answer else ()):
+            if answer and (reason := mismatch(answer, pair)):
+                raise CompolabError(f"{self.place(row)}: the answer is {answer}, but {reason}")
+        return replace(self, answer=answer or infer_answer(self.pairs))
 
     def __repr__(self) -> str:
         return f"<Dataset: {len(self):,} pairs>"
@@ -89,17 +98,16 @@ class Dataset(Sequence[Pair]):
         """The second side of every pair."""
         return [target for _, target in self.pairs]
 
-    def settle(self, predictions: Sequence[Tokens | None]) -> list[Tokens | None]:
-        """The predictions, with the row's own target in place of any other that is right."""
-        return [
-            target if self.inverse and given and self.inverse(given) == source else given
-            for (source, target), given in zip(self.pairs, predictions, strict=True)
-        ]
-
     def plus(self, other: "Dataset") -> "Dataset":
         """These rows and then others of the same kind, which have no place in one file."""
-        groups = self.groups and other.groups and self.groups + other.groups
-        return Dataset(self.pairs + other.pairs, groups=groups, reading=self.reading)
+        groups = (self.groups and other.groups and self.groups + other.groups) or None
+        return Dataset(
+            self.pairs + other.pairs,
+            answer=self.answer,
+            inverse=self.inverse,
+            groups=groups,
+            reading=self.reading,
+        )
 
     def divide(self, held_out: Iterable[bool]) -> "tuple[Dataset, Dataset]":
         """The rows that are kept, and those that are held out."""

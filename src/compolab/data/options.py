@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import Field, field_validator
 
 from compolab.core.settings import Settings
+from compolab.data.answers import Answer
 
 Unit = Literal["words", "characters", "ipa"]
 
@@ -16,6 +17,8 @@ class ReadOptions(Settings):
     """What a source is split into. Unset, it is guessed from the training file."""
     target_tokens: Unit | None = None
     """What a target is split into. Unset, it is guessed from the training file."""
+    answer: Answer | None = None
+    """What a target is. Unset, the narrowest kind that fits, and two distinct values are labels."""
     source_column: str | None = None
     """The sources' column, by name or by number from 1."""
     target_column: str | None = None

@@ -9,7 +9,7 @@ from typing import Any
 from compolab.core.errors import CompolabError, unknown_name
 from compolab.core.registry import Registry
 from compolab.learners.base import Learner
-from compolab.learners.own import adapt
+from compolab.learners.own import adapt, in_memory
 from compolab.learners.own.finding import anchored, find_class, installed_learners
 
 _MOST_THREADS = 1024
@@ -65,18 +65,18 @@ def learner_class(kind: str | type) -> type[Learner[Any]]:
 
 
 def learner_names(learners: str | type | Iterable[str | type]) -> list[str]:
-    """Names by which a study's workers can find these learners."""
-    names = []
-    for each in [learners] if isinstance(learners, str | type) else learners:
-        if isinstance(each, type) and (each.__module__ == "__main__" or "." in each.__qualname__):
-            raise CompolabError(
-                f"a study's workers cannot import {each.__name__}. Define it in a file of its own."
-            )
-        names.append(learner_class(each).kind if isinstance(each, type) else each)
-    return names
+    """The names by which a study finds these learners."""
+
+    def name(own: type) -> str:
+        has_file = hasattr(sys.modules.get(own.__module__), "__file__")
+        is_importable = has_file and own.__module__ != "__main__" and "." not in own.__qualname__
+        return learner_class(own).kind if is_importable else in_memory.remember(own)
+
+    given = [learners] if isinstance(learners, str | type) else learners
+    return [name(each) if isinstance(each, type) else each for each in given]
 
 
-def make_learner(
+def new_learner(
     kind: str | type,
     settings: Mapping[str, Any] | None = None,
     *,

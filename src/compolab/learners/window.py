@@ -36,7 +36,7 @@ class Window(Learner[WindowSettings]):
 
     def prepare(self) -> None:
         """Learn from one pair, which compiles the alignment."""
-        self.fresh().fit([("a", "a a")])
+        self.fresh().fit(Dataset.of([("a", "a a")]))
 
     def _windows(self, source: Tokens) -> Iterator[_Context]:
         marked, width = (None, *source, None), self.settings.window

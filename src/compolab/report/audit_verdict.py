@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from compolab.report.spelling import count, percent, plural
+from compolab.core.spelling import count, interval, percent, plural
 
 _MOST, _NEARLY_ALL = 0.5, 0.9
 _KEY_COLUMN_VALUES = 30
@@ -70,7 +70,7 @@ def _comparison(compared: dict[str, Any]) -> str:
     return (
         f"Among rows of like length, the predictions get {percent(compared['uncovered'])} of those with "
         f"{novelty} right, and {percent(compared['covered'])} of the others. {outcome}: the gap's 95% "
-        f"interval is {100 * compared['low']:.0f} to {100 * compared['high']:.0f} points."
+        f"interval is {interval(100 * compared['low'], 100 * compared['high'])} points."
     )
 
 

@@ -7,9 +7,10 @@ from statistics import fmean
 from typing import NamedTuple
 
 from compolab.analysis.intervals import sign_test
-from compolab.report.groups import Cell, accuracy, gather_cells, machine_of, observation, unit_of
-from compolab.report.spelling import TextTable, plural
-from compolab.studies.store import StudyResults
+from compolab.core.spelling import TextTable, plural
+from compolab.evaluation.measures import main_measure
+from compolab.report.blocks import Finding, Table
+from compolab.report.groups import Cell, GroupedResults, machine_of, observation, unit_of
 
 _TIE, _LEVEL, _FEWEST_TO_DECIDE, _MOST_SENTENCES = 0.01, 0.05, 6, 6
 _ALL = "all together"
@@ -43,22 +44,22 @@ def _compare(names: tuple[str, str], task: str, pairs: Sequence[tuple[Cell, Cell
     unit = unit_of(run for cells in pairs for cell in cells for run in cell.attempts)
     gaps, seen = defaultdict(list), set()
     for first, second in pairs:
-        others = {run["seed"]: run for run in second.attempts}
-        for run in (run for run in first.attempts if run["seed"] in others):
-            other = others[run["seed"]]
+        others = {run.seed: run for run in second.attempts}
+        for run in (run for run in first.attempts if run.seed in others):
+            other = others[run.seed]
             observed = (observation(run), observation(other)) if unit == "seed" else None
             if observed is None or observed not in seen:
                 seen.add(observed)
-                machine = machine_of(run if "data" in run else other)
-                gaps[machine].append(accuracy(run) - accuracy(other))
+                machine = machine_of(run if run.data.fingerprint else other)
+                gaps[machine].append(run.accuracy - other.accuracy)
     return Comparison(*names, task, list(map(fmean, gaps.values())), unit)
 
 
-def comparisons(stored: StudyResults) -> list[Comparison]:
+def _compare_all(results: GroupedResults) -> list[Comparison]:
     """Every two learners, or a lone learner with each baseline. Integer answers go by MSE instead."""
     learners: dict[str, dict[str, Cell]] = defaultdict(dict)
-    for cell in () if stored.is_search else gather_cells(stored):
-        if cell.mean("scores", "mse") is None:
+    for cell in () if results.stored.is_search else results.cells:
+        if main_measure(cell.answer) == "exact_match":
             learners[cell.learner_name][cell.task_name] = cell
     rivals = [
         name
@@ -79,7 +80,7 @@ def comparisons(stored: StudyResults) -> list[Comparison]:
     return [each for each in found if each.gaps]
 
 
-def comparison_table(found: Sequence[Comparison]) -> TextTable:
+def _table(found: Sequence[Comparison]) -> TextTable:
     """A row for each comparison."""
     headings = [
         "learners",
@@ -103,7 +104,7 @@ def comparison_table(found: Sequence[Comparison]) -> TextTable:
     return TextTable(headings, rows, text_columns=2)
 
 
-def comparison_findings(found: Sequence[Comparison]) -> Iterator[str]:
+def _sentences(found: Sequence[Comparison]) -> Iterator[str]:
     """A sentence for each two learners, over all that they share."""
     overall = list({(each.first, each.second): each for each in found}.values())
     for each in overall if len(overall) <= _MOST_SENTENCES else ():
@@ -119,3 +120,14 @@ def comparison_findings(found: Sequence[Comparison]) -> Iterator[str]:
         )
     if len(overall) > _MOST_SENTENCES:
         yield f"The report compares {len(overall):,} pairs of learners on the same data."
+
+
+def comparisons(results: GroupedResults) -> Iterator[Finding | Table]:
+    """The section that compares learners."""
+    if found := _compare_all(results):
+        yield Finding(" ".join(_sentences(found)))
+        note = (
+            "Both learners had the same data. One is ahead on a machine if its exact match is more "
+            "than a point higher, and a failed run scores 0. The verdict is the sign test's, at 5%."
+        )
+        yield Table("comparisons", "Machine by machine", _table(found), note)

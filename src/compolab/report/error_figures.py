@@ -15,9 +15,10 @@ from matplotlib.patches import Circle, FancyArrowPatch
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from compolab.core.symbols import escape
-from compolab.report.errors import name_of, rates_by_coverage, traced_runs
-from compolab.report.groups import Series
-from compolab.report.style import TEXT_WIDTH, Chart, count_axis, legend, look, panels
+from compolab.report.blocks import Chart
+from compolab.report.errors import rates_by_coverage, traced_runs
+from compolab.report.groups import GroupedResults, Series
+from compolab.report.style import TEXT_WIDTH, count_axis, legend, look, panels
 
 _FEWEST_CROSSINGS, _MOST_MACHINES, _LABELLED = 20, 2, 5
 _STATE_RADIUS = 0.1
@@ -150,9 +151,9 @@ def _machine(arcs: dict[str, list[Any]]) -> Figure:
     return figure
 
 
-def error_charts(all_series: Sequence[Series]) -> Iterator[Chart]:
-    """Error rates against coverage, and the first few small machines on which a learner erred."""
-    if any(map(traced_runs, all_series)) and (figure := _rates(all_series)):
+def error_rates_chart(results: GroupedResults) -> Iterator[Chart]:
+    """Error rates against coverage."""
+    if any(map(traced_runs, results.drawn_series)) and (figure := _rates(results.drawn_series)):
         yield Chart(
             "errors",
             "Errors against each transition's coverage",
@@ -161,16 +162,19 @@ def error_charts(all_series: Sequence[Series]) -> Iterator[Chart]:
             f"Bands with under {_FEWEST_CROSSINGS} test crossings are left out.",
             figure,
         )
+
+
+def machine_charts(results: GroupedResults) -> Iterator[Chart]:
+    """The first few small machines on which a learner erred."""
     drawable = (
-        [run for run in traced_runs(series) if "transitions" in run["scores"]["errors"]]
-        for series in all_series
+        [(run, errors) for run, errors in traced_runs(series) if "transitions" in errors]
+        for series in results.drawn_series
     )
-    small = [runs[0] for runs in drawable if runs]
-    small.sort(key=lambda run: -run["scores"]["errors"]["traced"])
-    for number, run in enumerate(small[:_MOST_MACHINES], 1):
+    small = sorted((runs[0] for runs in drawable if runs), key=lambda each: -each[1]["traced"])
+    for number, (run, errors) in enumerate(small[:_MOST_MACHINES], 1):
         yield Chart(
             f"machine-errors-{number}",
-            f"Where it went wrong: {name_of(run)}",
+            f"Where it went wrong: {run.name}",
             "The reference machine, with its rarest and its worst transitions named as STATE:SYMBOL.",
-            _machine(run["scores"]["errors"]["transitions"]),
+            _machine(errors["transitions"]),
         )

@@ -5,9 +5,9 @@ import io
 import re
 from collections.abc import Callable
 
+from compolab.core.spelling import TextTable
 from compolab.core.symbols import plain_text
 from compolab.report.results_csv import inert
-from compolab.report.spelling import TextTable
 
 _LATEX = {
     "\\": r"\textbackslash{}",

@@ -13,10 +13,10 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFormatter
 
-from compolab.report.groups import Cell, Series, accuracy, is_underfitted
+from compolab.report.blocks import Chart
+from compolab.report.groups import Cell, GroupedResults, Series
 from compolab.report.style import (
     GREY,
-    Chart,
     accuracy_axis,
     count_axis,
     legend,
@@ -24,7 +24,7 @@ from compolab.report.style import (
     marks,
     panels,
 )
-from compolab.studies.store import Result
+from compolab.studies.records import RunRecord
 
 # Beyond these, only a sample of the runs is drawn, to keep files small. Means use them all.
 _MOST_DOTS_PER_SERIES = 600
@@ -41,30 +41,34 @@ def _scatter(axes: Axes, series: Series, index: int, figure_name: str) -> None:
         for run in cell.runs[: max(1, _MOST_DOTS_PER_SERIES // len(series.cells))]
     ]
     axes.scatter(
-        [run["data"][figure_name] for run in runs],
-        list(map(accuracy, runs)),
+        [run.data.get(figure_name) for run in runs],
+        [run.accuracy for run in runs],
         s=15,
         marker=style["marker"],
         edgecolors=style["color"],
-        facecolors=["white" if is_underfitted(run) else style["color"] for run in runs],
+        facecolors=["white" if run.never_fitted else style["color"] for run in runs],
         linewidths=0.8,
         alpha=0.8,
         zorder=3,
     )
-    cells = sorted(series.cells, key=lambda cell: cell.mean("data", figure_name) or 0)
-    places = [cell.mean("data", figure_name) or 0 for cell in cells]
+
+    def place_of(cell: Cell) -> float:
+        return cell.mean(lambda run: run.data.get(figure_name)) or 0
+
+    cells = sorted(series.cells, key=place_of)
+    places = list(map(place_of, cells))
     axes.plot(
         places,
-        [cell.accuracy.value for cell in cells],
+        [cell.accuracy for cell in cells],
         color=style["color"],
         marker="_",
         markersize=8,
         markeredgewidth=1.5,
     )
     for place, cell in zip(places, cells, strict=True):
-        if cell.has_interval:
+        if cell.interval:
             axes.vlines(
-                place, cell.accuracy.low, cell.accuracy.high, style["color"], linewidth=4, alpha=0.2
+                place, cell.interval.low, cell.interval.high, style["color"], linewidth=4, alpha=0.2
             )
 
 
@@ -74,10 +78,10 @@ def _against(all_series: Sequence[Series], labels: dict[str, str]) -> Figure:
     for axes, (name, label) in zip(all_axes, labels.items(), strict=True):
         for index, series in enumerate(all_series):
             _scatter(axes, series, index, name)
-        count_axis(axes, [run["data"][name] for run in runs], label)
+        count_axis(axes, [run.data.get(name) for run in runs], label)
         accuracy_axis(axes, "Test exact match")
     entries = marks(series.name for series in all_series)
-    if any(map(is_underfitted, runs)):
+    if any(run.never_fitted for run in runs):
         hollow = Line2D(
             [], [], color=GREY, marker="o", markersize=4, fillstyle="none", linestyle=""
         )
@@ -91,7 +95,7 @@ def _distribution(all_series: Sequence[Series]) -> Figure:
     width = 0.09 / len(all_series)
     for index, series in enumerate(all_series):
         tenths = np.bincount(
-            [min(9, int(accuracy(run) * 10 + 1e-9)) for run in series.runs], minlength=10
+            [min(9, int(run.accuracy * 10 + 1e-9)) for run in series.runs], minlength=10
         )
         lefts = np.arange(10) / 10 + 0.005 + index * width
         axes.bar(lefts, tenths, width, align="edge", color=look(index)["color"])
@@ -132,8 +136,8 @@ def _shade_legend(figure: Figure, shades: dict[str, str]) -> None:
         legend(figure, entries)
 
 
-def _curve(run: Result, name: str) -> dict[float, float]:
-    return {point["step"]: point[name] for point in run["scores"]["curve"]}
+def _curve(run: RunRecord, name: str) -> dict[float, float]:
+    return {point["step"]: point[name] for point in run.scores.curve}
 
 
 def _draw_curves(axes: Axes, cell: Cell, name: str, shade: str, lines: int) -> None:
@@ -157,7 +161,7 @@ def _curves(all_series: Sequence[Series]) -> Figure:
     for (left, right), series in zip(
         figure.subplots(len(all_series), 2, squeeze=False), all_series, strict=True
     ):
-        has_dev = all("dev_exact_match" in run["scores"]["curve"][0] for run in series.runs)
+        has_dev = all("dev_exact_match" in run.scores.curve[0] for run in series.runs)
         for cell in series.cells:
             shade, lines = shades[series.place(cell)], _MOST_LINES_PER_SERIES // len(series.cells)
             _draw_curves(left, cell, "loss", shade, lines)
@@ -187,7 +191,9 @@ def _by_length(all_series: Sequence[Series]) -> Figure:
         for cell in series.cells:
             rows: Counter[int] = Counter()
             right: dict[int, float] = defaultdict(float)
-            for entry in (entry for run in cell.runs for entry in run["scores"]["by_length"]):
+            for entry in (
+                entry for run in cell.runs for entry in run.scores.breakdown("by_length")
+            ):
                 rows[entry["length"]] += entry["rows"]
                 right[entry["length"]] += entry["rows"] * entry["exact_match"]
             # The rarest lengths would show only noise.
@@ -203,18 +209,20 @@ def _by_length(all_series: Sequence[Series]) -> Figure:
     return figure
 
 
-def charts(all_series: Sequence[Series]) -> Iterator[Chart]:
-    """The figures that these results allow, in the order of the page."""
-    if not all_series:
-        return
-    is_sample = any(len(series.runs) > _MOST_DOTS_PER_SERIES for series in all_series)
-    dots = "Each dot is a run, of the first seeds only. " if is_sample else "Each dot is a run. "
-    dots += "Lines join the cells' means, and bars are their 95% intervals."
+def _where(results: GroupedResults, has: Callable[[RunRecord], object]) -> list[Series]:
+    """The drawn series whose runs all have something. A search's runs are no fair sample."""
+    drawn = [] if results.stored.is_search else results.drawn_series
+    return [series for series in drawn if all(map(has, series.runs))]
 
-    def where(has: Callable[[Result], object]) -> list[Series]:
-        return [series for series in all_series if all(map(has, series.runs))]
 
-    if covered := where(lambda run: "mean_examples" in run["data"]):
+def _cut(all_series: Sequence[Series]) -> str:
+    return f" Only the first {_MOST_PANELS} series are shown." * (len(all_series) > _MOST_PANELS)
+
+
+def coverage_chart(results: GroupedResults) -> Iterator[Chart]:
+    """Accuracy against the examples per transition."""
+    if covered := _where(results, lambda run: run.data.mean_examples is not None):
+        is_sample = any(len(series.runs) > _MOST_DOTS_PER_SERIES for series in covered)
         coverage = {
             "mean_examples": "Examples per transition, mean",
             "min_examples": "Examples for the rarest transition",
@@ -222,11 +230,20 @@ def charts(all_series: Sequence[Series]) -> Iterator[Chart]:
         yield Chart(
             "coverage",
             "Accuracy against coverage",
-            f"A transition's examples are the training rows that cross it. {dots}",
+            "A transition's examples are the training rows that cross it. Each dot is a run"
+            f"{', of the first seeds only' * is_sample}. Lines join the cells' means, and bars are "
+            "their 95% intervals.",
             _against(covered, coverage),
         )
-    machines = [run["data"] for series in covered for run in series.runs]
-    if len({(each["states"], each["input_symbols"]) for each in machines}) > 1:
+
+
+def machine_size_chart(results: GroupedResults) -> Iterator[Chart]:
+    """Accuracy against the machine's size, where that varies."""
+    covered = _where(results, lambda run: run.data.states)
+    if (
+        len({(run.data.states, run.data.input_symbols) for each in covered for run in each.runs})
+        > 1
+    ):
         sizes = {"states": "States", "transitions": "Transitions", "input_symbols": "Input symbols"}
         yield Chart(
             "machine-size",
@@ -234,31 +251,37 @@ def charts(all_series: Sequence[Series]) -> Iterator[Chart]:
             "The same runs. Where these three grow together, the figure cannot say which matters.",
             _against(covered, sizes),
         )
-    yield Chart(
-        "distribution",
-        "Distribution of accuracies",
-        "Runs in each tenth of the range. Where they gather at both ends, a mean says little.",
-        _distribution(all_series),
-    )
-    cut = (
-        f" Only the first {_MOST_PANELS} series are shown."
-        if len(all_series) > _MOST_PANELS
-        else ""
-    )
-    if trained := where(lambda run: run["scores"]["curve"]):
+
+
+def distribution_chart(results: GroupedResults) -> Iterator[Chart]:
+    """A histogram of the runs' accuracies."""
+    if all_series := _where(results, bool):
+        yield Chart(
+            "distribution",
+            "Distribution of accuracies",
+            "Runs in each tenth of the range. Where they gather at both ends, a mean says little.",
+            _distribution(all_series),
+        )
+
+
+def learning_curves_chart(results: GroupedResults) -> Iterator[Chart]:
+    """The networks' loss and accuracy, step by step."""
+    if trained := _where(results, lambda run: run.scores.curve):
         yield Chart(
             "learning-curves",
             "Learning curves",
             "Thin lines are runs and thick lines their means. "
-            f"Training figures come from the batches themselves, with dropout on.{cut}",
+            f"Training figures come from the batches themselves, with dropout on.{_cut(trained)}",
             _curves(trained[:_MOST_PANELS]),
         )
-    if varied := [
-        series for series in all_series if len(series.runs[0]["scores"]["by_length"]) > 1
-    ]:
+
+
+def length_chart(results: GroupedResults) -> Iterator[Chart]:
+    """Exact match against the length of the target."""
+    if varied := _where(results, lambda run: len(run.scores.breakdown("by_length")) > 1):
         yield Chart(
             "length",
             "Accuracy by length",
-            f"Test rows pooled over each cell's runs. The rarest lengths are left out.{cut}",
+            f"Test rows pooled over each cell's runs. The rarest lengths are left out.{_cut(varied)}",
             _by_length(varied[:_MOST_PANELS]),
         )

@@ -1,45 +1,32 @@
 """Runs gathered into cells, which differ only in seed, and cells into series, which a line joins."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
-from typing import Any
 
-from compolab.analysis.intervals import SOLVED, Estimate, mean_accuracy
+from compolab.analysis.intervals import SOLVED, Estimate, accuracy_interval
+from compolab.data.answers import Answer
 from compolab.studies.naming import describe
-from compolab.studies.store import Result, StudyResults
+from compolab.studies.records import RunRecord
+from compolab.studies.run import SweptValues
+from compolab.studies.store import StudyResults
 
 
-def accuracy(run: Result) -> float:
-    """A run's exact match on its test rows. One that failed got none right."""
-    return float(run["scores"]["exact_match"]) if "scores" in run else 0.0
-
-
-def machine_of(run: Result) -> tuple[str | None, int]:
+def machine_of(run: RunRecord) -> tuple[str | None, int]:
     """What the runs that are not independent of this one share with it."""
-    return run.get("data", {}).get("fingerprint"), run["task_seed"]
+    return run.data.fingerprint, run.task_seed
 
 
-def unit_of(runs: Iterable[Result]) -> str:
+def unit_of(runs: Iterable[RunRecord]) -> str:
     """What is counted: machines, or seeds where there is at most one machine."""
-    return "machine" if len({machine_of(run)[0] for run in runs} - {None}) > 1 else "seed"
+    return "machine" if len({run.data.fingerprint for run in runs} - {None}) > 1 else "seed"
 
 
-def observation(run: Result) -> str:
+def observation(run: RunRecord) -> str:
     """Runs that agree in all of this had the same data and did the same with them."""
-    return str((run.get("data"), run["cell"], run.get("scores", {}) | {"fit_seconds": None}))
-
-
-def is_fitted(scores: dict[str, Any]) -> bool:
-    """Whether a model learned its training rows: exactly, or else their integers' variance."""
-    return bool(max(scores["train_exact_match"], scores.get("train_r_squared") or 0) >= SOLVED)
-
-
-def is_underfitted(run: Result) -> bool:
-    """Whether a run never fitted its training rows, although it is not a baseline."""
-    return not (is_fitted(run["scores"]) or run.get("baseline"))
+    return str((run.data, run.cell, run.scores.model_copy(update={"fit_seconds": None})))
 
 
 @dataclass(frozen=True)
@@ -47,20 +34,20 @@ class Cell:
     """The runs of one learner on one combination of swept values."""
 
     learner: str
-    values: dict[str, Any]
-    runs: list[Result]
+    values: SweptValues
+    runs: list[RunRecord]
     """Those that succeeded."""
-    failures: list[Result]
+    failures: list[RunRecord]
 
     @property
-    def failed(self) -> int:
-        """How many runs failed."""
-        return len(self.failures)
-
-    @property
-    def attempts(self) -> list[Result]:
+    def attempts(self) -> list[RunRecord]:
         """All its runs, the failed ones too."""
         return [*self.runs, *self.failures]
+
+    @property
+    def answer(self) -> Answer:
+        """Its task's kind of answer."""
+        return self.attempts[0].scores.answer
 
     @cached_property
     def is_one_result(self) -> bool:
@@ -68,20 +55,25 @@ class Cell:
         observations = map(observation, self.runs)
         return len(self.runs) > 1 and all(map(next(observations).__eq__, observations))
 
+    @cached_property
+    def accuracies(self) -> list[float]:
+        """The exact match of each run that succeeded."""
+        return [run.accuracy for run in self.runs]
+
     @property
-    def has_interval(self) -> bool:
-        """Whether its runs say anything about how much the mean varies."""
-        return len(self.runs) > 1 and not self.is_one_result
+    def accuracy(self) -> float:
+        """The mean exact match."""
+        return fmean(self.accuracies)
 
     @cached_property
-    def accuracy(self) -> Estimate:
-        """The mean exact match."""
-        return mean_accuracy(list(map(accuracy, self.runs)))
+    def interval(self) -> Estimate | None:
+        """The mean exact match with its interval, where that says anything."""
+        return accuracy_interval(self.accuracies)
 
     @property
     def is_baseline(self) -> bool:
         """Whether its learner is only there to compare others with."""
-        return any(run.get("baseline") for run in self.runs)
+        return any(run.baseline for run in self.runs)
 
     @property
     def task_name(self) -> str:
@@ -99,12 +91,20 @@ class Cell:
     @property
     def solved(self) -> int:
         """How many runs count as having learned their machine."""
-        return sum(accuracy(run) >= SOLVED for run in self.runs)
+        return sum(accuracy >= SOLVED for accuracy in self.accuracies)
 
-    def mean(self, part: str, name: str) -> float | None:
-        """The mean of one figure from the runs' "data" or "scores", if they all have it."""
-        values = [run[part].get(name) for run in self.runs]
-        return fmean(values) if values and None not in values else None
+    def has(self, breakdown: str) -> bool:
+        """Whether it has runs, and all have this breakdown."""
+        return bool(self.runs) and all(run.scores.breakdown(breakdown) for run in self.runs)
+
+    def mean(self, figure: Callable[[RunRecord], float | None]) -> float | None:
+        """The mean of one figure, if all its runs have it."""
+        values = [value for value in map(figure, self.runs) if value is not None]
+        return fmean(values) if values and len(values) == len(self.runs) else None
+
+    def mean_score(self, key: str) -> float | None:
+        """The mean of one measure, if all its runs have it."""
+        return self.mean(lambda run: run.scores.get(key))
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,7 @@ class Series:
     key: str | None
 
     @property
-    def runs(self) -> list[Result]:
+    def runs(self) -> list[RunRecord]:
         """The successful runs of all its cells."""
         return [run for cell in self.cells for run in cell.runs]
 
@@ -125,35 +125,61 @@ class Series:
         return describe({key: value for key, value in cell.values.items() if key == self.key})
 
 
-def gather_cells(stored: StudyResults) -> list[Cell]:
-    """The study's cells that have a finished run, learner by learner."""
-    members: dict[tuple[str, str], list[Result]] = defaultdict(list)
-    for result in stored.results:
-        members[result["label"], str(result["cell"])].append(result)
-    labels = list(dict.fromkeys(label for label, _ in members))
-    cells = []
-    for (label, _), results in sorted(members.items(), key=lambda item: labels.index(item[0][0])):
-        runs = [result for result in results if result["status"] == "ok"]
-        failures = [result for result in results if result["status"] != "ok"]
-        cells.append(Cell(label, results[0]["cell"], runs, failures))
-    return cells
+@dataclass(frozen=True)
+class GroupedResults:
+    """A study's records with their cells and series, which every section of its report is given."""
 
+    stored: StudyResults
 
-def gather_series(stored: StudyResults) -> list[Series]:
-    """The main key is the first numeric one that is swept, with the task's before the learners'."""
-    varied = {key: values for key, values in stored.study.swept.items() if len(values) > 1}
-    numeric = [
-        key
-        for key, values in varied.items()
-        if all(type(value) in (int, float) for value in values)
-    ]
-    main = min(numeric, key=lambda key: not key.startswith("task."), default=None)
-    members: dict[str, list[Cell]] = defaultdict(list)
-    for cell in gather_cells(stored):
-        others = {key: value for key, value in cell.values.items() if key in varied and key != main}
-        if cell.runs:
+    @cached_property
+    def cells(self) -> list[Cell]:
+        """The cells that have a finished run, learner by learner."""
+        members: dict[str, dict[str, list[RunRecord]]] = defaultdict(lambda: defaultdict(list))
+        for run in self.stored.results:
+            members[run.label][str(run.cell)].append(run)
+        return [
+            Cell(
+                label,
+                runs[0].cell,
+                [run for run in runs if run.is_ok],
+                [run for run in runs if not run.is_ok],
+            )
+            for label, cells in members.items()
+            for runs in cells.values()
+        ]
+
+    @property
+    def fair_cells(self) -> list[Cell]:
+        """The cells whose runs are a fair sample, which a search's are not."""
+        return [] if self.stored.is_search else [cell for cell in self.cells if cell.runs]
+
+    @property
+    def runs(self) -> list[RunRecord]:
+        """The runs that succeeded, cell by cell."""
+        return [run for cell in self.cells for run in cell.runs]
+
+    @cached_property
+    def series(self) -> list[Series]:
+        """The main key is the first numeric one that is swept, with the task's before the learners'."""
+        varied = {key: values for key, values in self.stored.study.swept.items() if len(values) > 1}
+        numeric = [
+            key
+            for key, values in varied.items()
+            if all(type(value) in (int, float) for value in values)
+        ]
+        main = min(numeric, key=lambda key: not key.startswith("task."), default=None)
+        members: dict[str, list[Cell]] = defaultdict(list)
+        for cell in (cell for cell in self.cells if cell.runs):
+            others = {
+                key: each for key, each in cell.values.items() if key in varied.keys() - {main}
+            }
             members[f"{cell.learner} ({describe(others)})" if others else cell.learner].append(cell)
-    return [
-        Series(name, sorted(cells, key=lambda cell: cell.values.get(str(main), 0)), main)
-        for name, cells in members.items()
-    ]
+        return [
+            Series(name, sorted(cells, key=lambda cell: cell.values.get(str(main), 0)), main)
+            for name, cells in members.items()
+        ]
+
+    @property
+    def drawn_series(self) -> list[Series]:
+        """The series that figures show: all but the baselines, unless there is nothing else."""
+        return [each for each in self.series if not each.cells[0].is_baseline] or self.series

@@ -5,9 +5,10 @@ from typing import Any
 
 import polars as pl
 
-from compolab.report.groups import is_fitted
-from compolab.studies.naming import spell
-from compolab.studies.store import Result, StudyResults
+from compolab.core.spelling import spell
+from compolab.evaluation.measures import MEASURES, main_measure
+from compolab.studies.records import RunRecord
+from compolab.studies.store import StudyResults
 
 _LEADING_SCORES = ("exact_match", "train_exact_match", "token_error_rate", "weights", "steps")
 _FORMULA = re.compile(r"\s*[-=+@]|[\t\r]")
@@ -18,34 +19,37 @@ def _scalar(value: Any) -> Any:
     return spell(value) if isinstance(value, list | dict) else value
 
 
-def _row(result: Result, swept: list[str]) -> dict[str, Any]:
-    scores = dict(result.get("scores", {}))
+def _row(run: RunRecord, swept: list[str]) -> dict[str, Any]:
+    scores = run.scores
+    figures = {key: value for key, value in scores if key in scores.model_fields_set}
     # `states` is the reference machine's in this table.
-    scores["learned_states"] = scores.pop("states", None)
+    figures["learned_states"] = figures.pop("states", None)
+    rates = scores.errors.get("rates", {}) if scores.errors and scores.is_of_sequences else {}
     return {
-        "run_id": result["run_id"],
-        "learner": result["label"],
-        **{key: _scalar(result["cell"].get(key)) for key in swept},
-        "seed": result["seed"],
-        "status": result["status"],
+        "run_id": run.run_id,
+        "learner": run.label,
+        **{key: _scalar(run.cell.get(key)) for key in swept},
+        "seed": run.seed,
+        "status": run.status,
         **{name: scores.get(name) for name in _LEADING_SCORES},
-        "fitted": is_fitted(scores) if result["status"] == "ok" else None,
-        **{name: value for name, value in scores.items() if not isinstance(value, list | dict)},
+        "fitted": scores.fitted,
+        **{name: value for name, value in figures.items() if not isinstance(value, list | dict)},
+        **{f"error_rate_{name}": rate for name, rate in rates.items()},
+        **run.data.as_json(),
         **{
-            f"error_rate_{name}": rate
-            for name, rate in scores.get("errors", {}).get("rates", {}).items()
+            f"{key}_at_{entry['complexity']}": entry[key]
+            for key in dict.fromkeys(("exact_match", main_measure(scores.answer)))
+            for entry in scores.breakdown("by_complexity")
         },
-        **result.get("data", {}),
         **{
-            f"{name}_at_{entry['complexity']}": entry[name]
-            for name in ("exact_match", "mse")
-            for entry in scores.get("by_complexity", ())
-            if entry[name] is not None
+            f"{key}_on_{other.test_set}": other.get(key)
+            for other in scores.by_test_set[1:]
+            for key in MEASURES
         },
-        "task_seed": result["task_seed"],
-        "device": result.get("device"),
-        "processor": result.get("processor"),
-        "error": result["error"],
+        "task_seed": run.task_seed,
+        "device": run.device,
+        "processor": run.processor,
+        "error": run.error,
     }
 
 

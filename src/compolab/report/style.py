@@ -4,7 +4,6 @@ import io
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 
 import matplotlib
@@ -19,6 +18,8 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFor
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#444444")
 _MARKERS = "osD^vP"
 GREY = "#666666"
+UNSEEN = "#f1ece0"
+"""The ground behind what training never showed."""
 
 TEXT_WIDTH = 6.3
 """Inches across an A4 page with 2.5 cm margins."""
@@ -41,16 +42,6 @@ _STYLE = {
     "svg.hashsalt": "compolab",
     "text.parse_math": False,  # a `$` in a label is a dollar sign
 }
-
-
-@dataclass(frozen=True)
-class Chart:
-    """A figure, the name of its files, and the words around it."""
-
-    name: str
-    title: str
-    caption: str
-    figure: Figure
 
 
 @contextmanager

@@ -1,12 +1,12 @@
 """The figure that sets learners side by side on tasks that no number orders, such as splits."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from matplotlib.ticker import PercentFormatter
 
-from compolab.report.complexity import has_complexities
-from compolab.report.groups import Cell, accuracy
-from compolab.report.style import Chart, legend, look, marks, panels
+from compolab.report.blocks import Chart
+from compolab.report.groups import Cell, GroupedResults
+from compolab.report.style import legend, look, marks, panels
 
 _MOST_TASKS, _MOST_DOTS = 24, 30
 
@@ -17,9 +17,9 @@ def _named_values(cell: Cell) -> tuple[str | bool, ...]:
     return tuple(value for value in values if isinstance(value, str | bool))
 
 
-def task_charts(cells: Sequence[Cell]) -> Iterator[Chart]:
+def task_chart(results: GroupedResults) -> Iterator[Chart]:
     """A row for each task, unless numbers alone tell the tasks apart."""
-    cells = [cell for cell in cells if cell.runs and not has_complexities(cell)]
+    cells = [cell for cell in results.fair_cells if not cell.has("by_complexity")]
     tasks = list(dict.fromkeys(cell.task_name for cell in cells))
     named = set(map(_named_values, cells))
     if len(named) < 2 or len(tasks) > _MOST_TASKS:
@@ -30,11 +30,11 @@ def task_charts(cells: Sequence[Cell]) -> Iterator[Chart]:
     for cell in cells:
         index = learners.index(cell.learner_name)
         place = tasks.index(cell.task_name) + 0.8 * ((index + 0.5) / len(learners) - 0.5)
-        style, scores = look(index), list(map(accuracy, cell.runs[:_MOST_DOTS]))
-        if cell.has_interval:
-            axes.hlines(place, *cell.accuracy[1:], style["color"], linewidth=4, alpha=0.2)
+        style, scores = look(index), cell.accuracies[:_MOST_DOTS]
+        if cell.interval:
+            axes.hlines(place, *cell.interval[1:], style["color"], linewidth=4, alpha=0.2)
         axes.plot(scores, [place] * len(scores), "|", color=style["color"], markersize=4)
-        axes.plot(cell.accuracy.value, place, markersize=4.5, **style)
+        axes.plot(cell.accuracy, place, markersize=4.5, **style)
     axes.set_yticks(range(len(tasks)), tasks)
     axes.set_yticks([row + 0.5 for row in range(len(tasks) - 1)], minor=True)
     axes.set(xlim=(-0.02, 1.02), ylim=(len(tasks) - 0.5, -0.5), xlabel="Test exact match")

@@ -1,4 +1,4 @@
-"""What a study file holds."""
+"""The definition of a study, as its file gives it."""
 
 from collections.abc import Mapping
 from typing import Any, Literal
@@ -7,6 +7,7 @@ from pydantic import Field, field_validator
 
 from compolab.core.errors import CompolabError
 from compolab.core.settings import Settings
+from compolab.evaluation.scoring import TRAIN_ROWS_SCORED
 from compolab.learners import learner_class
 from compolab.tasks import TASKS
 
@@ -31,6 +32,9 @@ class Study(Settings):
     checkpoint_seconds: float = Field(60, ge=0)
     """Between a network's checkpoints."""
     keep_models: bool = False
+    keep_predictions: bool = True
+    train_rows_scored: int = Field(TRAIN_ROWS_SCORED, ge=0)
+    """The most training rows that a run is scored on."""
 
     @property
     def task_key(self) -> str:

@@ -10,14 +10,24 @@ from compolab.learners import require_device_name
 from compolab.learners.own.importing import search_path
 from compolab.studies.definition import Study
 from compolab.studies.plan import plan
+from compolab.studies.records import Outcome
 from compolab.studies.run import Run
+from compolab.studies.running.dispatching import dispatch, require_workers_for
 from compolab.studies.running.local import LocalExecutor, usable_cores
-from compolab.studies.running.messages import Executor, Request, failure
-from compolab.studies.store import Result, Store
+from compolab.studies.running.messages import (
+    Advanced,
+    Executor,
+    Fatal,
+    Message,
+    Noted,
+    Refused,
+    RunRequest,
+)
+from compolab.studies.store import Store
 
 
 class Observer:
-    """Is told how a study is going. This one shows nothing."""
+    """The receiver of a study's progress. This one shows nothing."""
 
     def planned(self, runs: Sequence[Run], pending: Sequence[Run], slots: int) -> None:
         """The study has these runs, of which `pending` are about to be done, `slots` at a time."""
@@ -25,13 +35,13 @@ class Observer:
     def advanced(self, run: Run, done: int, total: int, remark: str) -> None:
         """A run has started or made progress."""
 
-    def finished(self, run: Run, outcome: Result) -> None:
+    def finished(self, run: Run, outcome: Outcome) -> None:
         """A run has ended and is stored."""
 
 
 @dataclass(frozen=True)
 class Where:
-    """Where runs are done, which never changes their results on a CPU."""
+    """The place where runs are done, which never changes their results on a CPU."""
 
     workers: int | None = None
     cluster: str | None = None
@@ -60,16 +70,14 @@ def pending_runs(runs: Sequence[Run], store: Store, *, retry_failed: bool) -> li
     finished = store.finished()
 
     def is_pending(run: Run) -> bool:
-        return run.run_id not in finished or (
-            retry_failed and (store.result(run.run_id) or {}).get("status") != "ok"
-        )
+        return run.run_id not in finished or (retry_failed and not store.has_succeeded(run.run_id))
 
     return list({run.run_id: run for run in runs if is_pending(run)}.values())
 
 
-def plain_request(run: Run, device: str) -> Request:
+def plain_request(run: Run, device: str) -> RunRequest:
     """The request for a run with no limit, no checkpoint and no model to keep."""
-    return Request(run.content, dict(run.inputs), device, search_path())
+    return RunRequest(run.content, dict(run.inputs), device, search_path())
 
 
 def refusal(run: Run, reason: str) -> CompolabError:
@@ -85,7 +93,7 @@ class Session:
         self.store, self._executor, self._device, self._observer = store, executor, device, observer
         self._noted: set[str] = set()
 
-    def _request(self, study: Study, run: Run) -> Request:
+    def _request(self, study: Study, run: Run) -> RunRequest:
         return replace(
             plain_request(run, self._device),
             time_limit=study.time_limit,
@@ -93,6 +101,10 @@ class Session:
             checkpoint=str(self.store.checkpoint_of(run)),
             checkpoint_seconds=study.checkpoint_seconds,
             model=str(self.store.model_of(run)) if study.keep_models else None,
+            predictions=str(self.store.predictions_of(run.run_id))
+            if study.keep_predictions
+            else None,
+            train_rows_scored=study.train_rows_scored,
         )
 
     def do(self, study: Study, runs: Sequence[Run], pending: Sequence[Run]) -> None:
@@ -100,28 +112,33 @@ class Session:
         self._observer.planned(runs, pending, self._executor.slots())
         by_id = {run.run_id: run for run in pending}
         requests = ((run.run_id, self._request(study, run)) for run in pending)
-        for run_id, message in self._executor.perform(requests):
-            run = by_id[run_id]
-            match message:
-                case {"progress": [done, total, remark]}:
-                    self._observer.advanced(run, done, total, remark)
-                case {"note": note} if note not in self._noted:
-                    self._noted.add(note)
-                    notes.warning("%s", note)
-                case {"fatal": reason}:
-                    raise CompolabError(reason)
-                # At a later seed, the request is possible and only that seed's data are not.
-                case {"refusal": reason} if run.seed == 0:
-                    raise refusal(run, reason)
-                case {"outcome": _} | {"refusal": _}:
-                    outcome = message.get("outcome") or failure(message["refusal"])
-                    self.store.save(run, outcome)
-                    self._observer.finished(run, outcome)
+        dispatch(requests, self._executor, lambda run_id, news: self._hear(by_id[run_id], news))
+
+    def _hear(self, run: Run, message: Message) -> None:
+        match message:
+            case Advanced():
+                self._observer.advanced(run, message.done, message.total, message.remark)
+            case Noted(text=text) if text not in self._noted:
+                self._noted.add(text)
+                notes.warning("%s", text)
+            case Fatal():
+                raise CompolabError(message.reason)
+            case Refused() if run.seed == 0:
+                raise refusal(run, message.reason)
+            # At a later seed, the request is possible and only that seed's data are not.
+            case Refused():
+                self._hear(run, Outcome.failure(message.reason))
+            case Outcome():
+                self.store.save(run, message)
+                self._observer.finished(run, message)
 
 
 @contextmanager
 def session(study: Study, store: Store, where: Where, observer: Observer) -> Iterator[Session]:
     """Claim the folder and start an executor. No worker outlives this."""
+    if where.cluster or study.time_limit or study.memory_limit:
+        kinds = (table["kind"] for table in study.learners)
+        require_workers_for(kinds, "a cluster" if where.cluster else "a limit on time or memory")
     with store.claimed(study), closing(where.executor()) as executor:
         yield Session(store, executor, where.device, observer)
 

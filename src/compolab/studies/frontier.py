@@ -1,7 +1,7 @@
 """Searching for the number of training rows at which a learner starts to solve each machine."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +9,7 @@ from compolab.analysis.intervals import SOLVED
 from compolab.core.errors import CompolabError, without_notes
 from compolab.studies.definition import Study, keys_of
 from compolab.studies.engine import Observer, Where, pending_runs, session
+from compolab.studies.estimating import Rehearsal, estimate
 from compolab.studies.loading import load_study
 from compolab.studies.plan import plan
 from compolab.studies.run import Run
@@ -19,6 +20,7 @@ _KEY = "task.train_rows"
 # Sizes lie on a ladder with two rungs to a doubling, counted down from all the rows that there are.
 _RUNGS_PER_DOUBLING, _FIRST_RUNG, _STRIDE, _FEWEST_ROWS = 2, 4, 4, 4
 _SPARE_SHARE, _MOST_SPARE_ROWS = 0.1, 500
+_USUAL_ROUNDS, _USUAL_STEPS = 5, 5000
 _UNTIL_LEVEL = {
     "steps": 50_000,
     "schedule": "plateau",
@@ -83,35 +85,68 @@ def _ladder(first: Run) -> list[int]:
     return [round(most / 2 ** (rung / _RUNGS_PER_DOUBLING)) for rung in rungs]
 
 
-def search(
-    study: Study, store: Store, where: Where, observer: Observer, *, retry_failed: bool
-) -> None:
-    """Take every learner and machine one step further at a time. Stored runs steer it as they did."""
-    store.require_room_for(study)
-    starts = plan(study)
-    sizes = _ladder(starts[0])
-    solved: list[dict[int, bool]] = [{} for _ in starts]
-    tried: dict[tuple[int, int], Run] = {}
-    with session(study, store, where, observer) as current:
+class _Search:
+    """The runs that a search has tried, and those that come next. Stored runs steer it as they did."""
+
+    def __init__(self, study: Study, store: Store) -> None:
+        store.require_room_for(study)
+        self._store, self._starts = store, plan(study)
+        self._sizes = _ladder(self._starts[0])
+        self._solved: list[dict[int, bool]] = [{} for _ in self._starts]
+        self._tried: dict[tuple[int, int], Run] = {}
+
+    @property
+    def tried(self) -> list[Run]:
+        """The runs of all rounds so far, those with the fewest rows first."""
+        return [self._tried[key] for key in sorted(self._tried, key=lambda key: (-key[1], key[0]))]
+
+    def rounds(self) -> Iterator[list[Run]]:
+        """The runs that take every learner and machine one step further, once the last are stored."""
         while True:
-            rungs = (next_rung(outcomes, len(sizes) - 1) for outcomes in solved)
+            rungs = (next_rung(outcomes, len(self._sizes) - 1) for outcomes in self._solved)
             step = {
                 (number, rung): replace(
-                    start, task=start.task | {"train_rows": sizes[rung]}, cell={_KEY: sizes[rung]}
+                    start,
+                    task=start.task | {"train_rows": self._sizes[rung]},
+                    cell={_KEY: self._sizes[rung]},
                 )
-                for number, (start, rung) in enumerate(zip(starts, rungs, strict=True))
+                for number, (start, rung) in enumerate(zip(self._starts, rungs, strict=True))
                 if rung is not None
             }
             if not step:
                 return
-            tried |= step
-            runs = [tried[key] for key in sorted(tried, key=lambda key: (-key[1], key[0]))]
-            swept = study.model_copy(
-                update={"sweep": {_KEY: sorted({run.cell[_KEY] for run in runs})}}
-            )
-            store.begin(swept, runs, is_search=True)
-            if pending := pending_runs(list(step.values()), store, retry_failed=retry_failed):
-                current.do(study, runs, pending)
+            self._tried |= step
+            yield list(step.values())
             for (number, rung), run in step.items():
-                scores = (store.result(run.run_id) or {}).get("scores")
-                solved[number][rung] = scores is not None and scores["exact_match"] >= SOLVED
+                record = self._store.result(run.run_id)
+                self._solved[number][rung] = record is not None and record.accuracy >= SOLVED
+
+
+def search(
+    study: Study, store: Store, where: Where, observer: Observer, *, retry_failed: bool
+) -> None:
+    """Do the rounds of the search that `store` lacks."""
+    state = _Search(study, store)
+    with session(study, store, where, observer) as current:
+        for step in state.rounds():
+            runs = state.tried
+            sizes = sorted({run.cell[_KEY] for run in runs})
+            store.begin(study.model_copy(update={"sweep": {_KEY: sizes}}), runs, is_search=True)
+            if pending := pending_runs(step, store, retry_failed=retry_failed):
+                current.do(study, runs, pending)
+
+
+def rehearse_search(study: Study, store: Store, where: Where, *, retry_failed: bool) -> Rehearsal:
+    """The next round's runs, and the time of the rest if rounds and fits are as long as usual."""
+    state = _Search(study, store)
+    for done, step in enumerate(state.rounds()):
+        if pending := pending_runs(step, store, retry_failed=retry_failed):
+            usual = [
+                replace(run, learner=run.learner | {"steps": min(steps, _USUAL_STEPS)})
+                if (steps := run.learner.get("steps")) and run.learner.get("patience")
+                else run
+                for run in pending
+            ]
+            rounds = max(1, _USUAL_ROUNDS - done)
+            return Rehearsal(state.tried, pending, estimate(usual * rounds, where), rounds)
+    return Rehearsal(state.tried, [], estimate([], where))

@@ -1,8 +1,11 @@
 """The files that a run reads. Their contents, and not their names, are part of what the run is."""
 
+import copy
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any
 
@@ -44,18 +47,20 @@ class Input:
 
 
 def task_inputs(task: Task) -> dict[str, Input]:
-    """The task's files, under keys such as "task.train"."""
+    """The task's files, under keys such as "task.train" and "task.other_tests.NAME"."""
     inputs = {}
-    for name in task.file_settings:
-        if (given := getattr(task, name)) is None:
-            continue
-        if given == STANDARD_INPUT or (Path(given).exists() and not Path(given).is_file()):
-            raise CompolabError(
-                f"task.{name} must be a file, which each run can read anew, and {given} is not"
-            )
-        inputs[f"task.{name}"] = Input.of(
-            Code(Path(given).parent, task.files_of(name), is_installed=False)
-        )
+    for setting in task.file_settings:
+        value = getattr(task, setting)
+        for name, given in (value if isinstance(value, dict) else {"": value}).items():
+            key = f"task.{setting}.{name}".removesuffix(".")
+            if given is None:
+                continue
+            if given == STANDARD_INPUT or (Path(given).exists() and not Path(given).is_file()):
+                raise CompolabError(
+                    f"{key} must be a file, which each run can read anew, and {given} is not"
+                )
+            files = task.files_of(setting, Path(given))
+            inputs[key] = Input.of(Code(Path(given).parent, files, is_installed=False))
     return inputs
 
 
@@ -65,11 +70,11 @@ def learner_inputs(kind: str) -> dict[str, Input]:
 
 
 def _replaced(content: Mapping[str, Any], places: Mapping[str, str]) -> dict[str, Any]:
-    changed = dict(content)
+    changed = copy.deepcopy(dict(content)) if places else dict(content)
     for key, place in places.items():
-        owner, _, name = key.partition(".")
-        value = f"{place}:{split_name(changed[owner][name])[1]}" if owner == "learner" else place
-        changed[owner] = changed[owner] | {name: value}
+        *owners, name = key.split(".")
+        table = reduce(getitem, owners, changed)
+        table[name] = f"{place}:{split_name(table[name])[1]}" if key == "learner.kind" else place
     return changed
 
 

@@ -33,6 +33,8 @@ def _anchor(study: Study, folder: Path) -> Study:
     document = copy.deepcopy(study.model_dump())
 
     def joined(path: Any) -> Any:
+        if isinstance(path, dict):
+            return {name: joined(each) for name, each in path.items()}
         return str(folder / Path(path).expanduser()) if isinstance(path, str) else path
 
     swept = set()

@@ -1,7 +1,8 @@
 """Runs and their swept values in a few words."""
 
-import json
 from typing import Any
+
+from compolab.core.spelling import spell
 
 
 def short_key(key: str) -> str:
@@ -9,26 +10,21 @@ def short_key(key: str) -> str:
     return "task" if key == "task.label" else key.partition(".")[2]
 
 
-def spell(value: Any) -> str:
-    """A setting's value as a study file has it."""
-    return value if isinstance(value, str) else json.dumps(value)
-
-
 def describe(values: dict[str, Any]) -> str:
-    """Swept values in a few words, such as "10 states, sampler dense"."""
-    phrases = {
-        "task.states": "{} states",
-        "task.branching": "{} branching",
-        "task.kind": "{}",
-        "task.label": "{}",
-        "task.split": "{} split",
-    }
-    return ", ".join(
-        f"{'' if value else 'no '}{short_key(key)}"
-        if isinstance(value, bool)
-        else phrases.get(key, f"{short_key(key)} {{}}").format(spell(value))
-        for key, value in values.items()
-    )
+    """Swept values in a few words.
+
+    >>> describe({"task.states": 10, "task.sampler": "dense", "learner.hidden": 8})
+    '10 states, dense sampler, hidden 8'
+    """
+    phrases = {"task.states": "{} states", "task.kind": "{}", "task.label": "{}"}
+
+    def phrase(key: str, value: Any) -> str:
+        if isinstance(value, bool):
+            return f"{'' if value else 'no '}{short_key(key)}"
+        usual = f"{{}} {short_key(key)}" if isinstance(value, str) else f"{short_key(key)} {{}}"
+        return phrases.get(key, usual).format(spell(value))
+
+    return ", ".join(phrase(*each) for each in values.items())
 
 
 def name_run(label: str, cell: dict[str, Any], seed: int) -> str:

@@ -8,11 +8,12 @@ from itertools import product
 from typing import Any
 
 from compolab.core.errors import CompolabError, unknown_name
+from compolab.evaluation.tuning import choices_of
 from compolab.learners import is_own, learner_class
-from compolab.learners.tuning import choices_of
+from compolab.learners.own.in_memory import is_in_memory
 from compolab.studies.definition import Study, keys_of, kind_of, label_of, task_keys_of
 from compolab.studies.inputs import learner_inputs, task_inputs
-from compolab.studies.run import Cell, Run
+from compolab.studies.run import Run, SweptValues
 from compolab.studies.task_seeds import TaskSeeds
 from compolab.tasks import TASKS
 from compolab.tasks.base import Task
@@ -21,7 +22,7 @@ _LARGEST_GRID = 100
 _NAMES = ("kind", "label")
 
 
-def _part(cell: Cell, owner: str) -> dict[str, Any]:
+def _part(cell: SweptValues, owner: str) -> dict[str, Any]:
     prefix = f"{owner}."
     return {
         key.removeprefix(prefix): value for key, value in cell.items() if key.startswith(prefix)
@@ -32,7 +33,7 @@ def _without(table: Mapping[str, Any], *keys: str) -> dict[str, Any]:
     return {key: value for key, value in table.items() if key not in keys}
 
 
-def _cells(study: Study) -> list[Cell]:
+def _cells(study: Study) -> list[SweptValues]:
     known = [f"task.{name}" for task in study.task for name in task_keys_of(task)]
     known += [f"learner.{name}" for learner in study.learners for name in keys_of(learner)]
     for key, values in study.swept.items():
@@ -58,7 +59,7 @@ def _cells(study: Study) -> list[Cell]:
     ]
 
 
-def _task(study: Study, cell: Cell) -> tuple[Task, dict[str, Any], Cell]:
+def _task(study: Study, cell: SweptValues) -> tuple[Task, dict[str, Any], SweptValues]:
     """The task of a cell, its table, and the cell without the keys that only other tasks have."""
     table = study.task[
         study.swept[study.task_key].index(cell[study.task_key]) if study.task[1:] else 0
@@ -70,8 +71,8 @@ def _task(study: Study, cell: Cell) -> tuple[Task, dict[str, Any], Cell]:
 
 
 def _learners(
-    study: Study, task: dict[str, Any], cell: Cell
-) -> Iterator[tuple[str, dict[str, Any], Cell]]:
+    study: Study, task: dict[str, Any], cell: SweptValues
+) -> Iterator[tuple[str, dict[str, Any], SweptValues]]:
     """Each learner's label, its full settings, and the part of `cell` that applies to it.
 
     A swept key passes over a learner that lacks it, or that sets it in its own table.
@@ -134,7 +135,9 @@ def _expand(study: Study) -> Iterator[Run]:
         if labels.count(label := max(labels, key=labels.count)) > 1:
             raise CompolabError(f"two {what}s are called {label!r}: give one of them a label")
     tasks = [_task(study, cell) for cell in _cells(study)]
-    code = cache(lambda kind: learner_inputs(kind) if is_own(kind) else {})
+    code = cache(
+        lambda kind: learner_inputs(kind) if is_own(kind) and not is_in_memory(kind) else {}
+    )
     cells = [
         (
             task,

@@ -10,7 +10,7 @@ from typing import Any
 from compolab.studies.inputs import Input, by_contents
 from compolab.studies.naming import name_run
 
-Cell = dict[str, Any]
+SweptValues = dict[str, Any]
 """A value for each swept key."""
 
 
@@ -24,7 +24,7 @@ class Run:
     task_seed: int
     """`seed`, unless that gave a machine which the study already has."""
     label: str
-    cell: Cell
+    cell: SweptValues
     inputs: Mapping[str, Input]
 
     @property

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import filelock
+from pydantic import ValidationError
 
 from compolab.core.errors import CompolabError
 from compolab.core.files import (
@@ -20,21 +21,24 @@ from compolab.core.files import (
     write_file,
 )
 from compolab.core.memory import without_collection
+from compolab.evaluation.breakdowns import BREAKDOWNS
+from compolab.evaluation.measures import MEASURES
+from compolab.evaluation.record import Scores
+from compolab.evaluation.scoring import score_tables
 from compolab.studies.definition import Study
+from compolab.studies.records import Outcome, RunRecord
 from compolab.studies.run import Run
-
-Result = dict[str, Any]
 
 _LOCK = ".lock"
 
 
 @dataclass(frozen=True)
 class StudyResults:
-    """What a folder holds of its study."""
+    """A study with the records of its finished runs."""
 
     study: Study
     planned: int
-    results: list[Result]
+    results: list[RunRecord]
     """The finished runs in the order of the plan, each with its `label` and `cell`."""
     set_aside: int
     """Stored runs of settings that the study no longer has."""
@@ -50,6 +54,7 @@ class Store:
         self._index = self.folder / "study.json"
         self._runs = self.folder / "runs"
         self._checkpoints = self.folder / "checkpoints"
+        self._predictions = self.folder / "predictions"
         self._has_saved = False
 
     def require_room_for(self, study: Study) -> None:
@@ -81,7 +86,7 @@ class Store:
         try:
             self.require_room_for(study)
             before = self._index.read_bytes() if self._index.is_file() else None
-            for folder in (self._runs, self._checkpoints):
+            for folder in (self._runs, self._checkpoints, self._predictions):
                 for draft in folder.glob(DRAFTS):
                     draft.unlink()
             try:
@@ -102,7 +107,12 @@ class Store:
                 write_file(self._index, index)
                 return
             self._index.unlink(missing_ok=True)
-            for leftover in (self._runs, self._checkpoints, self.folder / "models"):
+            for leftover in (
+                self._runs,
+                self._checkpoints,
+                self._predictions,
+                self.folder / "models",
+            ):
                 shutil.rmtree(leftover, ignore_errors=True)
             (self.folder / _LOCK).unlink(missing_ok=True)
             if not was_there:
@@ -114,7 +124,7 @@ class Store:
         index = {"study": study.as_dict(), "is_search": is_search, "runs": listed}
         write_file(self._index, format_json(index))
         for run_id in self.finished() & {path.name for path in self._checkpoints.glob("*")}:
-            if (self.result(run_id) or {}).get("status") == "ok":
+            if self.has_succeeded(run_id):
                 (self._checkpoints / run_id).unlink()
 
     def checkpoint_of(self, run: Run) -> Path:
@@ -125,11 +135,15 @@ class Store:
         """Where a run's model is, if it is kept."""
         return (self.folder / "models" / run.run_id).absolute()
 
-    def save(self, run: Run, outcome: Result) -> None:
+    def predictions_of(self, run_id: str) -> Path:
+        """Where a run's predictions are, if they are kept."""
+        return (self._predictions / f"{run_id}.parquet").absolute()
+
+    def save(self, run: Run, outcome: Outcome) -> None:
         """Store a finished run, which then needs no checkpoint."""
         digests = {key: each.digest for key, each in run.inputs.items()}
         document = {"run_id": run.run_id, **run.content, **({"inputs": digests} if digests else {})}
-        write_file(self._runs / f"{run.run_id}.json", format_json(document | outcome))
+        write_file(self._runs / f"{run.run_id}.json", format_json(document | outcome.as_json()))
         self._has_saved = True
         self.checkpoint_of(run).unlink(missing_ok=True)
 
@@ -137,23 +151,41 @@ class Store:
         """The ids of all stored runs."""
         return {path.stem for path in self._runs.glob("*.json")}
 
-    def result(self, run_id: str) -> Result | None:
-        """The stored result of a run, if it has finished."""
-        path = self._runs / f"{run_id}.json"
+    def result(self, run_id: str, **place: Any) -> RunRecord | None:
+        """The record of a run, if it has finished, with its `label` and `cell` if they are given."""
+        path, advice = self._runs / f"{run_id}.json", "Delete it to do the run again."
         if not path.exists():
             return None
-        result = read_json(path, advice="Delete it to do the run again.")
-        if not {"status", "task", "learner", "seed"} <= result.keys():
-            raise CompolabError(f"{path} is not the result of a run. Move it away.")
-        return result
+        try:
+            return RunRecord.model_validate(read_json(path, advice) | place)
+        except ValidationError as error:
+            key = ".".join(map(str, error.errors()[0]["loc"]))
+            raise CompolabError(
+                f"{path} is not the result of a run: {key} is missing or wrong. {advice}"
+            ) from None
+
+    def has_succeeded(self, run_id: str) -> bool:
+        """Whether a run is stored with its scores."""
+        return (record := self.result(run_id)) is not None and record.is_ok
+
+    def _with_new_scores(self, record: RunRecord) -> RunRecord:
+        """The record, with any measure or breakdown that is newer than it, from its predictions."""
+        known, path = record.scores.model_fields_set, self.predictions_of(record.run_id)
+        if known >= {*MEASURES, *BREAKDOWNS} or not (record.is_ok and path.exists()):
+            return record
+        from compolab.evaluation.prediction_files import read_tables
+
+        new = score_tables(read_tables(path, record.scores.answer))
+        scores = Scores(**record.scores.as_json() | new.as_json())
+        return record.model_copy(update={"scores": scores})
 
     @without_collection()
     def read(self) -> StudyResults:
         """The study and all that has finished of it."""
         study, index = self._read_index()
         listed = index["runs"]
-        stored = ((entry, self.result(entry["run_id"])) for entry in listed)
-        results = [result | entry for entry, result in stored if result is not None]
+        stored = (self.result(**entry) for entry in listed)
+        results = [self._with_new_scores(record) for record in stored if record]
         others = self.finished() - {entry["run_id"] for entry in listed}
         return StudyResults(study, len(listed), results, len(others), bool(index.get("is_search")))
 

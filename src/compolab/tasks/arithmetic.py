@@ -8,9 +8,9 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from compolab.analysis.metrics import as_integer
 from compolab.core.errors import CompolabError
 from compolab.core.symbols import Tokens
+from compolab.data.answers import Answer, as_integer
 from compolab.fst import Transducer
 from compolab.fst.exploring import machine_of_answers
 from compolab.tasks.interpreted import Branching, InterpretedTask, malformed
@@ -67,6 +67,10 @@ class Arithmetic(InterpretedTask):
         if self.min_numeral > self.max_numeral:
             raise ValueError("min_numeral is greater than max_numeral")
         return self
+
+    def answer_kind(self) -> Answer:
+        """A value."""
+        return "integer"
 
     def evaluate(self, tokens: Tokens, seed: int) -> str:
         """Parse an expression over any integers, and return its value."""

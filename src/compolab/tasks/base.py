@@ -1,12 +1,12 @@
-"""What every task is, and what it yields."""
+"""The base class of tasks, and the data set that one generates."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from math import ceil
+from math import ceil, inf
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from pydantic import Field, field_validator
 
@@ -16,10 +16,11 @@ from compolab.core.files import PathLike, format_json, write_new_files
 from compolab.core.seeds import stream
 from compolab.core.settings import Settings
 from compolab.core.symbols import Tokens
+from compolab.data.answers import Answer
 from compolab.data.dataset import Dataset
 from compolab.data.sidecar import SIDECAR, describe_rows
-from compolab.data.splits import BY_COVERAGE, SPLITS
-from compolab.data.splits.request import SplitSettings
+from compolab.data.splits import SPLITS
+from compolab.data.splits.request import Split, SplitRequest, SplitSettings
 from compolab.data.writing import format_pairs
 from compolab.fst import Transducer, fingerprint, to_dot
 from compolab.fst.att_writer import att_files
@@ -28,14 +29,24 @@ from compolab.fst.att_writer import att_files
 _DEV_SHARE, _ENOUGH_DEV_ROWS, _MOST_DEV_ROWS = 0.25, 50, 500
 
 
+MAIN_TEST = "test"
+"""The name of the test set whose scores are a run's own. Any others are scored beside it."""
+
+
+class OwnSplit(NamedTuple):
+    """A split that only one task has. Its function is given the task and the request."""
+
+    summary: str
+    divide: Callable[[Any, SplitRequest], Split]
+
+
 class Task(SplitSettings):
     """A language's settings, which together with a seed fix its data."""
 
     kind: ClassVar[str]
-    own_splits: ClassVar[Mapping[str, str]] = {}
-    """The splits that only this task has, each with a line about it."""
+    own_splits: ClassVar[Mapping[str, OwnSplit]] = {}
     file_settings: ClassVar[tuple[str, ...]] = ()
-    """The settings that name files."""
+    """The settings that name a file, or a table of files."""
 
     train_rows: int | None = Field(default=None, ge=1)
     """Train on just this many of the training rows. A greater number keeps the same rows and more."""
@@ -50,31 +61,48 @@ class Task(SplitSettings):
     @abstractmethod
     def _generate(self, seed: int) -> "TaskData": ...
 
+    @abstractmethod
+    def answer_kind(self) -> Answer | None:
+        """The kind of its answers. None leaves that to the rows that it reads or draws."""
+
+    def divide(self, request: SplitRequest) -> Split:
+        """The task's split of these rows, which is one of its own or of `SPLITS`."""
+        own = self.own_splits.get(self.split)
+        split = own.divide(self, request) if own else SPLITS[self.split](request)
+        if not (split.train and split.test):
+            raise request.refusal("one side would be empty. Raise size.")
+        if split.promises_coverage and (self.train_rows or inf) < len(split.train):
+            notes.warning(
+                "train_rows thins the rows after the split %s, whose coverage may then not hold.",
+                self.split,
+            )
+        return split
+
     def generate(self, seed: int) -> "TaskData":
         """The training rows, the test rows and, where there is one, the reference machine.
 
         Under `train_rows`, a quarter as many of the rows left over serve as dev rows, up to 500.
         """
         data = self._generate(seed)
+        data = data.with_answer(self.answer_kind() or data.train.answer)
         if self.train_rows is None:
             return data
-        if self.split in BY_COVERAGE and self.train_rows < len(data.train):
-            notes.warning(
-                "train_rows thins the rows after the split %s, whose coverage may then not hold.",
-                self.split,
-            )
         order = stream(seed, "training rows").permutation(len(data.train)).tolist()
         train = data.train.select(sorted(order[: self.train_rows]))
         trained, wanted = set(train.sources), min(ceil(_DEV_SHARE * len(train)), _MOST_DEV_ROWS)
         spare = [
             row for row in reversed(order[self.train_rows :]) if data.train[row][0] not in trained
         ]
-        dev = data.train.select(spare[:wanted]) if len(spare) >= min(wanted, _ENOUGH_DEV_ROWS) else None
+        dev = (
+            data.train.select(spare[:wanted])
+            if len(spare) >= min(wanted, _ENOUGH_DEV_ROWS)
+            else None
+        )
         return replace(data, train=train, dev=data.dev or dev)
 
-    def files_of(self, setting: str) -> list[Path]:
-        """The file that one of `file_settings` names, and then those beside it that are read too."""
-        return [Path(getattr(self, setting))]
+    def files_of(self, setting: str, path: Path) -> list[Path]:
+        """A file that one of `file_settings` names, and then those beside it that are read too."""
+        return [path]
 
     def inverse(self) -> Callable[[Tokens], Tokens | None] | None:
         """Where a source has several right targets, what gives the source that an output means."""
@@ -108,6 +136,25 @@ class TaskData:
     parts: Mapping[str, Transducer] = field(default_factory=dict)
     """Small machines that are worth a drawing, by name."""
     dev: Dataset | None = None
+    other_tests: Mapping[str, Dataset] = field(default_factory=dict)
+    """Further test sets by name, which are scored from the same fit."""
+
+    @property
+    def tests(self) -> dict[str, Dataset]:
+        """All test sets by name, the main one first."""
+        return {MAIN_TEST: self.test, **self.other_tests}
+
+    def with_answer(self, answer: Answer) -> "TaskData":
+        """The same data, with this kind of answer throughout."""
+        return replace(
+            self,
+            train=replace(self.train, answer=answer),
+            test=replace(self.test, answer=answer),
+            dev=self.dev and replace(self.dev, answer=answer),
+            other_tests={
+                name: replace(rows, answer=answer) for name, rows in self.other_tests.items()
+            },
+        )
 
     @cached_property
     def machine_fingerprint(self) -> str | None:
@@ -127,6 +174,7 @@ class TaskData:
         return {
             "task": {"kind": self.task.kind, **self.task.as_dict()},
             "seed": self.seed,
+            "answer": self.train.answer,
             "train_rows": len(self.train),
             "test_rows": len(self.test),
             **self.facts,
@@ -138,6 +186,7 @@ class TaskData:
         folder = Path(folder)
         files = {"train.tsv": self.train, "test.tsv": self.test}
         files |= {} if self.dev is None else {"dev.tsv": self.dev}
+        files |= {f"test.{name}.tsv": rows for name, rows in self.other_tests.items()}
         described = {
             name: describe_rows(rows)
             for name, rows in files.items()

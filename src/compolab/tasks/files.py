@@ -1,19 +1,22 @@
 """A user's own pairs."""
 
+import re
+from operator import not_
 from pathlib import Path
 from typing import Self
 
-from pydantic import model_validator
+from pydantic import Field, field_validator, model_validator
 
 from compolab.core.errors import CompolabError, notes
+from compolab.data.answers import Answer
+from compolab.data.dataset import Dataset
 from compolab.data.formats.lines import parallel_files
 from compolab.data.options import ReadOptions
 from compolab.data.sidecar import sidecar_of
-from compolab.data.splits import SPLITS
-from compolab.data.splits.request import Request, Split
+from compolab.data.splits.request import Split, SplitRequest
 from compolab.fst import Transducer, read_att
 from compolab.fst.att_labels import AttOptions, files_of_machine
-from compolab.tasks.base import Task, TaskData
+from compolab.tasks.base import MAIN_TEST, Task, TaskData
 from compolab.tasks.reading import read_rows, require_targets
 
 
@@ -24,16 +27,25 @@ class Files(Task, ReadOptions, AttOptions):
     """
 
     kind = "files"
-    file_settings = ("train", "test", "dev", "reference", "isymbols", "osymbols")
+    file_settings = ("train", "test", "other_tests", "dev", "reference", "isymbols", "osymbols")
 
     train: str
     """The training pairs, or all pairs if there is no test file."""
     test: str | None = None
     """The test pairs. Unset, they are split off."""
+    other_tests: dict[str, str] = Field({}, exclude_if=not_)
+    """Further test files by name, which are scored from the same fit."""
     dev: str | None = None
     """Pairs for early stopping and for choosing settings."""
     reference: str | None = None
     """A transducer for these pairs, in AT&T text, which gives coverage and the splits that need it."""
+
+    @field_validator("other_tests")
+    @classmethod
+    def _have_plain_names(cls, tests: dict[str, str]) -> dict[str, str]:
+        if MAIN_TEST in tests or not all(re.fullmatch(r"[\w-]+", name) for name in tests):
+            raise ValueError(f"a name takes letters, digits, - and _, and is not {MAIN_TEST!r}")
+        return tests
 
     @model_validator(mode="after")
     def _has_one_split(self) -> Self:
@@ -43,9 +55,12 @@ class Files(Task, ReadOptions, AttOptions):
             )
         return self
 
-    def files_of(self, setting: str) -> list[Path]:
+    def answer_kind(self) -> Answer | None:
+        """The setting."""
+        return self.answer
+
+    def files_of(self, setting: str, path: Path) -> list[Path]:
         """A file comes with its other half and its description, or with its symbol tables."""
-        path = Path(getattr(self, setting))
         if setting == "reference":
             return files_of_machine(path)
         return [path, *(parallel_files(path) or ()), *filter(Path.is_file, [sidecar_of(path)])]
@@ -68,14 +83,14 @@ class Files(Task, ReadOptions, AttOptions):
             if 2 * against > len(train):
                 raise CompolabError(f"{problem}, which is most, so it is not their machine")
             notes.warning("%s.", problem)
-        test, dev = (
-            None if path is None else require_targets(read_rows(path, train.reading, train.layout))
-            for path in (self.test, self.dev)
-        )
+
+        def following(path: str) -> Dataset:
+            return require_targets(read_rows(path, train))
+
         split = (
-            SPLITS[self.split](Request(train, self, seed, machine))
-            if test is None
-            else Split(train, test)
+            Split(train, following(self.test))
+            if self.test
+            else self.divide(SplitRequest(train, self, seed, machine))
         )
         return TaskData(
             self,
@@ -84,5 +99,6 @@ class Files(Task, ReadOptions, AttOptions):
             split.test,
             machine,
             train.reading.units() | split.facts,
-            dev=dev,
+            dev=following(self.dev) if self.dev else None,
+            other_tests={name: following(path) for name, path in self.other_tests.items()},
         )

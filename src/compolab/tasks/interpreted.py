@@ -1,4 +1,4 @@
-"""What the interpreted languages of Bezema (2019) share: expressions with one answer each."""
+"""The base class of the interpreted languages of Bezema (2019): expressions with one answer each."""
 
 import re
 from abc import abstractmethod
@@ -13,10 +13,10 @@ from compolab.core.errors import CompolabError, notes
 from compolab.core.seeds import stream
 from compolab.core.symbols import Pair, Tokens
 from compolab.data.dataset import Dataset
-from compolab.data.splits import SPLITS
-from compolab.data.splits.request import Request, Split
+from compolab.data.splits.plain import random_split
+from compolab.data.splits.request import Split, SplitRequest
 from compolab.fst import Transducer
-from compolab.tasks.base import Task, TaskData
+from compolab.tasks.base import OwnSplit, Task, TaskData
 
 Branching = Literal["left", "right", "mixed"]
 Complexities = tuple[Annotated[int, Field(ge=1, le=1000)], ...]
@@ -36,9 +36,12 @@ class InterpretedTask(Task):
     """Draws expressions of each complexity, and trains on some complexities only."""
 
     finite_state: ClassVar[tuple[Branching, ...]]
-    own_splits: ClassVar[Mapping[str, str]] = MappingProxyType(
+    own_splits: ClassVar[Mapping[str, OwnSplit]] = MappingProxyType(
         {
-            _BY_COMPLEXITY: "Train on some complexities and test on all, for relations and arithmetic."
+            _BY_COMPLEXITY: OwnSplit(
+                "Train on some complexities and test on all, for relations and arithmetic.",
+                lambda _, request: request.given or random_split(request),
+            )
         }
     )
 
@@ -136,11 +139,9 @@ class InterpretedTask(Task):
             return Dataset(pairs, complexities=complexities, longest_source=longest)
 
         train_rows, test_rows = (self._rows(*side, seed) for side in sides)
-        machine, split = self.machine(seed), Split(dataset(train_rows), dataset(test_rows))
-        if self.split != _BY_COMPLEXITY:
-            split = SPLITS[self.split](
-                Request(dataset(train_rows + test_rows), self, seed, machine)
-            )
+        machine, drawn = self.machine(seed), Split(dataset(train_rows), dataset(test_rows))
+        pooled = dataset(train_rows + test_rows)
+        split = self.divide(SplitRequest(pooled, self, seed, machine, given=drawn))
         return TaskData(
             self, seed, split.train, split.test, machine, self.facts(seed) | split.facts
         )

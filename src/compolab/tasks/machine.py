@@ -7,10 +7,12 @@ from pydantic import Field
 from compolab.core.errors import CompolabError, notes
 from compolab.core.seeds import stream
 from compolab.core.symbols import Pair
+from compolab.data.answers import Answer
 from compolab.fst import Transducer, minimize, read_att
 from compolab.fst.att_labels import AttOptions, files_of_machine
 from compolab.fst.finite import list_sources
 from compolab.fst.walks import count_strings, require_strings
+from compolab.tasks.base import TaskData
 from compolab.tasks.walked import WalkedTask
 
 _USUAL_SIZE = 20_000
@@ -31,10 +33,15 @@ class Machine(WalkedTask, AttOptions):
     """The transducer, as OpenFst, pynini, HFST or foma writes it."""
     size: int = Field(_USUAL_SIZE, ge=2, le=10_000_000)
     """Distinct pairs. At the default, a smaller language is listed whole."""
+    answer: Answer | None = None
+    """What an output is. Unset, the narrowest kind that fits, and two distinct values are labels."""
 
-    def files_of(self, setting: str) -> list[Path]:
+    def answer_kind(self) -> Answer | None:
+        """The setting."""
+        return self.answer
+
+    def files_of(self, setting: str, path: Path) -> list[Path]:
         """The machine comes with the symbol tables beside it."""
-        path = Path(getattr(self, setting))
         return files_of_machine(path) if setting == "file" else [path]
 
     def machine(self, seed: int) -> Transducer:
@@ -55,6 +62,10 @@ class Machine(WalkedTask, AttOptions):
     def check(self, seed: int) -> None:
         """Refuse a file that cannot be read, or whose language is too small."""
         self._size(self.machine(seed))
+
+    def _generate(self, seed: int) -> TaskData:
+        data = super()._generate(seed)
+        return data.with_answer(data.train.plus(data.test).with_answer(self.answer).answer)
 
     def draw(self, machine: Transducer, seed: int) -> list[Pair]:
         """Walks, or a uniform sample of a language that is small enough to list."""

@@ -2,24 +2,50 @@
 
 from dataclasses import replace
 
-from compolab.core.errors import CompolabError
+from compolab.core.errors import CompolabError, notes
 from compolab.core.files import PathLike
+from compolab.data.answers import SEQUENCES, as_integer
 from compolab.data.dataset import Dataset
-from compolab.data.layout import Layout
 from compolab.data.options import ReadOptions
 from compolab.data.reading import read_dataset
 from compolab.data.sidecar import Sidecar, sidecar_of
 from compolab.tasks import TASKS, task_of
 
 
-def read_rows(
-    path: PathLike, options: ReadOptions | None = None, like: Layout | None = None
-) -> Dataset:
-    """Read pairs. If a task with several right targets made them, they know the others."""
-    data, table = read_dataset(path, options, like), Sidecar(path).task
-    if table.get("kind") not in list(TASKS):
-        return data
-    return replace(data, inverse=task_of(table, str(sidecar_of(path))).inverse())
+def _note_inferred(data: Dataset) -> None:
+    """Only numbers could be of either kind."""
+    if data.answer not in SEQUENCES and None not in map(as_integer, data.targets):
+        other = "label" if data.answer == "integer" else "integer"
+        notes.warning(
+            "%s: the targets were taken as %ss. --answer %s overrules that.",
+            data.origin,
+            data.answer,
+            other,
+        )
+
+
+def read_rows(path: PathLike, how: ReadOptions | Dataset) -> Dataset:
+    """Read pairs with these options, or as those training rows were read.
+
+    If a task made the file, it gives the kind of answer and any other targets that are right.
+    """
+    options, like = (how.reading, how.layout) if isinstance(how, Dataset) else (how, None)
+    if options.answer not in (None, *SEQUENCES):
+        options = options.over(ReadOptions(target_tokens="words"))
+    data, sidecar = read_dataset(path, options, like), Sidecar(path)
+    known = None
+    if sidecar.task.get("kind") in list(TASKS):
+        task = task_of(sidecar.task, str(sidecar_of(path)))
+        data = replace(data, inverse=task.inverse())
+        known = task.answer_kind() if sidecar.is_generated else None
+    if isinstance(how, Dataset):
+        known = how.answer
+    if options.answer and any(data.targets):  # a blind file has no answers to check
+        return data.with_answer(options.answer)
+    if known:
+        return replace(data, answer=known)
+    _note_inferred(data := data.with_answer(None))
+    return data
 
 
 def require_targets(data: Dataset) -> Dataset:

@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 
 from compolab.core.seeds import stream
 from compolab.core.symbols import Tokens
+from compolab.data.answers import Answer
 from compolab.fst import Transducer
 from compolab.fst.exploring import machine_of_answers
 from compolab.tasks.interpreted import Branching, InterpretedTask
@@ -90,6 +91,10 @@ class Relations(InterpretedTask):
                 "Use an even number from 4, or other relations."
             )
         return self
+
+    def answer_kind(self) -> Answer:
+        """A person."""
+        return "label"
 
     def universe(self, seed: int) -> Universe:
         """The universe for `seed`, which is the same for every branching."""

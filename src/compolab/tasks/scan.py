@@ -10,11 +10,12 @@ from pydantic import Field, model_validator
 from compolab.core.errors import notes
 from compolab.core.seeds import stream
 from compolab.core.symbols import Pair, Tokens
+from compolab.data.answers import Answer
 from compolab.data.dataset import Dataset
-from compolab.data.splits import SPLITS
-from compolab.data.splits.request import Request, Split
+from compolab.data.splits.plain import random_split
+from compolab.data.splits.request import Split, SplitRequest
 from compolab.fst import Transducer, from_pairs
-from compolab.tasks.base import Task, TaskData
+from compolab.tasks.base import OwnSplit, Task, TaskData
 from compolab.tasks.scan_grammar import FUNCTION_WORDS, Grammar, action_of, verb_phrases
 
 _PUBLISHED_SIZE, _MOST_LISTED, _LONGEST_TRAINED = 20_910, 100_000, 22
@@ -43,6 +44,24 @@ def _language(grammar: Grammar, size: int, seed: int) -> tuple[Dataset, Transduc
     return Dataset(tuple(pairs)), from_pairs(pairs)
 
 
+def _add_phrase(task: "Scan", request: SplitRequest) -> Split:
+    data, phrase = request.data, _ADDED[task.split]
+    train, holding = data.divide(_has(each, phrase[:1], phrase[1:]) for each in data.sources)
+    test, _ = holding.divide(source == phrase for source in holding.sources)
+    alone: Pair = phrase, task.grammar.meaning(phrase) or ()
+    repeats = max(1, round(len(train) / 9))  # a tenth of the rows
+    return Split(Dataset(train.pairs + (alone,) * repeats), test, {"repeats": repeats})
+
+
+def _hold_out_template(task: "Scan", request: SplitRequest) -> Split:
+    data, (verb, rest) = request.data, _TEMPLATES[task.split]
+    verbs = (verb,) if verb else task.grammar.primitives
+    # With `turn`, the same modifier would give the answer away.
+    kept, left_out = data.divide(_has(source, ("turn",), rest) for source in data.sources)
+    sides = kept.divide(_has(source, verbs, rest) for source in kept.sources)
+    return Split(*sides, {"rows_left_out": len(left_out)})
+
+
 class Scan(Task):
     """SCAN's navigation commands, generated from their grammar, with the published splits.
 
@@ -50,15 +69,21 @@ class Scan(Task):
     """
 
     kind = "scan"
-    own_splits: ClassVar[Mapping[str, str]] = MappingProxyType(
+    own_splits: ClassVar[Mapping[str, OwnSplit]] = MappingProxyType(
         {
-            "simple": "SCAN's name for random.",
+            "simple": OwnSplit("SCAN's name for random.", lambda _, request: random_split(request)),
             **{
-                name: f"SCAN: `{' '.join(phrase)}` is trained only alone, and tested in context."
+                name: OwnSplit(
+                    f"SCAN: `{' '.join(phrase)}` is trained only alone, and tested in context.",
+                    _add_phrase,
+                )
                 for name, phrase in _ADDED.items()
             },
             **{
-                name: f"SCAN: `{verb or 'PRIMITIVE'} {' '.join(rest)}` is held out."
+                name: OwnSplit(
+                    f"SCAN: `{verb or 'PRIMITIVE'} {' '.join(rest)}` is held out.",
+                    _hold_out_template,
+                )
                 for name, (verb, rest) in _TEMPLATES.items()
             },
         }
@@ -114,37 +139,13 @@ class Scan(Task):
         extra = (f"verb{number + 1}" for number in range(self.extra_primitives))
         return Grammar((*self.primitives, *extra), self.conjunctions)
 
+    def answer_kind(self) -> Answer:
+        """Actions, or with `reverse` a command."""
+        return "sequence"
+
     def inverse(self) -> Callable[[Tokens], Tokens | None] | None:
         """Many commands mean the same actions."""
         return self.grammar.meaning if self.reverse else None
-
-    def _add_phrase(self, data: Dataset) -> Split:
-        phrase = _ADDED[self.split]
-        train, holding = data.divide(_has(each, phrase[:1], phrase[1:]) for each in data.sources)
-        test, _ = holding.divide(source == phrase for source in holding.sources)
-        alone: Pair = phrase, self.grammar.meaning(phrase) or ()
-        repeats = max(1, round(len(train) / 9))  # a tenth of the rows
-        return Split(Dataset(train.pairs + (alone,) * repeats), test, {"repeats": repeats})
-
-    def _hold_out_template(self, data: Dataset) -> Split:
-        verb, rest = _TEMPLATES[self.split]
-        verbs = (verb,) if verb else self.grammar.primitives
-        # With `turn`, the same modifier would give the answer away.
-        kept, left_out = data.divide(_has(source, ("turn",), rest) for source in data.sources)
-        sides = kept.divide(_has(source, verbs, rest) for source in kept.sources)
-        return Split(*sides, {"rows_left_out": len(left_out)})
-
-    def _split(self, data: Dataset, machine: Transducer, seed: int) -> Split:
-        request = Request(data, self, seed, machine, longest_trained=self._longest)
-        if self.split in _ADDED:
-            split = self._add_phrase(data)
-        elif self.split in _TEMPLATES:
-            split = self._hold_out_template(data)
-        else:
-            split = SPLITS["random" if self.split == "simple" else self.split](request)
-        if not (split.train and split.test):
-            raise request.refusal("one side would be empty. Raise size.")
-        return split
 
     def _generate(self, seed: int) -> TaskData:
         """List or sample the commands, and split them. A reversed split has the same rows."""
@@ -153,7 +154,7 @@ class Scan(Task):
         if size < grammar.size and not self.size:
             notes.warning("Of %s commands, %s were sampled.", f"{grammar.size:,}", f"{size:,}")
         data, machine = _language(grammar, size, seed if size < grammar.size else 0)
-        split = self._split(data, machine, seed)
+        split = self.divide(SplitRequest(data, self, seed, machine, longest_trained=self._longest))
         if self.reverse:
             train, test = (
                 Dataset(tuple(pair[::-1] for pair in side), inverse=self.inverse())

@@ -5,6 +5,7 @@ from operator import not_
 from pydantic import Field
 
 from compolab.core.seeds import stream
+from compolab.data.answers import Answer
 from compolab.fst import Transducer
 from compolab.fst.sampling import MachineSettings, sample_machine
 from compolab.fst.walks import Walk
@@ -22,6 +23,18 @@ class Sfst(WalkedTask, MachineSettings):
 
     half_with_empty_output: bool = Field(False, exclude_if=not_)
     """Set `empty_output` for odd seeds, so that half of a study's machines have it, as in the paper."""
+
+    def answer_kind(self) -> Answer:
+        """Aligned, unless some setting lets a symbol write more or less than one token."""
+        lengths_differ = (
+            self.empty_output
+            or self.half_with_empty_output
+            or self.max_output_length > 1
+            or self.max_final_length
+            or self.copies
+            or self.repetition
+        )
+        return "sequence" if lengths_differ else "aligned"
 
     def machine_settings(self) -> MachineSettings:
         """The settings that shape the machine, without those of its data."""

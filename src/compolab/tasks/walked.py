@@ -1,4 +1,4 @@
-"""What the tasks that walk through a machine share."""
+"""The base class of tasks whose pairs are random walks through a machine."""
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
@@ -11,8 +11,7 @@ from compolab.core.errors import CompolabError
 from compolab.core.seeds import stream
 from compolab.core.symbols import Pair
 from compolab.data.dataset import Dataset
-from compolab.data.splits import SPLITS
-from compolab.data.splits.request import Request
+from compolab.data.splits.request import SplitRequest
 from compolab.fst import Transducer
 from compolab.fst.walks import Walk, further_pairs, require_strings, sample_pairs
 from compolab.tasks.base import Task, TaskData
@@ -68,7 +67,7 @@ class WalkedTask(Task):
             drawn = further_pairs(machine, self.size, walk, stream(seed, "more data"))
             return dress(pair for pair in drawn if pair[0] not in known)
 
-        split = SPLITS[self.split](Request(Dataset(tuple(dress(pairs))), self, seed, machine, more))
+        split = self.divide(SplitRequest(Dataset(tuple(dress(pairs))), self, seed, machine, more))
         return TaskData(
             self,
             seed,

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from compolab.core.registry import Registry
-from compolab.data.splits.request import Request, Split
+from compolab.data.splits.request import Split, SplitRequest
 
-SPLITS: Registry[Callable[[Request], Split]] = Registry(
+SPLITS: Registry[Callable[[SplitRequest], Split]] = Registry(
     "split",
     {
         "random": "compolab.data.splits.plain:random_split",
@@ -15,5 +15,3 @@ SPLITS: Registry[Callable[[Request], Split]] = Registry(
         "starved": "compolab.data.splits.starved:starved_split",
     },
 )
-BY_COVERAGE = ("length-matched", "unseen-pairs", "starved")
-"""The splits that promise something about how often transitions are trained."""

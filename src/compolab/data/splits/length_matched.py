@@ -8,10 +8,10 @@ from compolab.core.errors import notes
 from compolab.core.symbols import Pair, format_tokens
 from compolab.data.dataset import Dataset
 from compolab.data.splits.plain import length_split, random_split, split_at_random
-from compolab.data.splits.request import Request, Split
+from compolab.data.splits.request import Split, SplitRequest
 
 
-def _move_long(request: Request, by_length: Split, count: int) -> Split:
+def _move_long(request: SplitRequest, by_length: Split, count: int) -> Split:
     """A greater count moves the same rows and more, so that the splits of a sweep are nested."""
     long = len(set(by_length.test.sources))
     if count >= long:
@@ -22,7 +22,7 @@ def _move_long(request: Request, by_length: Split, count: int) -> Split:
     return Split(by_length.train.plus(moved), test, {"rows_moved": len(moved)})
 
 
-def _short_rows(request: Request, by_length: Split, like: Dataset) -> Iterator[Pair]:
+def _short_rows(request: SplitRequest, by_length: Split, like: Dataset) -> Iterator[Pair]:
     """Further rows, until the rarest transition is crossed as often as the rarest in `like`.
 
     They are taken as they come, which keeps the mix of short rows as it was. Once the mean has
@@ -62,7 +62,7 @@ def _short_rows(request: Request, by_length: Split, like: Dataset) -> Iterator[P
         )
 
 
-def length_matched_split(request: Request) -> Split:
+def length_matched_split(request: SplitRequest) -> Split:
     """As length, with short rows added until the rarest transition is as well covered as in random."""
     by_length = length_split(request)
     if both := set(by_length.train.sources).intersection(by_length.test.sources):
@@ -72,4 +72,9 @@ def length_matched_split(request: Request) -> Split:
     if request.settings.move_long is not None:
         return _move_long(request, by_length, request.settings.move_long)
     added = Dataset(tuple(_short_rows(request, by_length, like=random_split(request).train)))
-    return Split(by_length.train.plus(added), by_length.test, {"rows_added": len(added)})
+    return Split(
+        by_length.train.plus(added),
+        by_length.test,
+        {"rows_added": len(added)},
+        promises_coverage=True,
+    )

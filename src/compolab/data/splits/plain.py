@@ -7,7 +7,7 @@ import numpy as np
 
 from compolab.core.errors import CompolabError
 from compolab.data.dataset import Dataset
-from compolab.data.splits.request import Request, Split
+from compolab.data.splits.request import Split, SplitRequest
 
 
 def split_at_random(
@@ -22,12 +22,12 @@ def split_at_random(
     return data.divide(source in held for source in data.sources)
 
 
-def random_split(request: Request) -> Split:
+def random_split(request: SplitRequest) -> Split:
     """Hold out a random share of the sources."""
     return Split(*split_at_random(request.data, request.settings.test_share, request.random()))
 
 
-def length_split(request: Request) -> Split:
+def length_split(request: SplitRequest) -> Split:
     """Hold out the longest targets, with no length on both sides."""
     data, longest = request.data, request.longest_trained
     rows = Counter(map(len, data.targets))

@@ -50,8 +50,8 @@ class SplitSettings(Settings):
 
 
 @dataclass(frozen=True)
-class Request:
-    """Rows to divide, and what their task knows about them."""
+class SplitRequest:
+    """The rows to divide, and what their task knows about them."""
 
     data: Dataset
     settings: SplitSettings
@@ -61,6 +61,8 @@ class Request:
     """Draws further pairs of the same language, where there are any."""
     longest_trained: int | None = None
     """Where a length split cuts, if that is fixed."""
+    given: "Split | None" = None
+    """The division that the rows came with, if they have one."""
 
     def random(self) -> np.random.Generator:
         """The split's own stream, from its beginning."""
@@ -85,8 +87,10 @@ class Request:
 
 @dataclass(frozen=True)
 class Split:
-    """The two sides, and what a reader should know of how they came about."""
+    """The training and the test rows, and facts about how they were chosen."""
 
     train: Dataset
     test: Dataset
     facts: dict[str, Any] = field(default_factory=dict)
+    promises_coverage: bool = False
+    """Whether it promises something about how often transitions are trained."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from compolab.analysis.incidence import Incidence
-from compolab.data.splits.request import Request, Split
+from compolab.data.splits.request import Split, SplitRequest
 
 _DEFAULT_EXAMPLES = 5
 
@@ -11,7 +11,7 @@ _DEFAULT_EXAMPLES = 5
 class _Starving:
     """The transitions chosen so far. A source that crosses one is held out, but for their examples."""
 
-    def __init__(self, request: Request, examples: int) -> None:
+    def __init__(self, request: SplitRequest, examples: int) -> None:
         self._transitions, self._examples = request.reference.transitions, examples
         paths = map(request.reference.path, request.sources)
         self._crossed = Incidence(map(set, paths), len(self._transitions))
@@ -58,7 +58,7 @@ class _Starving:
         ]
 
 
-def _choose_named(request: Request, starving: _Starving) -> None:
+def _choose_named(request: SplitRequest, starving: _Starving) -> None:
     numbers = {arc.name: number for number, arc in enumerate(request.reference.transitions)}
     for name in dict.fromkeys(request.settings.starve):
         if name not in numbers:
@@ -70,7 +70,9 @@ def _choose_named(request: Request, starving: _Starving) -> None:
             raise request.refusal(reason)
 
 
-def _choose_at_random(request: Request, starving: _Starving, random: np.random.Generator) -> None:
+def _choose_at_random(
+    request: SplitRequest, starving: _Starving, random: np.random.Generator
+) -> None:
     count, share, reason = request.settings.starve_count, request.settings.test_share, None
     for arc in random.permutation(len(request.reference.transitions)).tolist():
         if refused := starving.add(arc):
@@ -84,7 +86,7 @@ def _choose_at_random(request: Request, starving: _Starving, random: np.random.G
         )
 
 
-def starved_split(request: Request) -> Split:
+def starved_split(request: SplitRequest) -> Split:
     """Give some transitions exactly k training examples, and test on the other rows that cross them."""
     examples, random = request.settings.starve_examples, request.random()
     starving = _Starving(request, _DEFAULT_EXAMPLES if examples is None else examples)
@@ -109,4 +111,6 @@ def starved_split(request: Request) -> Split:
         ),
         "repeats_dropped": len(request.data) - len(train) - len(test),
     }
-    return Split(request.data.select(train), request.data.select(test), facts)
+    return Split(
+        request.data.select(train), request.data.select(test), facts, promises_coverage=True
+    )

@@ -7,12 +7,12 @@ import numpy as np
 from compolab.analysis.coverage import rules_of
 from compolab.analysis.incidence import Incidence
 from compolab.core.errors import notes
-from compolab.data.splits.request import Request, Split
+from compolab.data.splits.request import Split, SplitRequest
 
 _OVERSHOOT = 1.05
 
 
-def _require_all_crossed(request: Request, never_crossed: int) -> None:
+def _require_all_crossed(request: SplitRequest, never_crossed: int) -> None:
     if never_crossed and request.more:
         raise request.refusal(
             f"every transition must be trained, and no row crosses {never_crossed:,} of them. "
@@ -25,7 +25,7 @@ def _require_all_crossed(request: Request, never_crossed: int) -> None:
         )
 
 
-def unseen_pairs_split(request: Request) -> Split:
+def unseen_pairs_split(request: SplitRequest) -> Split:
     """Train every transition, and test on rows with two in a row that training never has."""
     machine = request.reference
     paths, count = list(map(machine.path, request.sources)), len(machine.transitions)
@@ -71,4 +71,4 @@ def unseen_pairs_split(request: Request) -> Split:
         )
     is_held = dict(zip(request.sources, held.tolist(), strict=True))
     sides = request.data.divide(map(is_held.__getitem__, request.data.sources))
-    return Split(*sides, {"held_out_pairs": chosen})
+    return Split(*sides, {"held_out_pairs": chosen}, promises_coverage=True)

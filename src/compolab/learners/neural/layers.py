@@ -80,18 +80,19 @@ class LstmLayer(nn.Module):
     def step(self, inputs: Tensor, state: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
         """Read one token per row in the forward direction, and return the new state and cell."""
         gates = torch.addmm(self.biases[0], torch.cat((state, inputs), 1), self.weights[0])
-        admit, keep, candidate, show = gates.chunk(4, 1)
-        cell = keep.sigmoid() * cell + admit.sigmoid() * candidate.tanh()
-        return show.sigmoid() * cell.tanh(), cell
+        input_gate, forget_gate, cell_gate, output_gate = gates.chunk(4, 1)
+        cell = forget_gate.sigmoid() * cell + input_gate.sigmoid() * cell_gate.tanh()
+        return output_gate.sigmoid() * cell.tanh(), cell
 
 
 def last_state(layer: nn.RNNBase, inputs: Tensor, lengths: Tensor) -> Tensor:
     """Each row's last state in a tanh or GRU layer, over right-padded (rows, steps, features)."""
     if uses_kernels(inputs) and layer.hidden_size <= _FEW_UNITS:
         input_weight, state_weight, input_bias, state_bias = layer.parameters()
-        drives = functional.linear(inputs, input_weight, input_bias)
+        preactivations = functional.linear(inputs, input_weight, input_bias)
         return cast(
-            Tensor, functions.LastState.apply(drives, lengths.numpy(), state_weight, state_bias)
+            Tensor,
+            functions.LastState.apply(preactivations, lengths.numpy(), state_weight, state_bias),
         )
     return cast(
         Tensor, layer(inputs)[0][torch.arange(len(inputs), device=inputs.device), lengths - 1]

@@ -1,4 +1,4 @@
-"""What every neural learner does around its network. PyTorch is imported only when it is used."""
+"""The base class of neural learners. PyTorch is imported only when it is used."""
 
 from abc import abstractmethod
 from pathlib import Path
@@ -50,7 +50,7 @@ class NeuralLearner(Learner[SettingsType]):
     def prepare(self) -> None:
         """Take one step with a throwaway copy, which imports PyTorch and compiles the kernels."""
         self.fresh(steps=1, patience=None, schedule="constant", curriculum=False).fit(
-            [("1", "1"), ("2", "2")]
+            Dataset.of([("1", "1"), ("2", "2")])
         )
 
     def device_name(self) -> str:

@@ -32,7 +32,7 @@ class BorrowedNetwork(Seq2SeqNetwork):
         self.module, self._symbols = module, symbols
         if next(module.parameters(), None) is None:
             raise CompolabError(f"{type(module).__name__} has no parameters to train")
-        self.require_honesty()
+        self.check_causality()
 
     @abstractmethod
     def _logits(self, source: Tensor, lengths: Tensor, target: Tensor) -> Tensor:
@@ -52,7 +52,7 @@ class BorrowedNetwork(Seq2SeqNetwork):
         return logits
 
     @torch.no_grad()
-    def require_honesty(self) -> None:
+    def check_causality(self) -> None:
         """A module that sees later tokens would train perfectly, and then decode nonsense."""
         device = next(self.eval().parameters()).device
         tokens = torch.zeros(2, 4, dtype=torch.long, device=device)

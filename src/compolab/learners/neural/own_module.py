@@ -59,7 +59,7 @@ class ModuleLearner(Seq2SeqLearner[Seq2SeqSettings]):
     def _fit(self, train: Dataset, dev: Dataset | None, progress: Progress) -> FitRecord:
         with users_code(self.kind), seeded(self.seed):
             record = super()._fit(train, dev, progress)
-            self.network.require_honesty()  # weights that start at zero hide a leak
+            self.network.check_causality()  # weights that start at zero hide a leak
         return record
 
     def _predict(self, sources: list[Tokens]) -> list[Tokens | None]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from compolab.core.errors import CompolabError, unknown_name
+from compolab.learners.own import in_memory
 from compolab.learners.own.calling import LIBRARY_FOLDERS, users_code
 from compolab.learners.own.importing import import_file, search_only
 from compolab.learners.own.neighbours import neighbours_of
@@ -47,6 +48,8 @@ def anchored(kind: str, folder: Path) -> str:
 
 def find_class(kind: str) -> type:
     """Import the class, which runs its file's code."""
+    if kind in in_memory.CLASSES:
+        return in_memory.CLASSES[kind]
     place, name = split_name(kind)
     if place.endswith(".py"):
         module = import_file(Path(place), kind)

@@ -3,7 +3,7 @@
 import inspect
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, ClassVar
@@ -13,6 +13,7 @@ from compolab.core.progress import Progress
 from compolab.core.settings import Settings
 from compolab.core.symbols import Tokens, as_tokens
 from compolab.data.dataset import Dataset
+from compolab.learners.abilities import RESULT_TYPES, HasTransducer
 from compolab.learners.base import FitRecord, Learner
 from compolab.learners.own.calling import construct, seeded, settings_of, takes, users_code
 
@@ -80,7 +81,8 @@ class PlainLearner(Learner[Settings]):
         with users_code(self.kind), self._seeded():
             self.model = self._new()
             self.model.fit(list(train), **({name: dev and list(dev)} if name else {}))
-        return FitRecord()
+        machine = self.as_transducer() if isinstance(self, HasTransducer) else None
+        return FitRecord(states=machine.states if machine else None)
 
     def _as_output(self, output: Any) -> Tokens | None:
         tokens = as_tokens(output) if isinstance(output, Iterable) else (output,)
@@ -115,6 +117,21 @@ class PlainLearner(Learner[Settings]):
         self.model = loaded if isinstance(loaded, self.own) else model
 
 
+def _passed_on(method: str) -> Callable[..., Any]:
+    """An ability's method, which calls the user's and checks what that returns."""
+
+    def call(self: PlainLearner, *arguments: Any) -> Any:
+        with users_code(self.kind):
+            result = getattr(self.model, method)(*arguments)
+        if not isinstance(result, types := RESULT_TYPES[method]):
+            raise CompolabError(
+                f"{self.own.__name__}.{method} gave {result!r:.60}, and not a {types[0].__name__}"
+            )
+        return result
+
+    return call
+
+
 def plain_learner(own: type, kind: str) -> type[PlainLearner]:
     """The learner for this class."""
     _dev_parameter(own, kind)
@@ -123,5 +140,6 @@ def plain_learner(own: type, kind: str) -> type[PlainLearner]:
         "kind": kind,
         "settings_model": settings_of(own, Settings, supplied=("seed", "device")),
         "is_baseline": bool(getattr(own, "is_baseline", False)),
+        **{name: _passed_on(name) for name in RESULT_TYPES if callable(getattr(own, name, None))},
     }
     return type(own.__name__, (PlainLearner,), members)

@@ -1,5 +1,6 @@
 """The learners `ostia` and `ostia-evidence`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
@@ -9,7 +10,7 @@ from compolab.analysis.coverage import rare_arcs_by_row
 from compolab.core.errors import notes
 from compolab.core.progress import Progress
 from compolab.core.settings import Settings
-from compolab.core.symbols import Tokens
+from compolab.core.symbols import Pair, Tokens
 from compolab.data.conflicts import keep_most_frequent, require_function
 from compolab.data.dataset import Dataset
 from compolab.fst import Transducer, read_att, write_att
@@ -48,15 +49,15 @@ class Ostia(Learner[OstiaSettings]):
 
     def prepare(self) -> None:
         """Learn from one pair, which compiles the kernels."""
-        self.fresh(budget=None).fit([("a", "a")])
+        self.fresh(budget=None).fit(Dataset.of([("a", "a")]))
 
     def as_transducer(self) -> Transducer | None:
         """The learned machine, unless it works on reversed words."""
         return None if self.settings.right_to_left else self.machine
 
-    def rare_rows(self, train: Dataset) -> dict[int, int]:
+    def rare_rows(self, train: Sequence[Pair]) -> dict[int, int]:
         """The rows behind the machine's rarely used arcs, which is where typing errors end up."""
-        return rare_arcs_by_row(self.machine, list(map(self._oriented, train.sources)))
+        return rare_arcs_by_row(self.machine, [self._oriented(source) for source, _ in train])
 
     def _oriented(self, tokens: Tokens) -> Tokens:
         return tokens[::-1] if self.settings.right_to_left else tokens

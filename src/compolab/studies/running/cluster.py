@@ -18,10 +18,11 @@ import distributed
 
 from compolab.core.errors import CompolabError, notes
 from compolab.core.files import explain_os_errors, format_json, write_file
-from compolab.learners.base import MODEL_FILE
+from compolab.evaluation.model import MODEL_FILE
 from compolab.studies.inputs import Input
+from compolab.studies.records import Outcome
 from compolab.studies.running import remote
-from compolab.studies.running.messages import Message, Request, failure
+from compolab.studies.running.messages import Message, RunRequest
 from compolab.studies.running.supervisor import ATTEMPTS
 
 _SECONDS_TO_CONNECT, _SECONDS_BETWEEN_POLLS = 4, 1.0
@@ -33,7 +34,7 @@ _NOISY = ("distributed", "distributed.client", "asyncio", "tornado", "tornado.ap
 @dataclass
 class _Task:
     run_id: str
-    request: Request
+    request: RunRequest
     future: Any = None
     losses: int = 0
     """How often in a row it was lost with no new checkpoint."""
@@ -56,7 +57,7 @@ def _connect(address: str) -> Any:
         ) from error
 
 
-def _as_here(model: bytes, request: Request) -> str:
+def _as_here(model: bytes, request: RunRequest) -> str:
     """A model's description, naming the learner's file as we know it and not the worker's copy."""
     return format_json(json.loads(model) | {"learner": request.content["learner"]["kind"]})
 
@@ -114,28 +115,30 @@ class ClusterExecutor:
     def _collect(self, task: _Task) -> list[Message]:
         """An ended task's messages, or none if it was lost and has been sent again."""
         try:
-            messages, model = task.future.result()
+            returned: remote.Returned | None = task.future.result()
         except (distributed.KilledWorker, CancelledError):
             self._require_scheduler()
-            messages, model = [{}], {}
+            returned = None
         except Exception as error:
             self._require_scheduler()
             raise CompolabError(
                 f"a worker of {self._address} cannot do runs: {type(error).__name__}: {error}. "
                 "Each needs the same version of compolab, and room for scratch files."
             ) from error
-        if not messages[-1]:
+        if returned is None:
             task.losses += 1
             if task.losses >= ATTEMPTS:
-                return [{"outcome": failure("the Dask workers that took it kept dying")}]
+                return [Outcome.failure("the Dask workers that took it kept dying")]
             self._submit(task)
             return []
-        for name, content in model.items():
+        if returned.predictions:
+            write_file(str(task.request.predictions), returned.predictions)
+        for name, content in returned.model.items():
             write_file(
                 Path(str(task.request.model), name),
                 _as_here(content, task.request) if name == MODEL_FILE else content,
             )
-        return list(messages)
+        return returned.messages
 
     def _require_scheduler(self) -> None:
         if self._client.status != "running":
@@ -153,7 +156,7 @@ class ClusterExecutor:
         for worker, news in all_news.items():
             for key in news.keys() & self._tasks.keys():
                 task, (progress, has_checkpoint) = self._tasks[key], news[key]
-                yield task.run_id, {"progress": progress}
+                yield task.run_id, progress
                 if task.checkpointed_on not in (None, worker):
                     # Its worker died, and Dask has started it again from what it was sent with.
                     self._tasks.pop(key).future.cancel()
@@ -170,7 +173,7 @@ class ClusterExecutor:
                 write_file(str(task.request.checkpoint), fetched[worker])
                 task.checkpointed_on, task.losses = worker, 0
 
-    def perform(self, requests: Iterator[tuple[str, Request]]) -> Iterator[tuple[str, Message]]:
+    def perform(self, requests: Iterator[tuple[str, RunRequest]]) -> Iterator[tuple[str, Message]]:
         """Do them all, yielding each one's news and its end as they come."""
         next_poll = time.monotonic()
         while True:

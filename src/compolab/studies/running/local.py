@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterator
 from functools import partial
 
-from compolab.studies.running.messages import Message, Request
+from compolab.studies.running.messages import Advanced, Message, RunRequest
 from compolab.studies.running.supervisor import Supervisor
 
 
@@ -27,13 +27,14 @@ class LocalExecutor:
         """How many runs can go on at once."""
         return len(self._supervisors)
 
-    def perform(self, requests: Iterator[tuple[str, Request]]) -> Iterator[tuple[str, Message]]:
+    def perform(self, requests: Iterator[tuple[str, RunRequest]]) -> Iterator[tuple[str, Message]]:
         """Do them all, yielding each one's news and its end as they come."""
         inbox: queue.Queue[tuple[str, Message] | BaseException | None] = queue.Queue()
         taking = threading.Lock()
 
         def tell(run_id: str, message: Message | None) -> None:
-            inbox.put((run_id, message or {}))
+            if message:
+                inbox.put((run_id, message))
 
         def serve(supervisor: Supervisor) -> None:
             try:
@@ -42,7 +43,7 @@ class LocalExecutor:
                         run_id, request = next(requests, ("", None))
                     if request is None:
                         break
-                    tell(run_id, {"progress": [0, 0, "starting"]})
+                    tell(run_id, Advanced())
                     tell(
                         run_id,
                         supervisor.perform(request, partial(tell, run_id), self._closing.is_set),

@@ -1,21 +1,67 @@
-"""What passes between the engine, an executor and a worker."""
+"""The requests and messages that pass between the engine, an executor and a worker."""
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Protocol
+from typing import Any, Protocol, get_args
 
-from compolab.core.versions import library_versions
+from compolab.core.records import Record
 from compolab.studies.inputs import Input
+from compolab.studies.records import Description, Outcome
 
-Message = dict[str, Any]
-"""News of a run: `progress`, `note` or `began`. Or its end: an `outcome`, a `refusal` of its settings
-or data, a `fatal` problem that is none of the run's, or after a probe its `seconds`."""
 
-ENDINGS = frozenset(("outcome", "refusal", "fatal", "seconds"))
+class Advanced(Record):
+    """News of a run's progress."""
+
+    done: int = 0
+    total: int = 0
+    remark: str = "starting"
+
+
+class Noted(Record):
+    """A note for the user."""
+
+    text: str
+
+
+class Refused(Record):
+    """The end of a run whose settings or data are impossible."""
+
+    reason: str
+
+
+class Fatal(Record):
+    """The end of the whole study, for a reason that is none of the run's."""
+
+    reason: str
+
+
+class Timed(Record):
+    """The end of a trial, with the seconds that the whole fit would take."""
+
+    seconds: float
+
+
+Ending = Outcome | Refused | Fatal | Timed
+Message = Advanced | Noted | Description | Ending
+
+_MESSAGES = {kind.__name__: kind for kind in get_args(Message)}
+
+
+def format_message(message: Message) -> str:
+    """One line of JSON."""
+    return json.dumps([type(message).__name__, message.as_json()])
+
+
+def parse_message(line: bytes) -> Message:
+    """The message that `format_message` spelled."""
+    name, fields = json.loads(line)
+    message: Message = _MESSAGES[name](**fields)
+    return message
 
 
 @dataclass(frozen=True)
-class Request:
+class RunRequest:
     """One run, and how it is to be done."""
 
     content: dict[str, Any]
@@ -29,7 +75,10 @@ class Request:
     checkpoint_seconds: float = 0
     model: str | None = None
     """The folder to keep the model in."""
-    probe_seconds: float | None = None
+    predictions: str | None = None
+    """The file to keep the predictions in."""
+    train_rows_scored: int = 0
+    trial_seconds: float | None = None
     """Fit only this long, and estimate the whole."""
 
     def as_json(self) -> dict[str, Any]:
@@ -37,15 +86,10 @@ class Request:
         return asdict(self)
 
     @classmethod
-    def from_json(cls, document: dict[str, Any]) -> "Request":
+    def from_json(cls, document: dict[str, Any]) -> "RunRequest":
         """The request that `as_json` described."""
         inputs = {key: Input(**each) for key, each in document["inputs"].items()}
         return replace(cls(**document), inputs=inputs)
-
-
-def failure(reason: str) -> dict[str, Any]:
-    """The outcome of a run that failed."""
-    return {"status": "failed", "error": reason, "versions": library_versions()}
 
 
 class Executor(Protocol):
@@ -54,7 +98,7 @@ class Executor(Protocol):
     def slots(self) -> int:
         """How many runs can go on at once."""
 
-    def perform(self, requests: Iterator[tuple[str, Request]]) -> Iterator[tuple[str, Message]]:
+    def perform(self, requests: Iterator[tuple[str, RunRequest]]) -> Iterator[tuple[str, Message]]:
         """Do them all, yielding each one's news and its end as they come."""
 
     def close(self) -> None:

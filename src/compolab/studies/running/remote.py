@@ -1,4 +1,4 @@
-"""What runs inside a Dask worker. It keeps a supervised process, so limits hold as they do locally."""
+"""The part of the engine inside a Dask worker. A supervised process keeps the limits, as locally."""
 
 import tempfile
 import threading
@@ -6,18 +6,27 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import distributed
 
 from compolab.core.files import write_file
 from compolab.learners.checkpoint import last_written
-from compolab.studies.running.messages import Message, Request
+from compolab.studies.records import Outcome
+from compolab.studies.running.messages import Advanced, Message, RunRequest
 from compolab.studies.running.supervisor import Supervisor
 
 _IDLE_SECONDS = 20
 
 Files = Mapping[str, bytes]
+
+
+class Returned(NamedTuple):
+    """What comes back of a run that has ended."""
+
+    messages: list[Message]
+    model: Files
+    predictions: bytes | None
 
 
 class _Slot:
@@ -33,7 +42,7 @@ class _Slot:
 class _Job:
     checkpoint: Path
     fetched_stamp: int
-    progress: list[Any] = field(default_factory=lambda: [0, 0, "starting"])
+    progress: Advanced = field(default_factory=Advanced)
 
     def stamp(self) -> int:
         return last_written(self.checkpoint)
@@ -77,7 +86,7 @@ def _leave_slot(slot: _Slot) -> None:
         slot.idle_timer.start()
 
 
-def _unpack(request: Request, files: Mapping[str, Files], scratch: Path) -> Request:
+def _unpack(request: RunRequest, files: Mapping[str, Files], scratch: Path) -> RunRequest:
     """The request, with its paths in the scratch folder."""
     inputs, search_path = dict(request.inputs), []
     for key, contents in files.items():
@@ -94,6 +103,7 @@ def _unpack(request: Request, files: Mapping[str, Files], scratch: Path) -> Requ
         search_path=search_path,
         checkpoint=str(scratch / "checkpoint"),
         model=request.model and str(scratch / "model"),
+        predictions=request.predictions and str(scratch / "predictions"),
     )
 
 
@@ -104,16 +114,16 @@ def carry(contents: Files) -> Files:
 
 def perform(
     command: str, key: str, document: dict[str, Any], checkpoint: bytes | None, *files: Files
-) -> tuple[list[Message], Files]:
-    """Do one run, given the files of its inputs that travel. Return its messages and its model."""
-    worker, request = distributed.get_worker(), Request.from_json(document)
+) -> Returned | None:
+    """Do one run, given the files of its inputs that travel. None if it was stopped."""
+    worker, request = distributed.get_worker(), RunRequest.from_json(document)
     slot, messages = _take_slot(command, worker.local_directory), []
     scratch = Path(slot.scratch.name)
     job = _Job(scratch / "checkpoint", 0)
 
     def tell(message: Message) -> None:
-        if "progress" in message:
-            job.progress = message["progress"]
+        if isinstance(message, Advanced):
+            job.progress = message
         else:
             messages.append(message)
 
@@ -124,22 +134,26 @@ def perform(
     try:
         travelling = [name for name, each in request.inputs.items() if not each.is_installed]
         request = _unpack(request, dict(zip(travelling, files, strict=True)), scratch)
-        job.checkpoint.unlink(missing_ok=True)
+        for leftover in (job.checkpoint, predictions := scratch / "predictions"):
+            leftover.unlink(missing_ok=True)
         if checkpoint:
             write_file(job.checkpoint, checkpoint)
         job.fetched_stamp, _jobs[worker.address, key] = job.stamp(), job
-        ending = slot.supervisor.perform(request, tell, is_unwanted) or {}
-        has_model = request.model and ending.get("outcome", {}).get("status") == "ok"
+        if not (ending := slot.supervisor.perform(request, tell, is_unwanted)):
+            return None
+        has_model = request.model and isinstance(ending, Outcome) and ending.is_ok
         kept = filter(Path.is_file, (scratch / "model").rglob("*")) if has_model else ()
-        return [*messages, ending], {
-            str(path.relative_to(scratch / "model")): path.read_bytes() for path in kept
-        }
+        return Returned(
+            [*messages, ending],
+            {str(path.relative_to(scratch / "model")): path.read_bytes() for path in kept},
+            predictions.read_bytes() if predictions.exists() else None,
+        )
     finally:
         _jobs.pop((worker.address, key), None)
         _leave_slot(slot)
 
 
-def news(dask_worker: Any) -> dict[str, tuple[list[Any], bool]]:
+def news(dask_worker: Any) -> dict[str, tuple[Advanced, bool]]:
     """For each task that is running here, its progress and whether it has a new checkpoint."""
     return {
         key: (job.progress, job.stamp() != job.fetched_stamp)

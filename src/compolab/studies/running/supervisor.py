@@ -19,10 +19,18 @@ import psutil
 
 from compolab.learners.base import WORKER_NUMBER
 from compolab.learners.checkpoint import last_written
-from compolab.studies.running.messages import ENDINGS, Message, Request, failure
+from compolab.studies.records import Description, Outcome
+from compolab.studies.running.messages import Ending, Message, RunRequest, parse_message
 
 _ONE_THREAD = dict.fromkeys(
-    ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"
+    (
+        "OMP_NUM_THREADS",
+        "MKL_NUM_THREADS",
+        "OPENBLAS_NUM_THREADS",
+        "NUMBA_NUM_THREADS",
+        "POLARS_MAX_THREADS",
+    ),
+    "1",
 )
 _TICK = 0.1
 ATTEMPTS = 3
@@ -54,10 +62,10 @@ class _Process:
         with self._process.stdout as lines:
             for line in lines:
                 with suppress(ValueError):  # a line cut short by the worker's death
-                    self.messages.put(json.loads(line))
+                    self.messages.put(parse_message(line))
         self.messages.put(None)
 
-    def begin(self, request: Request) -> None:
+    def begin(self, request: RunRequest) -> None:
         assert self._process.stdin is not None
         self.runs_begun += 1
         with suppress(BrokenPipeError):  # the listener reports the death
@@ -99,7 +107,7 @@ class Supervisor:
     def __init__(self, number: int) -> None:
         self.number = number
         self._worker: _Process | None = None
-        self._description: Message = {}
+        self._description = Description()
 
     def close(self) -> int:
         """Stop the worker, if there is one, and return its status."""
@@ -107,10 +115,10 @@ class Supervisor:
         return worker.stop() if worker else 0
 
     def perform(
-        self, request: Request, tell: Callable[[Message], None], is_unwanted: Callable[[], bool]
-    ) -> Message | None:
+        self, request: RunRequest, tell: Callable[[Message], None], is_unwanted: Callable[[], bool]
+    ) -> Ending | None:
         """Pass on the run's news and return its end, or None as soon as it is unwanted."""
-        self._description, attempts = {}, 0
+        self._description, attempts = Description(), 0
         while True:
             stamp = last_written(request.checkpoint)
             try:
@@ -119,12 +127,10 @@ class Supervisor:
                 attempts = attempts + 1 if last_written(request.checkpoint) == stamp else 0
                 if attempts < ATTEMPTS:
                     continue
-                ending = {"outcome": failure(str(error))}
-            if ending and "outcome" in ending:
-                ending["outcome"] |= self._description
-            return ending
+                ending = Outcome.failure(str(error))
+            return ending.described(self._description) if isinstance(ending, Outcome) else ending
 
-    def _death(self, worker: _Process) -> Message:
+    def _death(self, worker: _Process) -> Outcome:
         # Its pipe closes first, and our own signal would hide its status.
         worker.has_ended(patience=5)
         status = self.close()
@@ -133,23 +139,23 @@ class Supervisor:
             raise _AgainError(
                 f"the worker process was killed {ATTEMPTS} times, perhaps for lack of memory"
             )
-        return {"outcome": failure(f"the worker process ended with {name or f'status {status}'}")}
+        return Outcome.failure(f"the worker process ended with {name or f'status {status}'}")
 
-    def _excess(self, request: Request, worker: _Process, seconds: float) -> Message | None:
+    def _excess(self, request: RunRequest, worker: _Process, seconds: float) -> Outcome | None:
         if request.time_limit and seconds > request.time_limit:
             self.close()
-            return {"outcome": failure(f"it exceeded the time limit of {request.time_limit:g} s")}
+            return Outcome.failure(f"it exceeded the time limit of {request.time_limit:g} s")
         if request.memory_limit and worker.megabytes() > request.memory_limit:
             self.close()
             reason = f"it exceeded the memory limit of {request.memory_limit:,g} MB"
             if worker.runs_begun > 1:  # the memory may be an earlier run's
                 raise _AgainError(reason)
-            return {"outcome": failure(reason)}
+            return Outcome.failure(reason)
         return None
 
     def _attempt(
-        self, request: Request, tell: Callable[[Message], None], is_unwanted: Callable[[], bool]
-    ) -> Message | None:
+        self, request: RunRequest, tell: Callable[[Message], None], is_unwanted: Callable[[], bool]
+    ) -> Ending | None:
         worker = self._worker = self._worker or _Process(self.number)
         worker.begin(request)
         began, next_look = None, time.monotonic() + _TICK
@@ -158,15 +164,17 @@ class Supervisor:
                 message = worker.messages.get(timeout=_TICK)
             except queue.Empty:
                 # A process that the learner forked can hold the pipe open after the worker's death.
-                message = None if worker.has_ended() else {}
-            if message is None:
-                return self._death(worker)
-            if message.keys() & ENDINGS:
-                return message
-            if "began" in message:
-                self._description, began = message["began"], time.monotonic()
-            elif message:
-                tell(message)
+                if worker.has_ended():
+                    return self._death(worker)
+            else:
+                if message is None:
+                    return self._death(worker)
+                if isinstance(message, Ending):
+                    return message
+                if isinstance(message, Description):
+                    self._description, began = message, time.monotonic()
+                else:
+                    tell(message)
             if (now := time.monotonic()) >= next_look:
                 next_look = now + _TICK
                 if ending := self._excess(request, worker, now - (began or now)):

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from compolab.analysis.metrics import as_integer
 from compolab.core.errors import CompolabError
 from compolab.core.symbols import Tokens, format_tokens
+from compolab.data.answers import as_integer
 from compolab.data.dataset import Dataset
 from compolab.learners.neural.learner import NeuralLearner
 from compolab.learners.neural.settings import TrainingSettings
@@ -34,7 +34,7 @@ class AnswerSettings(TrainingSettings):
     clip_norm: float | None = Field(None, ge=0)
     """A gradient with a greater norm is scaled down to this one."""
     head: Literal["classification", "regression"] | None = None
-    """One unit per answer seen, or one number. Unset, it regresses if all targets are integers."""
+    """One unit per answer seen, or one number. Unset, it regresses if the answers are integers."""
 
 
 SettingsType = TypeVar("SettingsType", bound=AnswerSettings)
@@ -83,7 +83,7 @@ class AnswerLearner(NeuralLearner[SettingsType]):
 
     def _regresses(self, train: Dataset) -> bool:
         if self.settings.head is None:
-            return None not in map(as_integer, train.targets)
+            return train.answer == "integer"
         return bool(self.settings.head == "regression")
 
     def _survey(self, train: Dataset) -> dict[str, Any]:

@@ -125,20 +125,24 @@ class LastState(Function):
 
     @staticmethod
     def forward(
-        ctx: Any, drives: Tensor, lengths: Integers, weight: Tensor, bias: Tensor
+        ctx: Any, input_preactivations: Tensor, lengths: Integers, weight: Tensor, bias: Tensor
     ) -> Tensor:
-        ctx.inputs = _array(drives), lengths, _array(weight.T)
-        ctx.history = small_forward(_array(drives), lengths, ctx.inputs[2], _array(bias))
+        ctx.inputs = _array(input_preactivations), lengths, _array(weight.T)
+        ctx.history = small_forward(
+            _array(input_preactivations), lengths, ctx.inputs[2], _array(bias)
+        )
         return torch.from_numpy(ctx.history[0][np.arange(len(lengths)), lengths])
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        drives, lengths, weights = ctx.inputs
-        gradients = small_backward(drives, lengths, weights, ctx.history, _array(gradient))
-        to_drives, to_echoes = map(torch.from_numpy, gradients)
+        input_preactivations, lengths, weights = ctx.inputs
+        gradients = small_backward(
+            input_preactivations, lengths, weights, ctx.history, _array(gradient)
+        )
+        to_input, to_recurrent = map(torch.from_numpy, gradients)
         before = torch.from_numpy(ctx.history[0][:, :-1]).flatten(0, 1)
-        to_echoes = to_echoes.flatten(0, 1)
-        return to_drives, None, to_echoes.T @ before, to_echoes.sum(0)
+        to_recurrent = to_recurrent.flatten(0, 1)
+        return to_input, None, to_recurrent.T @ before, to_recurrent.sum(0)
 
 
 class Attention(Function):

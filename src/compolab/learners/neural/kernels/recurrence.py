@@ -33,15 +33,20 @@ def _step_rows(bounds: Integers, turn: int, reverse: bool) -> tuple[int, int, in
 def _cell_forward(gates: Floats, old_cell: Floats, cell: Floats, state: Floats) -> None:
     prefer_wide_vectors()
     size = len(cell)
-    admit, keep, candidate, show = gates, gates[size:], gates[2 * size :], gates[3 * size :]
+    input_gate, forget_gate, cell_gate, output_gate = (
+        gates,
+        gates[size:],
+        gates[2 * size :],
+        gates[3 * size :],
+    )
     for unit in range(2 * size):
         gates[unit] = sigmoid(gates[unit])
     for unit in range(size):
-        candidate[unit], show[unit] = tanh(candidate[unit]), sigmoid(show[unit])
+        cell_gate[unit], output_gate[unit] = tanh(cell_gate[unit]), sigmoid(output_gate[unit])
     for unit in range(size):
-        cell[unit] = keep[unit] * old_cell[unit] + admit[unit] * candidate[unit]
+        cell[unit] = forget_gate[unit] * old_cell[unit] + input_gate[unit] * cell_gate[unit]
     for unit in range(size):
-        state[unit] = show[unit] * tanh(cell[unit])
+        state[unit] = output_gate[unit] * tanh(cell[unit])
 
 
 @inner_kernel
@@ -77,19 +82,24 @@ def _cell_backward(
     """Replace the gates by their gradients, and carry `cell_gradient` one step back."""
     prefer_wide_vectors()
     size = len(cell)
-    admit, keep, candidate, show = gates, gates[size:], gates[2 * size :], gates[3 * size :]
+    input_gate, forget_gate, cell_gate, output_gate = (
+        gates,
+        gates[size:],
+        gates[2 * size :],
+        gates[3 * size :],
+    )
     for unit in range(size):
-        squashed, shown, gradient = tanh(cell[unit]), show[unit], state_gradient[unit]
-        cell_gradient[unit] += gradient * shown * (_ONE - squashed * squashed)
-        show[unit] = gradient * squashed * shown * (_ONE - shown)
+        squashed, gate, gradient = tanh(cell[unit]), output_gate[unit], state_gradient[unit]
+        cell_gradient[unit] += gradient * gate * (_ONE - squashed * squashed)
+        output_gate[unit] = gradient * squashed * gate * (_ONE - gate)
     for unit in range(size):
-        admitted, value, gradient = admit[unit], candidate[unit], cell_gradient[unit]
-        admit[unit] = gradient * value * admitted * (_ONE - admitted)
-        candidate[unit] = gradient * admitted * (_ONE - value * value)
+        gate, value, gradient = input_gate[unit], cell_gate[unit], cell_gradient[unit]
+        input_gate[unit] = gradient * value * gate * (_ONE - gate)
+        cell_gate[unit] = gradient * gate * (_ONE - value * value)
     for unit in range(size):
-        kept, gradient = keep[unit], cell_gradient[unit]
-        keep[unit] = gradient * old_cell[unit] * kept * (_ONE - kept)
-        cell_gradient[unit] = gradient * kept
+        gate, gradient = forget_gate[unit], cell_gradient[unit]
+        forget_gate[unit] = gradient * old_cell[unit] * gate * (_ONE - gate)
+        cell_gradient[unit] = gradient * gate
 
 
 @inner_kernel

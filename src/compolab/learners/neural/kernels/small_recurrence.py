@@ -15,78 +15,87 @@ _ONE = np.float32(1)
 
 @kernel
 def small_forward(
-    drives: Floats, lengths: Integers, weights: Floats, bias: Floats
+    input_preactivations: Floats, lengths: Integers, weights: Floats, bias: Floats
 ) -> tuple[Floats, Floats]:
-    """Return the states, (rows, steps + 1, size), and what each contributed to the next step.
+    """Return the states, (rows, steps + 1, size), and the recurrent pre-activations.
 
-    `drives`, (rows, steps, gates), is what the inputs contribute. `weights` is (size, gates).
+    `input_preactivations`, (rows, steps, gates), is the input pre-activations. `weights` is (size, gates).
     """
     size, gates = weights.shape
-    states = np.zeros((len(drives), drives.shape[1] + 1, size), np.float32)
-    echoes = np.empty_like(drives)
-    for row in range(len(drives)):
+    states = np.zeros(
+        (len(input_preactivations), input_preactivations.shape[1] + 1, size), np.float32
+    )
+    recurrent_preactivations = np.empty_like(input_preactivations)
+    for row in range(len(input_preactivations)):
         for step in range(lengths[row]):
-            drive = drives[row, step]
-            echo = echoes[row, step]
+            from_input = input_preactivations[row, step]
+            from_state = recurrent_preactivations[row, step]
             old = states[row, step]
             new = states[row, step + 1]
             for gate in range(gates):
-                echo[gate] = bias[gate]
+                from_state[gate] = bias[gate]
             for unit in range(size):
                 for gate in range(gates):
-                    echo[gate] += old[unit] * weights[unit, gate]
+                    from_state[gate] += old[unit] * weights[unit, gate]
             if gates == size:
                 for unit in range(size):
-                    new[unit] = tanh(drive[unit] + echo[unit])
+                    new[unit] = tanh(from_input[unit] + from_state[unit])
                 continue
-            # The gates replace their own echoes, which the backward pass does not need.
+            # The gates replace their recurrent pre-activations, which the backward pass does not need.
             for gate in range(2 * size):
-                echo[gate] = sigmoid(drive[gate] + echo[gate])
+                from_state[gate] = sigmoid(from_input[gate] + from_state[gate])
             for unit in range(size):
-                candidate = tanh(drive[2 * size + unit] + echo[unit] * echo[2 * size + unit])
-                new[unit] = candidate + echo[size + unit] * (old[unit] - candidate)
-    return states, echoes
+                candidate = tanh(
+                    from_input[2 * size + unit] + from_state[unit] * from_state[2 * size + unit]
+                )
+                new[unit] = candidate + from_state[size + unit] * (old[unit] - candidate)
+    return states, recurrent_preactivations
 
 
 @kernel
 def small_backward(
-    drives: Floats,
+    input_preactivations: Floats,
     lengths: Integers,
     weights: Floats,
     history: tuple[Floats, Floats],
     gradient: Floats,
 ) -> tuple[Floats, Floats]:
-    """From the gradient of the last states, return those of the drives and of the echoes."""
+    """From the gradient of the last states, return those of both pre-activations."""
     size, gates = weights.shape
-    states, echoes = history
-    drive_gradients, echo_gradients = np.zeros_like(drives), np.zeros_like(drives)
-    for row in range(len(drives)):
+    states, recurrent_preactivations = history
+    input_gradients, recurrent_gradients = (
+        np.zeros_like(input_preactivations),
+        np.zeros_like(input_preactivations),
+    )
+    for row in range(len(input_preactivations)):
         carried = gradient[row].copy()
         for step in range(lengths[row] - 1, -1, -1):
-            echo = echoes[row, step]
-            to_drive = drive_gradients[row, step]
-            to_echo = echo_gradients[row, step]
+            from_state = recurrent_preactivations[row, step]
+            to_input = input_gradients[row, step]
+            to_recurrent = recurrent_gradients[row, step]
             for unit in range(size):
                 if gates == size:
-                    to_drive[unit] = to_echo[unit] = carried[unit] * (
+                    to_input[unit] = to_recurrent[unit] = carried[unit] * (
                         _ONE - states[row, step + 1, unit] ** 2
                     )
                     carried[unit] = 0
                     continue
                 second, third = size + unit, 2 * size + unit
-                reset, update = echo[unit], echo[second]
-                candidate = tanh(drives[row, step, third] + reset * echo[third])
-                to_drive[third] = carried[unit] * (_ONE - update) * (_ONE - candidate * candidate)
-                to_echo[third] = to_drive[third] * reset
-                to_drive[unit] = to_echo[unit] = to_echo[third] * echo[third] * (_ONE - reset)
+                reset, update = from_state[unit], from_state[second]
+                candidate = tanh(input_preactivations[row, step, third] + reset * from_state[third])
+                to_input[third] = carried[unit] * (_ONE - update) * (_ONE - candidate * candidate)
+                to_recurrent[third] = to_input[third] * reset
+                to_input[unit] = to_recurrent[unit] = (
+                    to_recurrent[third] * from_state[third] * (_ONE - reset)
+                )
                 change = states[row, step, unit] - candidate
-                to_drive[second] = to_echo[second] = (
+                to_input[second] = to_recurrent[second] = (
                     carried[unit] * change * update * (_ONE - update)
                 )
                 carried[unit] *= update
             for unit in range(size):
                 total = carried[unit]
                 for gate in range(gates):
-                    total += weights[unit, gate] * to_echo[gate]
+                    total += weights[unit, gate] * to_recurrent[gate]
                 carried[unit] = total
-    return drive_gradients, echo_gradients
+    return input_gradients, recurrent_gradients

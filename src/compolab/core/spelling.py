@@ -1,18 +1,24 @@
 """Numbers and tables as the text that people read."""
 
+import json
 import math
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 MISSING = "–"
 
 
 class TextTable(NamedTuple):
-    """The first `text_columns` columns hold words, and the others numbers."""
+    """A table of text. The first `text_columns` columns hold words, and the others numbers."""
 
     headings: list[str]
     rows: list[list[str]]
     text_columns: int = 1
+
+
+def spell(value: Any) -> str:
+    """A setting's value as a study file has it."""
+    return value if isinstance(value, str) else json.dumps(value)
 
 
 def percent(part: float | None) -> str:
@@ -37,12 +43,18 @@ def quantity(value: float | None) -> str:
 
 
 def percents(parts: Iterable[float]) -> str:
-    """Some runs' shares, in rising order.
+    """Some runs' shares in rising order, or the ends of more than eight.
 
-    >>> percents([1, 0.25, 0])
-    '0, 25.0, 100%'
+    >>> percents([1, 0.25, 0]), percents([0.5] + [1] * 8)
+    ('0, 25.0, 100%', '50.0 … 100%')
     """
-    return ", ".join(percent(part).removesuffix("%") for part in sorted(parts)) + "%"
+    spelled = [percent(part).removesuffix("%") for part in sorted(parts)]
+    return (", ".join(spelled) if len(spelled) <= 8 else f"{spelled[0]} … {spelled[-1]}") + "%"
+
+
+def percent_interval(low: float, high: float) -> str:
+    """An interval of shares."""
+    return interval(100 * low, 100 * high, "%")
 
 
 def interval(low: float, high: float, unit: str = "") -> str:

@@ -7,10 +7,12 @@ from typing import Any
 from compolab.core.errors import CompolabError
 from compolab.core.progress import Progress
 from compolab.data.dataset import Dataset
-from compolab.data.scoring import score_predictions
-from compolab.learners.base import Learner
+from compolab.evaluation.fitting import Fitted, timed_fit
+from compolab.evaluation.measures import MEASURES, main_measure
+from compolab.evaluation.model import Model
+from compolab.evaluation.predictions import predict
+from compolab.evaluation.scoring import measure_all
 from compolab.learners.checkpoint import Checkpoint
-from compolab.learners.evaluation import Fitted, timed_fit
 
 Choice = dict[str, Any]
 
@@ -20,13 +22,8 @@ def choices_of(grid: Mapping[str, Iterable[Any]]) -> list[Choice]:
     return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
 
 
-def _merit(trial: dict[str, Any]) -> tuple[float, ...]:
-    """Squared error where answers are integers, and otherwise exact match, then token errors."""
-    return -(trial["mse"] or 0), trial["exact_match"], -trial["token_error_rate"]
-
-
 def fit_best(
-    candidates: Sequence[tuple[Choice, Learner[Any]]],
+    candidates: Sequence[tuple[Choice, Model]],
     train: Dataset,
     dev: Dataset,
     progress: Progress,
@@ -39,24 +36,27 @@ def fit_best(
     """
     trials: list[dict[str, Any]] = list(checkpoint.finished) if checkpoint else []
     kept: dict[int, Fitted] = {}
+    ranking = main_measure(train.answer), "exact_match", "token_error_rate"
+
+    def merit(number: int) -> list[float]:
+        return [MEASURES[key].merit(trials[number][key] or 0) for key in ranking]
 
     def best() -> int | None:
         scored = (number for number, trial in enumerate(trials) if "error" not in trial)
-        return max(scored, key=lambda number: _merit(trials[number]), default=None)
+        return max(scored, key=merit, default=None)
 
     def fit(number: int) -> Fitted:
         def report(done: int, total: int, remark: str) -> None:
             progress(number * total + done, len(candidates) * total, remark)
 
-        learner = candidates[number][1].fresh()
-        learner.checkpoint = checkpoint
-        return timed_fit(learner, train, dev, report)
+        model = candidates[number][1].fresh()
+        model.learner.checkpoint = checkpoint
+        return timed_fit(model, train, dev, report)
 
     for number in range(len(trials), len(candidates)):
         try:
             kept[number] = fit(number)
-            scores = score_predictions(dev, kept[number].model.predict(dev.sources), None)
-            trial = {name: scores[name] for name in ("exact_match", "token_error_rate", "mse")}
+            trial = measure_all(predict(kept[number].model, dev))
         except CompolabError as error:
             trial = {"error": str(error)}
         trials.append({"settings": candidates[number][0], **trial})

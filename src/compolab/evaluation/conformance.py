@@ -1,17 +1,17 @@
-"""What every learner must do, ours or a user's."""
+"""The conformance suite, which every learner must pass, ours or a user's."""
 
 import tempfile
 from collections.abc import Callable, Mapping
 from itertools import product
 from pathlib import Path
+from statistics import fmean
 from typing import Any, NamedTuple
 
-from compolab.analysis.metrics import exact_match
 from compolab.core.errors import CompolabError, without_notes
 from compolab.core.seeds import stream
-from compolab.learners import make_learner
-from compolab.learners.base import Learner
-from compolab.learners.loading import load_model
+from compolab.data.dataset import Dataset
+from compolab.evaluation.model import Model, load_model, make_learner
+from compolab.evaluation.predictions import predict
 
 # Every learner can be given one-token answers, so the task asks for a word's last symbol.
 _WORDS = [word for length in range(1, 6) for word in product("abc", repeat=length)]
@@ -26,11 +26,11 @@ _STEPS = 200
 
 class _Trial(NamedTuple):
     kind: str | type
-    new: Callable[[], Learner[Any]]
-    fitted: Learner[Any]
+    new: Callable[[], Model]
+    fitted: Model
 
 
-def _reloaded(trial: _Trial, learner: Learner[Any]) -> Learner[Any]:
+def _reloaded(trial: _Trial, learner: Model) -> Model:
     """The learner from its saved folder, or itself if it offers no way to be saved."""
     try:
         learner.require_savable()
@@ -43,8 +43,7 @@ def _reloaded(trial: _Trial, learner: Learner[Any]) -> Learner[Any]:
 
 def _learns(trial: _Trial) -> str | None:
     """It fits an easy task's training rows, unless it is a baseline."""
-    sources, targets = zip(*_TRAIN, strict=True)
-    score = exact_match(targets, trial.fitted.predict(sources))
+    score = fmean(predict(trial.fitted, Dataset.of(_TRAIN)).correct)
     if score > 0.8 or trial.fitted.is_baseline:
         return None
     return f"it gets only {score:.0%} of them right, where each target is the source's last symbol"
@@ -101,7 +100,7 @@ def check_learner(
     keys = make_learner(kind, settings).settings_model.model_fields
     chosen = ({"steps": _STEPS} if "schedule" in keys else {}) | dict(settings or {})
 
-    def new() -> Learner[Any]:
+    def new() -> Model:
         return make_learner(kind, chosen, device=device)
 
     problems: dict[str, str | None] = {}

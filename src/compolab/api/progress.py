@@ -1,4 +1,4 @@
-"""Showing progress on standard error: live bars in a terminal, and a few lines in a log."""
+"""Showing progress on standard error: live bars in a terminal, and a few lines in a log or a notebook."""
 
 import sys
 import time
@@ -7,14 +7,15 @@ from contextlib import contextmanager
 
 from rich import progress as bars
 
-from compolab.cli.output import console
-from compolab.core.progress import Progress
+from compolab.core.console import console
+from compolab.core.progress import Progress, silent
+from compolab.core.spelling import duration, percent
 from compolab.core.symbols import plain_text
-from compolab.report.spelling import duration, percent, quantity
+from compolab.evaluation.measures import MEASURES, main_measure
 from compolab.studies.engine import Observer
 from compolab.studies.pace import Pace
+from compolab.studies.records import Outcome
 from compolab.studies.run import Run
-from compolab.studies.store import Result
 
 _SECONDS_BETWEEN_LOG_LINES = 15
 _MOST_BARS = 12
@@ -34,8 +35,11 @@ def _bars(*columns: bars.ProgressColumn) -> bars.Progress:
 
 
 @contextmanager
-def fitting_display(name: str) -> Iterator[Progress]:
-    """The progress of one fit."""
+def fitting_progress(wanted: Progress | bool, name: str) -> Iterator[Progress]:
+    """The progress of one fit: our display, none, or the caller's own function."""
+    if wanted is not True:
+        yield wanted or silent
+        return
     last_line = time.monotonic()
     columns = (
         bars.BarColumn(bar_width=24),
@@ -105,18 +109,14 @@ class _StudyDisplay(Observer):
             )
         self._update()
 
-    def finished(self, run: Run, outcome: Result) -> None:
-        self._pace.finish(run, failed=bool(outcome["error"]))
+    def finished(self, run: Run, outcome: Outcome) -> None:
+        self._pace.finish(run, failed=not outcome.is_ok)
         if run.run_id in self._running:
             self._display.remove_task(self._running.pop(run.run_id))
         self._update()
-        if outcome["error"]:
-            verdict = f"failed: {outcome['error']}"
-        else:
-            mse = outcome["scores"]["mse"]
-            verdict = percent(outcome["scores"]["exact_match"]) + (
-                "" if mse is None else f", MSE {quantity(mse)}"
-            )
+        verdict = percent(outcome.accuracy) if outcome.is_ok else f"failed: {outcome.error}"
+        if (key := main_measure(outcome.scores.answer)) != "exact_match":
+            verdict += f", {MEASURES[key].label} {MEASURES[key].spell(outcome.scores.get(key))}"
         number = f"{self._pace.finished:{len(str(self._total))}}/{self._total}"
         left = self._time_left() if self._display.disable else ""
         print(
@@ -125,7 +125,14 @@ class _StudyDisplay(Observer):
 
 
 @contextmanager
-def study_display(*, is_search: bool) -> Iterator[Observer]:
-    """The progress of a study, with a line for each run as it ends."""
-    with _bars(bars.BarColumn(bar_width=12)) as display:
-        yield _StudyDisplay(display, is_search=is_search)
+def study_progress(wanted: bool, *, is_search: bool) -> Iterator[Observer]:
+    """The progress of a study, if it is wanted, with a line for each run as it ends."""
+    if not wanted:
+        yield Observer()
+        return
+    try:
+        with _bars(bars.BarColumn(bar_width=12)) as display:
+            yield _StudyDisplay(display, is_search=is_search)
+    except KeyboardInterrupt:
+        print("Finished runs are kept, and the same command carries on.", file=sys.stderr)
+        raise

@@ -1,0 +1,71 @@
+"""A study or a search with its folder: what both the Python functions and the commands start."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from compolab.api.progress import study_progress
+from compolab.core.files import PathLike
+from compolab.core.spelling import TextTable
+from compolab.report.page import Report, write_report
+from compolab.report.summary import summary_table
+from compolab.report.thresholds import series_thresholds, threshold_rows, threshold_table
+from compolab.studies.definition import Study
+from compolab.studies.engine import Where, execute
+from compolab.studies.estimating import Rehearsal, rehearse
+from compolab.studies.frontier import frontier_study, rehearse_search, search
+from compolab.studies.loading import load_study
+from compolab.studies.store import Store
+
+__all__ = [
+    "Job",
+    "Report",
+    "Where",
+    "build_report",
+    "frontier_study",
+    "load_study",
+    "main_table",
+    "thresholds_of",
+]
+
+
+def build_report(folder: PathLike) -> Report:
+    """Write a study's report, and return what it holds."""
+    return write_report(Store(folder).read(), Path(folder))
+
+
+def thresholds_of(report: Report) -> list[dict[str, Any]]:
+    """A row for each learner and statistic of coverage."""
+    return threshold_rows(series_thresholds(report.results))
+
+
+def main_table(report: Report) -> TextTable:
+    """The one table that is narrow enough for a terminal."""
+    if report.results.stored.is_search:
+        return threshold_table(series_thresholds(report.results))
+    return summary_table(report.results, brief=True)
+
+
+@dataclass(frozen=True)
+class Job:
+    """A study, the folder that it is kept in, and the place where its runs are done."""
+
+    study: Study
+    out: PathLike
+    where: Where
+    retry_failed: bool
+    is_search: bool = False
+
+    def rehearse(self) -> Rehearsal:
+        """Check it, and find the runs that are still to do and their time. Nothing is stored."""
+        return (rehearse_search if self.is_search else rehearse)(
+            self.study, Store(self.out), self.where, retry_failed=self.retry_failed
+        )
+
+    def run(self, *, progress: bool) -> Report:
+        """Do the runs that the folder lacks, and write the report."""
+        with study_progress(progress, is_search=self.is_search) as observer:
+            (search if self.is_search else execute)(
+                self.study, Store(self.out), self.where, observer, retry_failed=self.retry_failed
+            )
+        return build_report(self.out)

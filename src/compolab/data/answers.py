@@ -1,0 +1,45 @@
+"""The kinds of answer, which decide a network's output layer and the measures that apply."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+from compolab.core.symbols import Pair, Tokens
+
+Answer = Literal["sequence", "aligned", "label", "integer"]
+"""Any tokens; one token for each of the source's; one class; or one number."""
+
+SEQUENCES: tuple[Answer, ...] = ("sequence", "aligned")
+
+_INTEGER = re.compile(r"[-+]?[0-9]{1,18}")
+
+
+def as_integer(tokens: Tokens | None) -> int | None:
+    """The integer that these tokens spell, if they are one token and do."""
+    return int(tokens[0]) if tokens and len(tokens) == 1 and _INTEGER.fullmatch(tokens[0]) else None
+
+
+def mismatch(answer: Answer, pair: Pair) -> str | None:
+    """The reason why a pair cannot have this kind of answer, if there is one."""
+    source, target = pair
+    if answer == "aligned" and len(source) != len(target):
+        return f"the source has {len(source)} tokens and the target {len(target)}"
+    if answer not in SEQUENCES and len(target) != 1:
+        return f"the target has {len(target)} tokens, and not one"
+    if answer == "integer" and as_integer(target) is None:
+        return f"the target {target[0]!r} is not an integer"
+    return None
+
+
+def infer_answer(pairs: Sequence[Pair]) -> Answer:
+    """The narrowest kind that fits every pair, except that two distinct values are labels.
+
+    >>> [infer_answer([(("a", "b"), (each,)) for each in values]) for values in ("01", "012")]
+    ['label', 'integer']
+    """
+    kinds: tuple[Answer, ...] = ("integer", "label", "aligned")
+    for kind in kinds:
+        if not any(mismatch(kind, pair) for pair in pairs):
+            is_binary = kind == "integer" and len({target for _, target in pairs}) <= 2
+            return "label" if is_binary else kind
+    return "sequence"

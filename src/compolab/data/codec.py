@@ -1,0 +1,45 @@
+"""The codec between a user's text and the tokens that a model was trained on."""
+
+from dataclasses import asdict, dataclass, field, replace
+from itertools import chain
+from typing import Any
+
+from compolab.core.symbols import Tokens
+from compolab.data.dataset import Dataset
+from compolab.data.layout import Layout
+from compolab.data.options import ReadOptions
+
+
+@dataclass(frozen=True)
+class Codec:
+    """The tokens and columns of a training file, which other files and text follow."""
+
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    layout: Layout = field(default_factory=Layout)
+    source_symbols: Tokens | None = None
+
+    @classmethod
+    def of(cls, train: Dataset) -> "Codec":
+        """The codec that these rows were read with."""
+        symbols = tuple(sorted(set(chain.from_iterable(train.sources))))
+        # A mark that also occurs in sources does not show that a line has columns.
+        is_text = (train.layout.separator or "\t").strip() in "".join(symbols)
+        layout = replace(train.layout, separator=None) if is_text else train.layout
+        return cls(train.reading.for_other_files(), layout, symbols)
+
+    def as_json(self) -> dict[str, Any]:
+        """Its part of a model's description."""
+        return {
+            "reading": self.reading.as_dict(),
+            "layout": asdict(self.layout),
+            "source_symbols": self.source_symbols,
+        }
+
+    @classmethod
+    def from_json(cls, document: dict[str, Any], owner: str) -> "Codec":
+        """The codec in a model's description. The earliest models have none."""
+        return cls(
+            ReadOptions.parse(document.get("reading", {}), owner),
+            Layout(**document.get("layout", {})),
+            document.get("source_symbols"),
+        )

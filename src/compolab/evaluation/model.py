@@ -1,0 +1,145 @@
+"""The model: a learner with the codec of its training file, and the folder that both are saved in."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from compolab.core.errors import CompolabError
+from compolab.core.files import (
+    PathLike,
+    file_digest,
+    format_json,
+    read_json,
+    require_unused_folder,
+    write_file,
+)
+from compolab.core.progress import Progress, silent
+from compolab.core.symbols import Tokens
+from compolab.core.versions import library_versions
+from compolab.data.codec import Codec
+from compolab.data.dataset import Dataset, Pairs
+from compolab.data.tokens import splitter
+from compolab.learners import new_learner
+from compolab.learners.abilities import HasOutputLimit
+from compolab.learners.base import Learner
+from compolab.learners.own.finding import split_name
+
+MODEL_FILE = "model.json"
+
+
+class Model:
+    """A learner that takes text as well as tokens. The learner's own attributes show through."""
+
+    def __init__(self, learner: Learner[Any], codec: Codec | None = None) -> None:
+        self.learner, self.codec = learner, codec or Codec()
+
+    def __repr__(self) -> str:
+        return repr(self.learner)
+
+    def __getattr__(self, name: str) -> Any:
+        # A copy is asked for attributes before it has any.
+        codec, learner = map(vars(self).get, ("codec", "learner"))
+        return getattr(codec if name in Codec.__annotations__ else learner, name)
+
+    def fresh(self, **changes: Any) -> "Model":
+        """An unfitted model like this one, with some settings changed."""
+        return Model(self.learner.fresh(**changes))
+
+    def fit(self, train: Pairs, dev: Pairs | None = None, *, progress: Progress = silent) -> Self:
+        """Learn from `train`. The `dev` rows may guide the training, but are not trained on."""
+        train, dev = Dataset.of(train), None if dev is None else Dataset.of(dev)
+        if not train or (dev is not None and not dev):
+            raise CompolabError(f"there are no {'dev' if train else 'training'} rows")
+        self.codec = Codec.of(train)
+        self.learner.fit(train, dev, progress=progress)
+        return self
+
+    def predict(self, sources: Iterable[str | Iterable[str]]) -> list[Tokens | None]:
+        """The output for each source, or None for no answer. Text is split as in training."""
+        if isinstance(sources, str):
+            raise CompolabError(f"predict takes a list of sources: try [{sources!r}]")
+        split = splitter(self.codec.reading.source_tokens)
+        return self.learner.predict(
+            [split(each) if isinstance(each, str) else tuple(each) for each in sources]
+        )
+
+    def count_cut_off(self, sources: Sequence[Tokens], outputs: Sequence[Tokens | None]) -> int:
+        """How many of these predictions ran into their limit."""
+        if not isinstance(learner := self.learner, HasOutputLimit):
+            return 0
+        return sum(
+            output is not None and len(output) == learner.output_limit(source)
+            for source, output in zip(sources, outputs, strict=True)
+        )
+
+    def save(self, folder: PathLike) -> None:
+        """Store the fitted model in a new or empty folder, for `load_model`."""
+        learner = self.learner
+        document = {
+            "learner": learner.kind,
+            "settings": learner.settings.model_dump(mode="json"),
+            "seed": learner.seed,
+            "versions": library_versions(),
+            **self.codec.as_json(),
+        }
+        if (code := Path(learner.kind.rpartition(":")[0])).is_file():
+            document["code_sha256"] = file_digest(code)
+        learner.require_savable()
+        require_unused_folder(folder)
+        # Written last, so that a folder which has this file is whole.
+        write_file(Path(folder) / MODEL_FILE, format_json(document | learner.store(Path(folder))))
+
+
+def make_learner(
+    kind: str | type,
+    settings: Mapping[str, Any] | None = None,
+    *,
+    seed: int = 0,
+    device: str = "auto",
+    threads: int = 1,
+) -> Model:
+    """An unfitted model of this kind, with these settings in place of its defaults."""
+    return Model(new_learner(kind, settings, seed=seed, device=device, threads=threads))
+
+
+def _trusted_kind(folder: Path, document: dict[str, Any]) -> str:
+    """A folder from someone else must not be able to bring code along and have it run."""
+    kind = str(document["learner"])
+    if ":" in kind:
+        place = Path(split_name(kind)[0])
+        is_in_place = (
+            place.is_file()
+            and place == place.resolve()
+            and not place.is_relative_to(folder.resolve())
+        )
+        if not is_in_place or file_digest(place) != document.get("code_sha256"):
+            raise CompolabError(
+                f"{folder} was trained with {kind!r}, which is not a file that is still in its place "
+                "and unchanged. To run that code, name it with --learner."
+            )
+    return kind
+
+
+def load_model(
+    folder: PathLike,
+    *,
+    device: str = "auto",
+    beam_size: int | None = None,
+    learner: str | type | None = None,
+) -> Model:
+    """The fitted model that was saved in `folder`, to decode with another beam if one is given.
+
+    `learner` names the user's own class that it was trained with, where that has moved or changed.
+    """
+    path = Path(folder) / MODEL_FILE
+    if not path.is_file():
+        raise CompolabError(f"{folder} is not a saved model: there is no {path}")
+    document = read_json(path)
+    try:
+        settings = document["settings"] | ({} if beam_size is None else {"beam_size": beam_size})
+        kind = learner or _trusted_kind(Path(folder), document)
+        fitted = new_learner(kind, settings, seed=document["seed"], device=device)
+        fitted.restore(Path(folder), document)
+        return Model(fitted, Codec.from_json(document, str(path)))
+    except (KeyError, TypeError) as error:
+        raise CompolabError(f"{path} is damaged: {error} is missing or wrong") from error

@@ -1,0 +1,102 @@
+"""The table of predictions, with a row for each pair, from which every score is computed."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from compolab.core.progress import Progress, silent
+from compolab.core.symbols import Tokens
+from compolab.data.answers import Answer
+from compolab.data.dataset import Dataset
+from compolab.evaluation.model import Model
+
+_CHUNKS, _LEAST_CHUNK = 20, 10
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """Columns of equal length."""
+
+    answer: Answer
+    sources: Sequence[Tokens]
+    targets: Sequence[Tokens]
+    outputs: Sequence[Tokens | None]
+    """None is no answer, which is always wrong."""
+    correct: Sequence[bool]
+    slices: Mapping[str, Sequence[Any]]
+    """The columns that rows can be grouped by, as far as they are known."""
+
+    @classmethod
+    def of(
+        cls, rows: Dataset, outputs: Sequence[Tokens | None], train: Dataset | None = None
+    ) -> "Predictions":
+        """The table for these outputs. With `train`, it also knows what training had."""
+        sources, targets = rows.sources, rows.targets
+        correct = [
+            given == target or bool(rows.inverse and given and rows.inverse(given) == source)
+            for (source, target), given in zip(rows, outputs, strict=True)
+        ]
+        slices: dict[str, Sequence[Any] | None] = {
+            "source_length": list(map(len, sources)),
+            "target_length": list(map(len, targets)),
+            "complexity": rows.complexities,
+            "group": rows.groups,
+        }
+        if train:
+            slices["in_training"] = list(map(set(train.sources).__contains__, sources))
+        if train and train.complexities and rows.complexities:
+            slices["trained"] = list(map(set(train.complexities).__contains__, rows.complexities))
+        known = {name: column for name, column in slices.items() if column is not None}
+        return cls(rows.answer, sources, targets, outputs, correct, known)
+
+    def __len__(self) -> int:
+        return len(self.sources)
+
+    @cached_property
+    def mistakes(self) -> list[tuple[Tokens, Tokens | None]]:
+        """The target and the output of each row that is wrong."""
+        rows = zip(self.targets, self.outputs, self.correct, strict=True)
+        return [(target, given) for target, given, is_right in rows if not is_right]
+
+    def group_by(self, name: str) -> dict[Any, "Predictions"]:
+        """The rows with each value of a slice, in its order. An unknown slice has none."""
+        groups = defaultdict(list)
+        for row, value in enumerate(self.slices.get(name, ())):
+            groups[value].append(row)
+        return {value: self._select(groups[value]) for value in sorted(groups)}
+
+    def _select(self, rows: list[int]) -> "Predictions":
+        def pick(column: Sequence[Any]) -> list[Any]:
+            return list(map(column.__getitem__, rows))
+
+        return Predictions(
+            self.answer,
+            pick(self.sources),
+            pick(self.targets),
+            pick(self.outputs),
+            pick(self.correct),
+            {name: pick(column) for name, column in self.slices.items()},
+        )
+
+
+def predict(
+    model: Model,
+    rows: Dataset,
+    train: Dataset | None = None,
+    progress: Progress = silent,
+    name: str = "",
+) -> Predictions:
+    """A model's table for the rows called `name`, asked for in chunks so that progress shows."""
+    sources = rows.sources
+    # Rows of like length go together, which a network decodes with little padding.
+    order = sorted(range(len(rows)), key=lambda row: len(sources[row]))
+    size, outputs = max(_LEAST_CHUNK, len(rows) // _CHUNKS + 1), dict[int, Tokens | None]()
+    for start in range(0, len(rows), size):
+        progress(start, len(rows), f"scoring {name} rows")
+        chunk = order[start : start + size]
+        outputs.update(
+            zip(chunk, model.learner.predict([sources[row] for row in chunk]), strict=True)
+        )
+    return Predictions.of(rows, [outputs[row] for row in range(len(rows))], train)

@@ -1,0 +1,79 @@
+"""The typed record of one evaluation."""
+
+from typing import Any
+
+from pydantic import SkipValidation, model_validator
+
+from compolab.analysis.intervals import SOLVED
+from compolab.analysis.tracing import ErrorSummary
+from compolab.core.records import Record
+from compolab.data.answers import SEQUENCES, Answer
+from compolab.evaluation.breakdowns import Entry
+
+
+class Scores(Record):
+    """Every figure about one fit or one set of predictions.
+
+    Measures and breakdowns stand under their keys, as do the figures that only some learners have.
+    """
+
+    answer: Answer = "sequence"
+    train_rows: int = 0
+    train_rows_scored: int | None = None
+    dev_rows: int = 0
+    test_rows: int = 0
+    exact_match: float | None = None
+    train_exact_match: float | None = None
+    dev_exact_match: float | None = None
+    train_r_squared: float | None = None
+    no_answer: int | None = None
+    reached_limit: int | None = None
+    by_test_set: list["Scores"] = []  # noqa: RUF012 (pydantic copies it)
+    """Where there are several test sets, the scores of each, under its name."""
+    test_set: str | None = None
+
+    fit_seconds: float | None = None
+    steps: int | None = None
+    weights: int | None = None
+    states: int | None = None
+    curve: SkipValidation[list[dict[str, float]]] = []  # noqa: RUF012
+    budget_spent: bool = False
+
+    recovered: bool | None = None
+    counterexample: str | None = None
+    errors: SkipValidation[ErrorSummary | None] = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _answer_of_earlier_releases(cls, values: Any) -> Any:
+        """Those did not store the kind of answer, but their scores show what they took it for."""
+        if not isinstance(values, dict) or "answer" in values:
+            return values
+        if values.get("mse") is not None:
+            return values | {"answer": "integer"}
+        return values | {"answer": "label"} if values.get("by_complexity") else values
+
+    @property
+    def is_of_sequences(self) -> bool:
+        """Whether targets are sequences, and not one answer each."""
+        return self.answer in SEQUENCES
+
+    @property
+    def fitted(self) -> bool | None:
+        """Whether the model learned its training rows: exactly, or else their integers' variance."""
+        if self.train_exact_match is None:
+            return None
+        return max(self.train_exact_match, self.train_r_squared or 0) >= SOLVED
+
+    @property
+    def chosen(self) -> dict[str, Any]:
+        """The settings that tuning chose."""
+        return {
+            key.removeprefix("chosen."): value
+            for key, value in (self.model_extra or {}).items()
+            if key.startswith("chosen.")
+        }
+
+    def breakdown(self, key: str) -> list[Entry]:
+        """The entries of one of `BREAKDOWNS`, which are none if it does not apply."""
+        return self.get(key) or []

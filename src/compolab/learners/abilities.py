@@ -1,0 +1,40 @@
+"""What only some learners can do: a protocol each. A user's learner offers one by having its method."""
+
+from collections.abc import Mapping, Sequence
+from types import NoneType
+from typing import Protocol, runtime_checkable
+
+from compolab.core.symbols import Pair, Tokens
+from compolab.fst import Transducer
+
+
+@runtime_checkable
+class HasTransducer(Protocol):
+    """A learner whose result can be set against the true machine."""
+
+    def as_transducer(self) -> Transducer | None:
+        """The learned function as a machine, if it is one."""
+
+
+@runtime_checkable
+class HasOutputLimit(Protocol):
+    """A learner that stops writing at some length."""
+
+    def output_limit(self, source: Tokens) -> int:
+        """The length at which the output for `source` is cut off."""
+
+
+@runtime_checkable
+class FindsRareRows(Protocol):
+    """A learner that can point out doubtful training rows."""
+
+    def rare_rows(self, train: Sequence[Pair]) -> Mapping[int, int]:
+        """The indices of those rows, the most doubtful first, each with its number of rare rules."""
+
+
+RESULT_TYPES: dict[str, tuple[type, ...]] = {
+    "as_transducer": (Transducer, NoneType),
+    "output_limit": (int,),
+    "rare_rows": (dict,),
+}
+"""Each protocol's method, with the types that a user's may return."""

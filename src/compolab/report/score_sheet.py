@@ -1,0 +1,143 @@
+"""The scores of one set of predictions, as the facts and tables that `train` and `score` print."""
+
+import textwrap
+from collections.abc import Iterator, Mapping
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from compolab.analysis.tracing import ErrorSummary
+from compolab.core.spelling import MISSING, TextTable, percent, plural, quantity
+from compolab.evaluation.breakdowns import BREAKDOWNS, Entry
+from compolab.evaluation.measures import MEASURES, further_measures
+from compolab.evaluation.record import Scores
+
+_LENGTH_BANDS = 10
+_RARE_LINES_SHOWN = 10
+
+
+class ScoreSheet(NamedTuple):
+    """Named figures, of which any may be None, and tables that may each have a line above them."""
+
+    facts: dict[str, object]
+    tables: list[tuple[str, TextTable]]
+
+
+def describe_tokens(figures: Mapping[str, Any]) -> str:
+    """What the two sides were split into."""
+    return f"sources as {figures['source_tokens']}, targets as {figures['target_tokens']}"
+
+
+def _span(first: int, last: int) -> str:
+    return f"{first:,}" if first == last else f"{first:,}–{last:,}"
+
+
+def _by_length(by_length: list[Entry]) -> TextTable:
+    shortest, longest = by_length[0]["length"], by_length[-1]["length"]
+    width = (longest - shortest) // _LENGTH_BANDS + 1
+    table = []
+    for _, band in groupby(by_length, lambda entry: (entry["length"] - shortest) // width):
+        entries = list(band)
+        rows = sum(entry["rows"] for entry in entries)
+        right = sum(round(entry["rows"] * entry["exact_match"]) for entry in entries)
+        lengths = _span(entries[0]["length"], entries[-1]["length"])
+        table.append([lengths, f"{rows:,}", percent(right / rows)])
+    return TextTable(["target length", "test rows", "exact match"], table, text_columns=0)
+
+
+def _breakdown(key: str, entries: list[Entry]) -> TextTable:
+    breakdown, words = BREAKDOWNS[key], {True: "yes", False: "no", None: MISSING}
+    measures = [name for name in breakdown.measures if entries[0][name] is not None]
+    rows = [
+        [
+            str(entry[breakdown.key]),
+            *(words[entry[name]] for name in breakdown.constants),
+            f"{entry['rows']:,}",
+            *(MEASURES[name].spell(entry[name]) for name in measures),
+        ]
+        for entry in entries
+    ]
+    labels = (MEASURES[name].label for name in measures)
+    return TextTable([breakdown.label, *breakdown.constants, "test rows", *labels], rows)
+
+
+def _test_sets(scores: Scores) -> TextTable:
+    measures = {"exact_match": MEASURES["exact_match"]} | further_measures(scores.answer)
+    rows = [
+        [str(each.test_set), f"{each.test_rows:,}"]
+        + [measure.spell(each.get(key)) for key, measure in measures.items()]
+        for each in scores.by_test_set
+    ]
+    return TextTable(["test set", "rows", *(each.label for each in measures.values())], rows)
+
+
+def _errors(errors: ErrorSummary) -> TextTable:
+    rows = [
+        [
+            _span(band["least_examples"], max(0, 2 * band["least_examples"] - 1)),
+            *(f"{band[key]:,}" for key in ("transitions", "reached", "blamed")),
+            percent(band["blamed"] / band["reached"]),
+        ]
+        for band in errors["by_coverage"]
+        if band["reached"]
+    ]
+    headings = ["training examples", "transitions", "test crossings", "first errors", "rate"]
+    return TextTable(headings, rows, text_columns=0)
+
+
+def _rare_lines(lines: list[dict[str, Any]]) -> tuple[str, TextTable]:
+    keys = "line", "source", "target", "rare_arcs"
+    rows = [
+        [textwrap.shorten(str(line[key]), 30, placeholder=" …") for key in keys]
+        for line in lines[:_RARE_LINES_SHOWN]
+    ]
+    more = ", which --json lists" if len(lines) > _RARE_LINES_SHOWN else ""
+    title = f"Rarely used arcs come from {plural(len(lines), 'training line')}{more}."
+    table = TextTable([key.replace("_", " ") for key in keys], rows, text_columns=3)
+    return f"{title} Check for typing errors:", table
+
+
+def _tables(scores: Scores) -> Iterator[TextTable]:
+    by_length = scores.breakdown("by_length")
+    if scores.by_test_set:
+        yield _test_sets(scores)
+    if len(by_length) > 1 and scores.exact_match != 1:
+        yield _by_length(by_length)
+    for key in ("by_complexity", "by_group"):
+        if entries := scores.breakdown(key):
+            yield _breakdown(key, entries)
+    if scores.errors and scores.errors["traced"]:
+        yield _errors(scores.errors)
+
+
+def _facts(scores: Scores) -> dict[str, object]:
+    facts: dict[str, object] = {}
+    for side in ("train", "dev", "test", "held_out"):
+        prefix = "" if side == "test" else f"{side}_"
+        if (accuracy := scores.get(f"{prefix}exact_match")) is not None:
+            total, scored = scores.get(f"{side}_rows"), scores.get(f"{side}_rows_scored")
+            rows = plural(total, "row")
+            rows = f"a sample of {scored:,} from {rows}" if scored and scored < total else rows
+            abstained = scores.get(f"{prefix}no_answer")
+            apart = f", with no answer for {abstained:,}" if abstained else ""
+            facts[f"{side.replace('_', '-')} exact match"] = f"{percent(accuracy)} of {rows}{apart}"
+    for key, measure in further_measures(scores.answer).items():
+        if (value := scores.get(key)) is not None:
+            facts[f"test {measure.label}"] = measure.spell(value)
+    overlap, seconds = scores.get("overlap"), scores.fit_seconds
+    return facts | {
+        "test rows in training": percent(overlap) if overlap else None,
+        "cut off at the limit": scores.reached_limit or None,
+        **{name: scores.get(name) for name in ("weights", "steps", "states", "strategy")},
+        "fitted in": None if seconds is None else f"{quantity(seconds)} s",
+    }
+
+
+def score_sheet(figures: Mapping[str, Any]) -> ScoreSheet:
+    """The sheet for what `train` or `score` returned, with the breakdowns that apply."""
+    scores = Scores(**figures)
+    tables = [("", table) for table in _tables(scores)]
+    rare = scores.get("rare_lines")
+    # Where most lines are on rare arcs, nothing was learned and no line stands out.
+    if rare and len(rare) < scores.train_rows / 2 and not scores.budget_spent:
+        tables.append(_rare_lines(rare))
+    return ScoreSheet(_facts(scores) | {"tokens": describe_tokens(figures)}, tables)

@@ -1,0 +1,101 @@
+"""The typed records of a study's runs, which are what `runs/ID.json` holds."""
+
+from typing import Any, Literal
+
+from pydantic import model_validator
+
+from compolab.core.records import Record
+from compolab.core.versions import library_versions
+from compolab.evaluation.record import Scores
+from compolab.studies.naming import name_run
+from compolab.studies.run import SweptValues
+
+
+class DataFacts(Record):
+    """The facts of a run's data: its reference machine's size and coverage, and what its split did."""
+
+    fingerprint: str | None = None
+    states: int | None = None
+    transitions: int | None = None
+    input_symbols: int | None = None
+    min_examples: int | None = None
+    mean_examples: float | None = None
+    test_rows_on_uncovered: int | None = None
+    rows_added: int | None = None
+    finite_language: bool = False
+    is_base_machine: bool = False
+    """Whether the language goes beyond the reference machine."""
+
+
+class Description(Record):
+    """The part of a run's outcome that is known before its fit."""
+
+    data: DataFacts = DataFacts()
+    baseline: bool = False
+    device: str | None = None
+    processor: str | None = None
+
+
+class Outcome(Description):
+    """The result of a run. One that failed has an `error` and empty scores."""
+
+    status: Literal["ok", "failed"]
+    error: str | None
+    traceback: str | None = None
+    versions: dict[str, str]
+    scores: Scores = Scores()
+
+    @classmethod
+    def success(cls, scores: Scores) -> "Outcome":
+        """The outcome of a run with these scores."""
+        return Outcome(status="ok", error=None, versions=library_versions(), scores=scores)
+
+    @classmethod
+    def failure(cls, reason: str, **details: Any) -> "Outcome":
+        """The outcome of a run that failed."""
+        return Outcome(status="failed", error=reason, versions=library_versions(), **details)
+
+    def described(self, description: Description) -> "Outcome":
+        """The same outcome, with what was known before the fit."""
+        return Outcome(**self.as_json() | description.as_json())
+
+    @property
+    def is_ok(self) -> bool:
+        """Whether it was fitted and scored."""
+        return self.status == "ok"
+
+    @property
+    def accuracy(self) -> float:
+        """Its exact match on the test rows. A run that failed got none right."""
+        return self.scores.exact_match or 0.0
+
+    @property
+    def never_fitted(self) -> bool:
+        """Whether it did not learn its training rows, although it is not a baseline."""
+        return self.scores.fitted is False and not self.baseline
+
+
+class RunRecord(Outcome):
+    """A finished run: its settings, its place in the study, and its outcome."""
+
+    run_id: str
+    task: dict[str, Any]
+    learner: dict[str, Any]
+    seed: int
+    task_seed: int
+    label: str = ""
+    cell: SweptValues = {}  # noqa: RUF012 (pydantic copies it)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _base_machine_of_earlier_releases(cls, values: Any) -> Any:
+        """Those stored only the one setting that implied it."""
+        match values:
+            case {"task": {"repetition": True}, "data": dict(data)}:
+                return values | {"data": data | {"is_base_machine": True}}
+        return values
+
+    @property
+    def name(self) -> str:
+        """The run in a few words."""
+        return name_run(self.label, self.cell, self.seed)
