@@ -15,6 +15,7 @@ from machines import symbols
 
 from compolab import CompolabError, read_pairs
 from compolab.core import limits
+from compolab.core.text import split_lines
 from compolab.data.dataset import Dataset
 from compolab.data.options import ReadOptions
 from compolab.data.reading import read_sources
@@ -81,7 +82,8 @@ def saved(tmp_path_factory):
         CLEAN.replace("café left", '"café\tleft"'),
         CLEAN.encode("utf-16"),
         CLEAN.encode("cp1252"),
-        CLEAN.encode("utf-16-le"),
+        CLEAN.encode("utf-32"),
+        ("\ufeff" + CLEAN).encode("utf-16-be"),
         gzip.compress(CLEAN.encode("utf-16")),
         *(QUOTED.replace("|", mark) for mark in ",;|"),
         "sep=;\n" + QUOTED.replace("|", ";"),
@@ -116,7 +118,9 @@ def test_files_as_people_save_them(saved, content):
         ("a\tA\n\nb B\n", "line 3: .*a tab is missing"),
         ("a\tA\nb\tB\tC\n", "line 2: .*found 3"),
         ("IN: a OUT: A\nIN: b\n", "line 2: expected 'IN:"),
-        ("é\tA\n".encode() + b"\xff\tB\n", "line 2: this is not valid text"),
+        ("é\tA\n".encode() + b"\x9d\tB\n", "line 2: this is not valid text"),
+        (CLEAN.encode("utf-16-le"), "line 1: this is not a text file.*--encoding"),
+        (CLEAN.encode("utf-16")[:-1], "line 1: this is not a text file"),
         (b"a\tA\nPK\x03\x04\x00\x00", "line 2: this is not a text file"),
         ("\n\n", "holds no pairs"),
         ("a,A\nb,c,B\nd,D\n", "line 2: .*found 3. Quote a cell that holds a comma"),
@@ -146,6 +150,48 @@ def test_whatever_we_write_reads_back_unchanged(saved, pairs):
     path = saved(format_pairs(pairs))
     assert list(read_pairs(path, source_tokens="words", target_tokens="words")) == pairs
     assert read_sources(path) == [source for source, _ in pairs]
+
+
+@given(
+    st.text(st.characters(codec="utf-8", exclude_characters="\0\r\n\ufeff"), min_size=1),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-32"]),
+)
+@example(")→x\t(\u2228y(x", "utf-8")
+@example("22+2÷\t=−÷3−", "utf-8-sig")
+@example("♦\t♠♥♠♥♦", "utf-16")
+@example("coding: cp1252\té", "utf-8")
+def test_unicode_is_never_read_as_anything_else(text, encoding):
+    assert split_lines(f"{text}\n".encode(encoding), "file") == [text]
+
+
+@pytest.mark.parametrize("text", ["þar", "kötni", "×\t÷", "é", "“ça”\t€ 5"])
+def test_windows_1252_of_any_length_is_read_with_a_note(caplog, text):
+    for end in ("", "\n"):
+        assert split_lines((text + end).encode("cp1252"), "file") == [text]
+    assert caplog.text.count(f"Windows-1252, which gives {text!r} on line 1") == 2
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_machines_are_decoded_as_pairs_are(cli, encoding):
+    Path("m.att").write_bytes("0\t0\té\tÉ\r\n0\r\n".encode(encoding))
+    assert cli("fst apply m.att", stdin="é é\n").out == "É É\n"
+
+
+def test_damaged_utf_8_is_shown_as_it_was_read(cli):
+    Path("pairs.tsv").write_bytes("a\tA\né\tE\n".encode() + b"\xff\tB\n")
+    assert "'Ã©\\tE' on line 2" in cli("audit pairs.tsv").err
+    assert cli("audit pairs.tsv --encoding utf-8").refuses("pairs.tsv, line 3", "not valid text")
+
+
+@pytest.mark.parametrize(
+    ("source", "encoding"), [("模", "gbk"), ("я", "cp1251"), ("é", "utf-16-le"), ("é", "utf-8-sig")]
+)
+def test_an_encoding_that_is_named_is_obeyed(saved, caplog, source, encoding):
+    path = saved(f"{source}\tx\n".encode(encoding))
+    assert list(read_pairs(path, encoding=encoding)) == [((source,), ("x",))]
+    assert ("valid UTF-8 too" in caplog.text) == (encoding == "gbk")
+    with pytest.raises(CompolabError, match="'klingon' is not a text encoding"):
+        read_pairs(path, encoding="klingon")
 
 
 def test_a_lone_quote_in_each_column_is_a_token(saved):

@@ -1,11 +1,10 @@
 """Reading the lines of a text file, however it was saved."""
 
-import codecs
 import gzip
 import io
 import sys
 import zlib
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from pathlib import Path
 from typing import IO
 
@@ -16,18 +15,13 @@ from compolab.core.files import PathLike, explain_os_errors
 STANDARD_INPUT = "-"
 
 _GZIP_MARK = b"\x1f\x8b"
-# UTF-32 comes first because its mark begins with that of UTF-16.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
+# UTF-16 and UTF-32 need their byte-order mark: without it, most bytes are valid in them by chance.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_ADVICE = "Save the file as UTF-8 or, for pairs, name its encoding with --encoding."
 
 
 def name_of(path: PathLike) -> str:
-    """What messages call this file."""
+    """The file's name in messages."""
     return "standard input" if path == STANDARD_INPUT else str(path)
 
 
@@ -50,7 +44,7 @@ def require_size(name: str, size: int, most: int, state: str = "") -> None:
 
 
 def _read_within(stream: IO[bytes] | gzip.GzipFile, name: str, most: int, state: str = "") -> bytes:
-    """Read in pieces, so that an endless or exploding input is refused early."""
+    """A stream's bytes, read in pieces so that an endless or exploding input is refused early."""
     content, lines = io.BytesIO(), 0
     piece_size = 4 * limits.MOST_LINE_CHARACTERS + 4  # no character takes more than four bytes
     while piece := stream.read(piece_size):
@@ -82,51 +76,43 @@ def read_bytes(path: PathLike) -> bytes:
         raise CompolabError(f"{name} is a damaged gzip file: {error}") from error
 
 
-def _marked_encoding(content: bytes) -> str | None:
-    """What a byte-order mark says, or else the zero bytes that UTF-16 puts beside ASCII."""
-    for mark, encoding in _MARKS:
-        if content.startswith(mark):
-            return encoding
-    first, second = (content[start:2000:2].count(0) for start in (0, 1))
-    if max(first, second) > min(len(content), 2000) / 4 and not min(first, second):
-        return "utf-16-le" if second else "utf-16-be"
-    return None
-
-
 def _decode(content: bytes, name: str, encoding: str | None) -> str:
-    marked = _marked_encoding(content)
-    if encoding and not marked and b"\0" not in content and not content.isascii():
-        # One flag serves all of a command's files, and other text is hardly ever valid UTF-8 by chance.
-        with suppress(UnicodeDecodeError):
-            return content.decode("utf-8")
-    encoding = marked or encoding
+    """The text in this encoding, or else in the first of the usual ones in which it is valid."""
+    from charset_normalizer import from_bytes
+
+    # No sample is judged for how much it looks like prose, which formulas and phones do not.
+    match = from_bytes(
+        content,
+        cp_isolation=_ENCODINGS,
+        threshold=1.0,
+        steps=1,
+        chunk_size=0,
+        preemptive_behaviour=False,
+    ).best()
+    detected = match.encoding if match else "utf_8"
     try:
-        return content.decode(encoding or "utf-8")
+        text = content.decode(encoding or detected)
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
+        raise CompolabError(f"{name}, line {line}: this is not valid text. {_ADVICE}") from None
     except (LookupError, ValueError):
         raise CompolabError(f"cannot read {name}: {encoding!r} is not a text encoding") from None
-    # A file with some valid UTF-8 in it is damaged, not in another encoding.
-    if encoding is None and content.decode("utf-8", "ignore").isascii():
-        text = content.decode("cp1252", "replace")
-        if "\0" not in text and "\ufffd" not in text:
-            notes.warning(
-                "%s is not UTF-8 (line %d), so it was read as Windows-1252. If that is wrong, "
-                "save it as UTF-8 or, for pairs, pass --encoding.",
-                name,
-                line,
-            )
-        if "\ufffd" not in text:
-            return text
-    raise CompolabError(f"{name}, line {line}: this is not valid text. Save the file as UTF-8.")
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise CompolabError(f"{name}, line {line}: this is not a text file. {_ADVICE}")
+    if not encoding and detected == "cp1252":
+        line, sample = next(row for row in enumerate(text.split("\n"), 1) if not row[1].isascii())
+        reading = f"Windows-1252, which gives {sample.strip()[:60]!r} on line {line}"
+        notes.warning("%s is not UTF-8, so it was read as %s. %s", name, reading, _ADVICE)
+    elif encoding and match and detected == "utf_8" and not text.endswith(str(match)):
+        # One flag serves all of a command's files, which may not have been saved alike.
+        notes.warning("%s was read as %s, as asked, but it is valid UTF-8 too.", name, encoding)
+    return text
 
 
 def split_lines(content: bytes, name: str, encoding: str | None = None) -> list[str]:
     """The lines of a file's contents, without their line ends."""
     text = _decode(content, name, encoding)
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise CompolabError(f"{name}, line {line}: this is not a text file. Save it as UTF-8 text.")
     lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
     if not lines[-1]:
         lines.pop()
