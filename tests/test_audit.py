@@ -126,6 +126,7 @@ def test_score_traces_errors(cli):
         "c a t s\n\nf o x s\n\n\n",
         "cats\n\n<no-answer>\nfoxs\n",
         "cat\tcats\ndog\tdog\nf o x\tfoxs\n",
+        "source\tprediction\ncat\tcats\ndog\tdog\n\t\n  \nfox\tfoxs\n",
         '{"input": "cat", "prediction": "cats"}\n{"input": "dog", "prediction": ""}\n'
         '{"input": "fox", "prediction": "x"}\n',
     ],
@@ -197,5 +198,7 @@ def test_a_stray_last_line_does_not_shift_the_predictions(cli):
     Path("gold.json").write_text(
         '[{"source": "a b", "target": "x"}, {"source": "b", "target": "x"}]'
     )
-    assert cli("score gold.tsv - --json", stdin="x\ny\n\n").json["exact_match"] == 1
+    scored = cli("score gold.tsv - --json", stdin="x\ny\n\n")
+    assert (scored.json["exact_match"], "to skip the empty lines" in scored.err) == (1, True)
+    assert cli("score gold.tsv -", stdin="x\ny\n").err == ""
     assert cli("score gold.json -", stdin="x\n").refuses("1 lines", "2 rows")

@@ -43,11 +43,34 @@ def units(path):
         ([(f"{number:06b}", str(number % 2)) for number in range(64)], ("characters", "words")),
         ([("Ann 's friend", "Bill"), ("Bill 's child", "Cathy")], ("words", "words")),
         ([("i1", "o21"), ("i12", "o3")], ("words", "words")),
+        ([("0110", "0"), ("101", "0"), ("0010", "1")], ("characters", "words")),
+        ([(f"6 / {n}", f"{6 / n:.2f}" if n else "nan") for n in range(30)], ("words", "words")),
+        ([("jump", "JUMP"), ("left", "TURN LEFT"), ("run", "RUN")], ("words", "words")),
+        ([("ab", "A B"), ("ba", "B A")], ("characters", "words")),
+        ([("cat", "noun"), ("go", "verb"), ("dog", "noun")], ("characters", "words")),
+        ([("good", "a fine film"), ("bad", "a dull film")] * 3, ("words", "words")),
+        (
+            [(stem, f"{stem}{n}x") for stem in [*STEMS[:40], "ta ku"] for n in range(5)],
+            ("characters", "characters"),
+        ),
     ],
 )
 def test_tokens_are_guessed_for_each_side(tmp_path, rows, expected):
     (tmp_path / "pairs").write_text("".join(f"{source}\t{target}\n" for source, target in rows))
     assert units(tmp_path / "pairs") == expected
+
+
+def test_cells_that_are_kept_whole_are_announced(cli):
+    assert "--source-tokens" in cli("audit -", stdin="110\t0\n100\t1\n").err
+    assert "into words" in cli("audit -", stdin="ox\t1\ncat\t2\nice cream\t3\n").err
+    assert cli("audit -", stdin="1 1 0\t0\n1 0 0\t1\n").err == ""
+
+
+def test_names_that_could_be_data_make_a_header_only_at_the_top(tmp_path):
+    (path := tmp_path / "pairs").write_text("cat\tcats\nword\tform\ndog\tdogs\n")
+    assert len(read_pairs(path)) == 3
+    path.write_text("Name\tAnn\nsource\ttarget\ndog\tdogs\n")
+    assert len(read_pairs(path)) == 1
 
 
 def test_a_description_beside_the_file_settles_the_tokens(cli):

@@ -1,56 +1,58 @@
-"""Finding a table's header, and which of its columns plays which part."""
+"""A table's header, and the role of each of its columns."""
 
-from collections import Counter
-from collections.abc import Collection
 from dataclasses import replace
-from itertools import chain, count, islice
+from itertools import chain, count, islice, pairwise
+from statistics import multimode
 
 from compolab.core.errors import CompolabError, notes, unknown_name
-from compolab.data.formats.table import Row, Table, filled
-from compolab.data.header import find_column, is_header, named_sides, numbers_rows
+from compolab.data.formats.table import Table, cell_at, filled
+from compolab.data.header import SIDES, find_column, is_header, is_index, named_sides
 from compolab.data.layout import Layout
 from compolab.data.options import ReadOptions
 
-_SIDES = ("source", "target")
-_SAMPLE, _MOST_TITLE_LINES, _MOST_WIDE_TITLES = 200, 20, 2
+_SAMPLE, _MOST_TITLE_LINES = 200, 20
 _SEPARATORS = {"\t": "tab", ",": "comma", ";": "semicolon", " ": "space"}
 
 
 def wanted_columns(options: ReadOptions) -> dict[str, str]:
-    """The columns that the user has named or numbered, by their part."""
-    roles = (*_SIDES, "feature", "group")
+    """The columns that the user has named or numbered, by their role."""
+    roles = (*SIDES, "feature", "group")
     return {role: name for role in roles if (name := getattr(options, f"{role}_column"))}
 
 
-def _holds_all(cells: list[str], names: Collection[str]) -> bool:
-    return bool(names) and all(find_column(cells, name) is not None for name in names)
+def _sides_like(names: list[str], like: Layout | None) -> list[int | None]:
+    """The columns that have the names of the training file's source and target."""
+    if not (like and like.names):
+        return [None, None]
+    known = (cell_at(like.names, like.roles[side]).strip() for side in SIDES)
+    return [find_column(names, name) if name else None for name in known]
+
+
+def _find_header(
+    rows: list[list[str]], options: ReadOptions, like: Layout | None, *, is_generated: bool
+) -> int | None:
+    """The header: the first row with known names, below at most a title.
+
+    Sure names, which are `source` and `target` or come from a flag or the training file, allow two
+    title rows as wide as the table. Names that could be data, such as `word` and `form`, allow none.
+    """
+    asked = [name for name in wanted_columns(options).values() if not name.isdecimal()]
+    wide_rows = 0
+    for index, (cells, following) in enumerate(pairwise([*rows, []])):
+        names_sides = None not in named_sides(cells) or None not in _sides_like(cells, like)
+        if wide_rows <= 2 and (names_sides or find_column(cells, *asked) is not None):
+            return index
+        if wide_rows == 0 and is_header(cells) and not is_generated:
+            return index
+        wide_rows += _is_full(cells) and 0 < filled(following) <= filled(cells)
+    # `--header yes` spoke of the training file, whose header this file would repeat.
+    if options.header == "yes" and rows and not (like and like.names):
+        return next((index for index, cells in enumerate(rows) if _is_full(cells)), 0)
+    return None
 
 
 def _is_full(cells: list[str]) -> bool:
     return sum(bool(cell.strip()) for cell in cells) > 1
-
-
-def _find_header(
-    sample: list[Row], options: ReadOptions, like: Layout | None, *, exact: bool
-) -> int | None:
-    """Which of the first rows is the header. Only sure names allow a title as wide as the table."""
-    wanted = [name for name in wanted_columns(options).values() if not name.isdecimal()]
-    expected = [
-        name for role, name in (like.named_roles() if like else {}).items() if role in _SIDES
-    ]
-    rows = [cells for _, cells in sample[:_MOST_TITLE_LINES]]
-    wide_titles = 0
-    for cells, following in zip(rows, [*rows[1:], []], strict=False):
-        is_named = any(find_column(cells, name) is not None for name in wanted)
-        if is_named or _holds_all(cells, expected) or None not in named_sides(cells):
-            return rows.index(cells) if wide_titles <= _MOST_WIDE_TITLES else None
-        if is_header(cells) and not (exact or wide_titles):
-            return rows.index(cells)
-        wide_titles += _is_full(cells) and 0 < filled(following) <= filled(cells)
-    # `--header yes` spoke of the training file, whose header this file would repeat.
-    if options.header == "yes" and rows and not expected:
-        return next((index for index, cells in enumerate(rows) if _is_full(cells)), 0)
-    return None
 
 
 def find_named(table: Table, layout: Layout, name: str, flag: str) -> int:
@@ -65,77 +67,69 @@ def find_named(table: Table, layout: Layout, name: str, flag: str) -> int:
     )
 
 
-def _roles(
+def _assign_roles(
     table: Table, layout: Layout, wanted: dict[str, str], like: Layout | None
 ) -> dict[str, int]:
+    """Each role's column: as a flag says, else by its name, else the leftmost that is no index."""
     roles: dict[str, int] = {}
     for role, name in wanted.items():
         column = find_named(table, layout, name, f"--{role}-column")
         if role != "group" and column in roles.values():
             raise CompolabError(f"{table.name}: the column {name!r} is given two parts")
         roles[role] = column
-    names, expected = layout.names or [], like.named_roles() if like else {}
-    known = [find_column(names, expected[side]) if side in expected else None for side in _SIDES]
-    # Among more columns, one name alone proves little: "source" may say where a row is from.
-    for guess in (known, named_sides(names)):
-        if None not in guess or len(names) == 2:
-            for side, found in zip(_SIDES, guess, strict=True):
+    names = layout.names or []
+    for named in (_sides_like(names, like), named_sides(names)):
+        # Among more columns, one name alone proves little: "source" may say where a row is from.
+        if None not in named or len(names) == 2:
+            for side, found in zip(SIDES, named, strict=True):
                 if found is not None and found not in roles.values():
                     roles.setdefault(side, found)
-    skipped = {column for column, name in enumerate(names) if numbers_rows(name)}
-    skipped = skipped if len(names) - len(skipped) >= 2 else set()
-    for side in _SIDES:
-        taken = {*roles.values(), *skipped}
-        roles.setdefault(
-            side, next(column for column in count(table.margin) if column not in taken)
-        )
-    return roles
+    indexes = [column for column, name in enumerate(names) if is_index(name)]
+    taken = {*roles.values(), *(indexes if len(names) - len(indexes) >= 2 else ())}
+    free = (column for column in count(table.margin) if column not in taken)
+    return roles | {side: next(free) for side in SIDES if side not in roles}
 
 
-def take_header(
-    table: Table, options: ReadOptions, like: Layout | None, *, exact: bool, one_column: bool
+def _take_header(
+    table: Table, options: ReadOptions, like: Layout | None, *, is_generated: bool, one_column: bool
 ) -> Layout:
-    """Take any header off the table's rows. With `exact`, only the two sides' plain names make one."""
+    """The layout without its roles, once any title and header are taken off the table's rows."""
     sample, names, line = list(islice(table.rows, _SAMPLE)), table.names, 0
-    header = (
-        None
-        if names is not None or options.header == "no"
-        else _find_header(sample, options, like, exact=exact)
-    )
-    below = [cells for _, cells in sample[(header or 0) + 1 :] if filled(cells)]
-    # In a plain list every line must get its answer, so only a real table can have a title.
-    if header is not None and not (
-        one_column and header and (len(below) < 2 or min(map(len, below)) < 2)
-    ):
+    rows, header = [cells for _, cells in sample], None
+    if names is None and options.header != "no":
+        header = _find_header(rows[:_MOST_TITLE_LINES], options, like, is_generated=is_generated)
+    if header and one_column:
+        # In a plain list every line must get its answer, so only a real table can have a title.
+        below = [len(cells) for cells in rows[header + 1 :] if filled(cells)]
+        header = header if len(below) > 1 and min(below) > 1 else None
+    if header is not None:
         line, names = sample[header]
-        has_title = any(filled(cells) for _, cells in sample[:header])
-        title = ", and what is above it as a title" if has_title else ""
+        title = ", and what is above it as a title" if any(map(filled, rows[:header])) else ""
         if title or not (options.header or wanted_columns(options)):
             notes.warning("%s, line %d was taken as a header%s.", table.name, line, title)
         sample = sample[header + 1 :]
     table.rows = chain(sample, table.rows)
-    widths = Counter(
-        len(cells) for _, cells in sample if filled(cells) and (one_column or len(cells) > 1)
-    )
-    usual = max(widths, key=lambda each: (widths[each], -each), default=1 if one_column else 2)
-    return Layout(names, len(names) if names else usual, {}, table.separator, line)
+    least = 1 if one_column else 2
+    widths = [len(cells) for cells in rows if filled(cells) and len(cells) >= least]
+    width = len(names) if names else min(multimode(widths), default=least)
+    return Layout(names, width, {}, table.separator, line)
 
 
 def find_layout(
-    table: Table, options: ReadOptions, like: Layout | None, *, exact: bool, one_column: bool
+    table: Table, options: ReadOptions, like: Layout | None, *, is_generated: bool, one_column: bool
 ) -> Layout:
-    """Take any header off, and assign the columns as asked, or else as in the file that this is `like`.
+    """The table's layout, as asked or else as in the file that it is `like`. Its header is taken off.
 
     With `one_column`, a narrow table holds just the source and then any features.
     """
-    layout = take_header(table, options, like, exact=exact, one_column=one_column)
+    layout = _take_header(table, options, like, is_generated=is_generated, one_column=one_column)
     wanted = wanted_columns(options)
     if one_column:
-        needed = [role for role in ("source", "feature") if role in ("source", *wanted)]
+        needed = ["source", "feature"] if "feature" in wanted else ["source"]
         if not layout.names and layout.width - table.margin <= len(needed):
             return replace(layout, roles=dict(zip(needed, count(table.margin))))
         wanted = {role: wanted[role] for role in needed if role in wanted}
-    return replace(layout, roles=_roles(table, layout, wanted, like))
+    return replace(layout, roles=_assign_roles(table, layout, wanted, like))
 
 
 def check_width(table: Table, layout: Layout, line: int, cells: list[str], *, ragged: bool) -> None:

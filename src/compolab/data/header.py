@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+SIDES = ("source", "target")
 _SOURCES = ("source", "input", "src", "sources", "inputs")
 _TARGETS = ("target", "output", "tgt", "trg", "targets", "outputs")
 PREDICTIONS = ("prediction", "predictions", "predicted", "pred", "hypothesis", "hyp")
@@ -19,7 +20,7 @@ _LIKE_TARGETS = (
 
 
 def find_column(cells: Sequence[str], *names: str) -> int | None:
-    """Where the first of these names is among the cells, in any letter case."""
+    """The column that has the first of these names, in any letter case."""
     found = [cell.strip().casefold() for cell in cells]
     return next((found.index(name) for name in map(str.casefold, names) if name in found), None)
 
@@ -34,7 +35,7 @@ def named_sides(cells: Sequence[str]) -> tuple[int | None, int | None]:
 
 
 def usual_names(cells: Sequence[str]) -> int:
-    """For how many of the two sides these cells hold a usual name."""
+    """The number of sides, from 0 to 2, for which these cells hold a usual name."""
     sides = (*_SOURCES, *_LIKE_SOURCES), (*_TARGETS, *_LIKE_TARGETS, *PREDICTIONS)
     return sum(_find_side(cells, names) is not None for names in sides)
 
@@ -44,6 +45,6 @@ def is_header(cells: Sequence[str]) -> bool:
     return usual_names(cells) == 2
 
 
-def numbers_rows(name: str) -> bool:
+def is_index(name: str) -> bool:
     """Whether a column with this name only numbers the rows."""
     return name.strip().casefold() in _ROW_NUMBERS

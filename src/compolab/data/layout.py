@@ -1,4 +1,4 @@
-"""How a file of pairs is laid out, which the files that go with it are expected to follow."""
+"""The layout of a file of pairs, which the files that go with it are expected to follow."""
 
 from dataclasses import dataclass, field
 
@@ -15,10 +15,5 @@ class Layout:
     header_line: int = 0
 
     def name(self, column: int) -> str:
-        """What messages call a column."""
+        """A column's name in messages."""
         return (self.names and self.names[column].strip()) or f"column {column + 1}"
-
-    def named_roles(self) -> dict[str, str]:
-        """The header's name for each part."""
-        named = {role: (self.names or [])[column:][:1] for role, column in self.roles.items()}
-        return {role: name[0].strip() for role, name in named.items() if name and name[0].strip()}

@@ -7,12 +7,12 @@ from typing import Any
 
 from compolab.core.errors import CompolabError, notes
 from compolab.core.files import PathLike
-from compolab.core.symbols import NO_ANSWER, Tokens, format_tokens
+from compolab.core.symbols import NO_ANSWER, Tokens, format_tokens, parse_tokens
 from compolab.core.text import suffix_of
 from compolab.data.columns import find_layout, find_named
 from compolab.data.dataset import Dataset
 from compolab.data.formats import read_table
-from compolab.data.formats.table import Row, Table, filled
+from compolab.data.formats.table import Row, Table, cell_at, filled
 from compolab.data.header import PREDICTIONS, find_column, named_sides
 from compolab.data.layout import Layout
 from compolab.data.options import ReadOptions, Unit
@@ -20,18 +20,14 @@ from compolab.data.tokens import splitter
 
 
 def _unit(texts: Sequence[str], unit: Unit | None) -> Unit | None:
-    """Toolkits often put spaces between the characters that they predict."""
+    """The targets' unit, or words if most predictions have a space between every two tokens."""
     rows = [text.split() for text in texts if text.strip() != NO_ANSWER]
-    pieces = {piece for row in rows for piece in row}
-    is_spaced = 2 * sum(len(row) > 1 for row in rows) > len(rows)
-    if (
-        unit not in (None, "words")
-        and is_spaced
-        and all(len(splitter(unit)(piece)) == 1 for piece in pieces)
-    ):
-        notes.warning("The predictions have spaces between their tokens, and were split at those.")
-        return "words"
-    return unit
+    if unit in (None, "words") or 2 * sum(len(row) > 1 for row in rows) <= len(rows):
+        return unit
+    if any(len(splitter(unit)(piece)) != 1 for piece in set().union(*rows)):
+        return unit
+    notes.warning("The predictions have spaces between their tokens, and were split at those.")
+    return "words"
 
 
 def as_predictions(given: Iterable[Any], gold: Dataset) -> list[Tokens | None]:
@@ -39,9 +35,8 @@ def as_predictions(given: Iterable[Any], gold: Dataset) -> list[Tokens | None]:
     entries = [str(each) if isinstance(each, Integral) else each for each in given]
     if len(entries) != len(gold):
         raise CompolabError(f"there are {len(entries):,} predictions for {len(gold):,} rows")
-    split = splitter(
-        _unit([each for each in entries if isinstance(each, str)], gold.reading.target_tokens)
-    )
+    texts = [each for each in entries if isinstance(each, str)]
+    split = splitter(_unit(texts, gold.reading.target_tokens))
     predictions: list[Tokens | None] = []
     for number, entry in enumerate(entries, 1):
         if isinstance(entry, str):
@@ -68,64 +63,73 @@ def as_predictions(given: Iterable[Any], gold: Dataset) -> list[Tokens | None]:
 def _columns(
     table: Table, layout: Layout, gold: Dataset, wanted: str | None
 ) -> tuple[int | None, int]:
-    """The column of the sources, if it is known, and that of the predictions."""
-    width, names = layout.width - table.margin, layout.names or []
-    source = layout.roles["source"] if width > 1 else None
-    chosen = (
-        find_named(table, layout, wanted, "--prediction-column")
-        if wanted
-        else find_column(names, *PREDICTIONS)
-    )
-    if chosen is not None:
-        return named_sides(names)[0], chosen
-    if width <= 2:
-        return source, layout.roles.get("target", table.margin) if width == 2 else table.margin
-    if layout.width != gold.layout.width:
+    """The column of the sources, if it is known, and that of the predictions.
+
+    The predictions are the column so named, else the only one, else the one that would be the target.
+    """
+    names, width = layout.names or [], layout.width - table.margin
+    if wanted:
+        return named_sides(names)[0], find_named(table, layout, wanted, "--prediction-column")
+    if (named := find_column(names, *PREDICTIONS)) is not None:
+        return named_sides(names)[0], named
+    if width <= 1:
+        return None, table.margin
+    if width > 2 and layout.width != gold.layout.width:
         raise CompolabError(
             f"{table.name} has {width} columns. Say which holds the predictions with --prediction-column."
         )
-    roles = layout.roles if names else gold.layout.roles
+    roles = layout.roles if names or width == 2 else gold.layout.roles
     return roles["source"], roles["target"]
 
 
-def _rows_for(gold: Dataset, rows: list[Row], name: str) -> list[Row]:
-    """The rows that answer the gold rows: one each, or one for every line of the gold file."""
+def _align(gold: Dataset, rows: list[Row], name: str) -> list[Row]:
+    """The row that answers each gold row: the one in its place, or the one on its line.
+
+    A reading fits if it leaves no answer over at the end. If both do, the lines are followed only
+    where the two files end together.
+    """
+    answered = [filled(cells) and cells != [NO_ANSWER] for _, cells in rows]
     by_line = sorted({line - gold.layout.header_line - 1 for line in gold.lines or ()})
-    last = max(
-        (place for place, (_, cells) in enumerate(rows) if filled(cells) and cells != [NO_ANSWER]),
-        default=0,
-    )
-    fitting = [
-        places
-        for places in (list(range(len(gold))), by_line)
-        if len(places) == len(gold) and last <= places[-1] < len(rows)
+    readings = [
+        [rows[place] for place in places]
+        for places in (range(len(gold)), by_line)
+        if len(places) == len(gold)
+        and places[-1] < len(rows)
+        and not any(answered[places[-1] + 1 :])
     ]
-    if not fitting:
+    if not readings:
         raise CompolabError(
             f"{name} has {len(rows):,} lines of predictions, and {gold.origin or 'the test set'} has "
             f"{len(gold):,} rows. Give one line for each row, with {NO_ANSWER} where there is none."
         )
     # An empty last line is a stray one, unless the last target is empty too.
-    is_stray = gold[-1][1] and not filled(rows[-1][1])
-    exact = [places for places in fitting if places[-1] == len(rows) - 1 and not is_stray]
-    return [rows[place] for place in (exact or fitting)[0]]
+    end_together = readings[-1][-1] is rows[-1] and (filled(rows[-1][1]) or not gold[-1][1])
+    if readings[0] != readings[-1]:
+        notes.warning(
+            "%s was taken to %s the empty lines of %s. Remove those from both files to be sure.",
+            name,
+            "keep" if end_together else "skip",
+            gold.origin,
+        )
+    return readings[-1] if end_together else readings[0]
 
 
 def _require_same_sources(table: Table, rows: list[Row], column: int, gold: Dataset) -> None:
-    split = splitter("words")
+    """Refuse a row whose source is not its gold row's, apart from spaces and any tags."""
+    has_tags = "feature" in gold.layout.roles
     for place, (line, cells) in enumerate(rows):
-        text = "".join(cells[column:][:1])
-        given, wanted = (
-            "".join("".join(tokens).split()) for tokens in (split(text), gold[place][0])
-        )
-        if given != wanted and not (
-            "feature" in gold.layout.roles and wanted.startswith(f"{given}[")
-        ):
+        text = cell_at(cells, column)
+        given, wanted = _unspaced(parse_tokens(text)), _unspaced(gold[place][0])
+        if given != wanted and not (has_tags and wanted.startswith(f"{given}[")):
             raise table.error(
                 line,
                 f"{text[:60]!r} is not the source of {gold.place(place)}. Give predictions alone, "
                 "or beside the same sources in order, or name them with --prediction-column.",
             )
+
+
+def _unspaced(tokens: Tokens) -> str:
+    return "".join("".join(tokens).split())
 
 
 def read_predictions(
@@ -136,21 +140,20 @@ def read_predictions(
     is_text = format_tokens(gold[0][1]).startswith(("{", "[")) and "json" not in suffix_of(path)
     options = ReadOptions(encoding=gold.reading.encoding, separator="\t" if is_text else None)
     table = read_table(path, options, one_column=True)
-    named = options.model_copy(
-        update={"source_column": column if column and not column.isdecimal() else None}
-    )
-    layout = find_layout(table, named, gold.layout, exact=False, one_column=True)
+    # A header is known by any column that is asked for by name.
+    asked = ReadOptions(source_column=column if column and not column.isdecimal() else None)
+    layout = find_layout(table, asked, gold.layout, is_generated=False, one_column=True)
     rows = list(table.rows)
-    if (
-        not layout.names
-        and len(rows) > len(gold)
-        and find_column(rows[0][1], *PREDICTIONS) is not None
-    ):
+    has_spare_row = len(rows) > len(gold) and not layout.names
+    if has_spare_row and find_column(rows[0][1], *PREDICTIONS) is not None:
         layout, rows = replace(layout, names=rows[0][1]), rows[1:]
     source, chosen = _columns(table, layout, gold, column)
     table.require_readable([chosen])
-    rows = _rows_for(gold, rows, table.name)
+    # Beside their sources, predictions need no empty line to keep their places.
+    written = [row for row in rows if filled(row[1])]
+    is_complete = source is not None and len(written) == len(gold)
+    rows = written if is_complete else _align(gold, rows, table.name)
     if source is not None:
         _require_same_sources(table, rows, source, gold)
-    texts = ["".join(cells[chosen:][:1]) for _, cells in rows]
-    return as_predictions(map(splitter("words"), texts) if chosen in table.listed else texts, gold)
+    texts = [cell_at(cells, chosen) for _, cells in rows]
+    return as_predictions(map(parse_tokens, texts) if chosen in table.listed else texts, gold)

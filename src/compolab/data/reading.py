@@ -11,12 +11,12 @@ from compolab.core.symbols import Tokens
 from compolab.data.columns import check_width, find_layout, wanted_columns
 from compolab.data.dataset import Dataset
 from compolab.data.formats import read_table
-from compolab.data.formats.table import Table, filled
-from compolab.data.header import named_sides, usual_names
+from compolab.data.formats.table import Table, cell_at, filled
+from compolab.data.header import SIDES, named_sides, usual_names
 from compolab.data.layout import Layout
 from compolab.data.options import ReadOptions
 from compolab.data.sidecar import Sidecar
-from compolab.data.tokens import guess_units, splitter, tags
+from compolab.data.tokens import are_unspaced, guess_units, splitter, tags
 
 _GUESSED_FROM = 10_000
 
@@ -39,33 +39,32 @@ def _read_columns(
 
 
 def _sample(cells: Sequence[str]) -> list[str]:
+    """An evenly spaced sample of the cells that are not empty."""
     return [cell for cell in map(str.strip, cells[:: len(cells) // _GUESSED_FROM + 1]) if cell]
 
 
-def _guess_units(
+def _choose_units(
     table: Table, layout: Layout, columns: list[list[str]], options: ReadOptions
 ) -> ReadOptions:
-    sources, targets = (_sample(columns[layout.roles[role]]) for role in ("source", "target"))
-    guessed = guess_units(sources, targets, is_paradigm=layout.width - table.margin > 2)
-    chosen = options.over(
-        ReadOptions(source_tokens=guessed["source"], target_tokens=guessed["target"])
-    )
+    """The options with a unit for each side. A guess is announced unless spaces show the tokens."""
+    samples = [_sample(columns[layout.roles[side]]) for side in SIDES]
+    guessed = guess_units(*samples, is_paradigm=layout.width - table.margin > 2)
+    chosen = options.over(ReadOptions.parse(guessed, table.name))
     if any(
-        unit != "words" and not getattr(options, f"{side}_tokens") for side, unit in guessed.items()
+        not getattr(options, key) and (unit != "words" or are_unspaced(sample))
+        for (key, unit), sample in zip(guessed.items(), samples, strict=True)
     ):
         notes.warning(
             "%s: sources were split into %s, and targets into %s. "
             "--source-tokens and --target-tokens overrule that.",
             table.name,
-            *(
-                {"ipa": "IPA segments"}.get(str(unit), unit)
-                for unit in (chosen.source_tokens, chosen.target_tokens)
-            ),
+            *(unit.replace("ipa", "IPA segments") for unit in chosen.units().values()),
         )
     return chosen
 
 
 def _note_columns(data: Dataset, left_out: list[str]) -> None:
+    """Announce the columns that were chosen, unless there was no choice."""
     layout = data.layout
     is_plain = not layout.names or None not in named_sides(layout.names)
     if left_out or not is_plain:
@@ -73,7 +72,7 @@ def _note_columns(data: Dataset, left_out: list[str]) -> None:
             "%s: the source is %s and the target %s.%s --source-column, --target-column, "
             "--feature-column and --group-column choose.",
             data.origin,
-            *(layout.name(layout.roles[role]) for role in ("source", "target")),
+            *(layout.name(layout.roles[side]) for side in SIDES),
             f" Left out: {', '.join(left_out)}." if left_out else "",
         )
 
@@ -85,7 +84,7 @@ def _note_first_row(data: Dataset, cells: list[str]) -> None:
         notes.warning("%s has no target. If it is a title, remove it.", data.place(0))
         return
     counts = [Counter(chain.from_iterable(side)) for side in zip(*head, strict=True)]
-    # A symbol that only one row has is a sign where few rows have one.
+    # A hapax marks the first row out only where few other rows have one.
     stands_out = all(
         any(side[token] == tokens.count(token) for token in tokens)
         and 20 * list(side.values()).count(1) <= len(head) + 20
@@ -99,34 +98,27 @@ def _note_first_row(data: Dataset, cells: list[str]) -> None:
 def read_dataset(
     path: PathLike, options: ReadOptions | None = None, like: Layout | None = None
 ) -> Dataset:
-    """Read a file of pairs. Its `reading` and `layout` say how, so that other files can follow it."""
+    """The data set in a file. Its `reading` and `layout` say how it was read, for others to follow."""
     options = options or ReadOptions()
     table, sidecar = read_table(path, options), Sidecar(path)
-    layout = find_layout(table, options, like, exact=sidecar.is_generated, one_column=False)
+    layout = find_layout(table, options, like, is_generated=sidecar.is_generated, one_column=False)
     roles, ragged = layout.roles, bool(options.source_column and options.target_column)
     lines, columns = _read_columns(table, layout, ragged=ragged and table.separator == "\t")
     table.require_readable(roles.values())
     if not lines:
         raise CompolabError(f"{table.name} holds no pairs")
-    listed = {
-        f"{side}_tokens": "words" for side in ("source", "target") if roles[side] in table.listed
-    }
-    options = _guess_units(
-        table,
-        layout,
-        columns,
-        options.over(ReadOptions.parse(sidecar.tokens() | listed, table.name)),
-    )
+    listed = {f"{side}_tokens": "words" for side in SIDES if roles[side] in table.listed}
+    options = options.over(ReadOptions.parse(sidecar.tokens() | listed, table.name))
+    options = _choose_units(table, layout, columns, options)
     split = options.model_copy(update=listed)
     sources = map(splitter(split.source_tokens), columns[roles["source"]])
+    targets = map(splitter(split.target_tokens), columns[roles["target"]])
     if "feature" in roles:
         sources = map(tuple.__add__, sources, map(tags, columns[roles["feature"]]))
     used = [column for column, cells in enumerate(columns) if any(map(str.strip, cells))]
     kept = used if len(used) > 2 else []
     data = Dataset(
-        tuple(
-            zip(sources, map(splitter(split.target_tokens), columns[roles["target"]]), strict=True)
-        ),
+        tuple(zip(sources, targets, strict=True)),
         table.name,
         tuple(lines),
         groups=tuple(map(str.strip, columns[roles["group"]])) if "group" in roles else None,
@@ -134,10 +126,8 @@ def read_dataset(
         reading=options,
         layout=layout,
     )
-    if not (
-        wanted_columns(options)
-        or (like and like.names == layout.names and like.width == layout.width)
-    ):
+    is_alike = like and (like.names, like.width) == (layout.names, layout.width)
+    if not (wanted_columns(options) or is_alike):
         _note_columns(data, [layout.name(each) for each in used if each not in roles.values()])
     if not (layout.names or options.header == "no"):
         _note_first_row(data, [cells[0] for cells in columns])
@@ -147,12 +137,11 @@ def read_dataset(
 def read_sources(
     path: PathLike, options: ReadOptions | None = None, like: Layout | None = None
 ) -> list[Tokens]:
-    """Read one source from every line but a header, empty ones too. A target on the line is ignored."""
+    """The source on every line but a header, empty ones too. A target on the line is ignored."""
     options = options or ReadOptions()
-    table = read_table(
-        path, options, one_column=True, usual_separator=like.separator if like else None
-    )
-    layout = find_layout(table, options, like, exact=Sidecar(path).is_generated, one_column=True)
+    separator, is_generated = like.separator if like else None, Sidecar(path).is_generated
+    table = read_table(path, options, one_column=True, usual_separator=separator)
+    layout = find_layout(table, options, like, is_generated=is_generated, one_column=True)
     rows, source, feature = list(table.rows), layout.roles["source"], layout.roles.get("feature")
     table.require_readable([source])
     split, sources = splitter(None if source in table.listed else options.source_tokens), []
@@ -160,6 +149,6 @@ def read_sources(
         is_too_wide = table.separator not in ("\t", None) and filled(cells) > layout.width
         if is_too_wide or (filled(cells) and feature is not None and len(cells) <= feature):
             check_width(table, layout, line, cells, ragged=False)
-        joined = () if feature is None else tags("".join(cells[feature:][:1]))
-        sources.append(split("".join(cells[source:][:1])) + joined)
+        joined = () if feature is None else tags(cell_at(cells, feature))
+        sources.append(split(cell_at(cells, source)) + joined)
     return sources

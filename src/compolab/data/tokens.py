@@ -1,11 +1,10 @@
-"""Splitting text into words, characters or IPA segments, joining it again, and guessing which."""
+"""Tokenisation into words, characters or IPA segments, and the rules that choose among them."""
 
 import re
 import sys
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
-from itertools import chain
 
 from compolab.core.symbols import (
     ESCAPED_CHARACTER,
@@ -35,11 +34,10 @@ _PIECES = {
 _ONLY_IN_IPA = re.compile(
     f"[{_TIES}\u02d0\u02d1\u02e5-\u02e9\u02b0\u02b2\u02b7\u02c8\u02cc\u02e4\u0329\u032a\u032f]"
 )
-_NUMBER = re.compile(r"[-+\u2212]?\d+([.,]\d+)?")
-_NUMBERED_SYMBOL = re.compile(r"[A-Za-z]+_?\d+")
+# A leading zero marks a string of digits, such as an input of parity, and no number.
+_SYMBOL = re.compile(r".|[A-Za-z]+_?\d+|[-+\u2212]?(0|[1-9]\d*)([.,]\d+)?")
+_ESCAPE = re.compile(f"{ESCAPED_CHARACTER}|{NO_TOKENS}")
 _TAG = re.compile(r"(?:\([^()\s;]*\)|[^\s;,|])+")
-
-_FEW_LABELS, _MOST_LABELS = 20, 100
 
 
 def _split_word(unit: Unit, text: str) -> Tokens:
@@ -52,7 +50,7 @@ def _split_word(unit: Unit, text: str) -> Tokens:
 
 
 def splitter(unit: Unit | None) -> Callable[[str], Tokens]:
-    """What splits text into this unit. Between words, characters and segments keep one space.
+    """The tokeniser for this unit. Characters and segments keep one space between words.
 
     >>> splitter("ipa")("t͡ʃaːn kʰi")
     ('t͡ʃ', 'aː', 'n', ' ', 'kʰ', 'i')
@@ -61,7 +59,7 @@ def splitter(unit: Unit | None) -> Callable[[str], Tokens]:
 
 
 def spell(tokens: Tokens | None, unit: Unit | None) -> str:
-    """One line, written as files in this unit are."""
+    """The detokenised line, written as files in this unit are."""
     if tokens is None or unit in (None, "words"):
         return format_tokens(tokens)
     plain = "".join(tokens)
@@ -74,74 +72,77 @@ def spell(tokens: Tokens | None, unit: Unit | None) -> str:
 
 
 def tags(text: str) -> Tokens:
-    """`V;PST` gives `[V]` and `[PST]`, whose brackets keep them apart from a source's letters."""
+    """A cell's morphological tags, in brackets that tell them from letters: `[V]`, `[PST]`."""
     return tuple(sys.intern(f"[{unescape(tag)}]") for tag in _TAG.findall(text))
 
 
-def _are_labels(cells: Sequence[str], other_side: Sequence[str] | None) -> bool:
-    """Whether so few values recur, or answer whole sentences, that they must be classes."""
-    distinct = len(set(cells))
-    if other_side is None:
-        return distinct <= _FEW_LABELS and len(cells) >= 3 * distinct
-    answer_sentences = 2 * sum(" " in cell for cell in other_side) > len(other_side)
-    return (distinct <= _MOST_LABELS and len(cells) >= 3 * distinct) or (
-        distinct <= _FEW_LABELS and (answer_sentences or len(cells) >= 1.5 * distinct)
-    )
+def _share(test: Callable[[str], object], texts: Sequence[str]) -> float:
+    """The share of these texts that pass the test."""
+    return sum(1 for text in texts if test(text)) / max(1, len(texts))
 
 
-def _is_one_token(cells: Sequence[str]) -> bool:
-    # Many leading zeros mean strings of digits, such as the inputs of parity.
-    digit_strings = sum(len(cell) > 1 and cell[0] == "0" and cell.isdigit() for cell in cells)
-    are_numbers = all(map(_NUMBER.fullmatch, cells)) and digit_strings <= max(5, len(cells) / 10)
-    return are_numbers or all(map(_NUMBERED_SYMBOL.fullmatch, cells)) or max(map(len, cells)) == 1
+def _has_space(cell: str) -> bool:
+    return len(cell.split()) > 1
 
 
-def _is_word_list(rows: Sequence[list[str]]) -> bool:
-    """Whether these are entries of a dictionary, which may have spaces, and not sentences."""
-    words = Counter(chain.from_iterable(rows))
-    total, seen_once = words.total(), sum(count == 1 for count in words.values())
-    if sum(map(len, words)) < 2.5 * len(words) or all(map(_NUMBERED_SYMBOL.fullmatch, words)):
+def are_unspaced(cells: Sequence[str]) -> bool:
+    """Whether most cells are one word of several characters, which could be split further."""
+    return _share(lambda cell: len(cell) > 1 and not _has_space(cell), cells) > 0.5
+
+
+def _are_symbols(cells: Sequence[str]) -> bool:
+    """Symbols: over 95% of the words are single characters, numbers, or names such as `q12`."""
+    return _share(_SYMBOL.fullmatch, " ".join(cells).split()) > 0.95
+
+
+def _are_phrases(cells: Sequence[str]) -> bool:
+    """Phrases: at least a fifth of the cells have a space, and they are no dictionary."""
+    return _share(_has_space, cells) >= 0.2 and not _is_dictionary(cells)
+
+
+def _is_dictionary(cells: Sequence[str]) -> bool:
+    """A dictionary: under four words a cell, of which at least 30, and 5%, occur only once."""
+    words = Counter(" ".join(cells).split())
+    # The share of hapaxes estimates how often the next word would be new (Good 1953).
+    hapaxes = list(words.values()).count(1)
+    return words.total() < 4 * len(cells) and hapaxes >= max(30, words.total() / 20)
+
+
+def _are_labels(cells: Sequence[str], most: int) -> bool:
+    """Labels: at most so many different values, with three rows each on average."""
+    return len(set(cells)) <= min(most, len(cells) / 3)
+
+
+def _are_answers(targets: Sequence[str], sources: Sequence[str]) -> bool:
+    """Answers: at most 20 different words, which answer phrases or have three rows for every two."""
+    answers = set(targets)
+    if len(answers) > 20 or any(map(_has_space, answers)):
         return False
-    if 5 * sum(len(row) > 1 for row in rows) < len(rows):
-        return len(words) > min(_MOST_LABELS, len(rows) / 3)
-    # The share of words seen once estimates how often the next word would be new (Good 1953).
-    return len(words) >= 50 and total < 4 * len(rows) and seen_once > total / 20
+    return _share(_has_space, sources) > 0.5 or len(targets) >= 1.5 * len(answers)
 
 
-def _guess_unit(cells: Sequence[str], *, labels: bool) -> Unit:
-    """The likeliest unit of a column's cells, none of which is empty."""
-    rows = [cell.split() for cell in cells]
-    if not rows or any(re.search(f"{ESCAPED_CHARACTER}|{NO_TOKENS}", cell) for cell in cells):
+def _is_toy_language(sources: Sequence[str], targets: Sequence[str]) -> bool:
+    """A toy language: at most 20 rows, whose targets alone are in capitals and mostly one word."""
+    are_capitals = all(map(str.isupper, targets)) and not any(map(str.isupper, sources))
+    return len(targets) <= 20 and are_capitals and _share(_has_space, targets) <= 0.5
+
+
+def _guess_unit(cells: Sequence[str]) -> Unit:
+    """Words for symbols, phrases and our own escapes. Else IPA, if 1% of cells have its marks."""
+    if _are_symbols(cells) or _are_phrases(cells) or any(map(_ESCAPE.search, cells)):
         return "words"
-    if all(len(row) == 1 for row in rows):
-        if labels or _is_one_token(cells):
-            return "words"
-    elif not _is_word_list(rows):
-        return "words"
-    return (
-        "ipa"
-        if 100 * sum(bool(_ONLY_IN_IPA.search(cell)) for cell in cells) > len(cells)
-        else "characters"
-    )
+    return "ipa" if _share(_ONLY_IN_IPA.search, cells) > 0.01 else "characters"
 
 
 def guess_units(
     sources: Sequence[str], targets: Sequence[str], *, is_paradigm: bool
 ) -> dict[str, Unit]:
-    """The likeliest unit of each side, from cells that are not empty."""
-    # A few rows such as `jump` and `JUMP` are a toy language, and no word list.
-    if (
-        len(targets) <= _FEW_LABELS
-        and all(map(str.isupper, targets))
-        and not any(map(str.isupper, sources))
-    ):
-        is_spelled = any(len(target.split()) > 2 for target in targets) and not any(
-            " " in each for each in sources
-        )
-        if not is_spelled:
-            return {"source": "words", "target": "words"}
+    """The unit of each side, from cells that are not empty: words if any one rule says so."""
+    is_toy = _is_toy_language(sources, targets)
+    # The lemmas of a paradigm table recur too, and are no labels.
+    whole_sources = is_toy or (_are_labels(sources, most=20) and not is_paradigm)
+    whole_targets = is_toy or _are_labels(targets, most=100) or _are_answers(targets, sources)
     return {
-        # The lemmas of a paradigm table recur too, and are no labels.
-        "source": _guess_unit(sources, labels=not is_paradigm and _are_labels(sources, None)),
-        "target": _guess_unit(targets, labels=_are_labels(targets, sources)),
+        "source_tokens": "words" if whole_sources else _guess_unit(sources),
+        "target_tokens": "words" if whole_targets else _guess_unit(targets),
     }

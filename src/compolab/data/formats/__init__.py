@@ -48,8 +48,8 @@ def read_table(
     ):
         return json_table(lines, name)
     # Half of a pair of files, or a plain list, has commas and spaces as text.
-    surely = suffix != ".csv" and (one_column or bool(missing_partner(path)))
-    separator = find_separator(lines, name, surely=surely)
+    needs_header = suffix != ".csv" and (one_column or bool(missing_partner(path)))
+    separator = find_separator(lines, name, needs_header=needs_header)
     if one_column and separator in (None, " "):
         is_usual = usual_separator and all(
             usual_separator in line for line in lines if line.strip()

@@ -45,7 +45,9 @@ def _cells(line: str, separator: str) -> list[str]:
     return cells if are_tokens else unquoted
 
 
-def _joined(lines: Sequence[str], first: int, separator: str) -> tuple[list[str], int] | None:
+def _multiline_row(
+    lines: Sequence[str], first: int, separator: str
+) -> tuple[list[str], int] | None:
     """The cells of a row with a line break inside quotes, and how many lines it takes."""
     parts = [_cells(lines[first], separator)]
     if not any(re.match(r' *"\S', cell) and cell.count('"') % 2 for cell in parts[0]):
@@ -67,9 +69,9 @@ def _rows(lines: Sequence[str], separator: str, start: int = 0) -> Iterator[Row]
     for index, line in enumerate(lines):
         if index < taken_until:
             continue
-        if '"' in line and (joined := _joined(lines, index, separator)):
-            taken_until = index + joined[1]
-            yield index + 1, joined[0]
+        if '"' in line and (row := _multiline_row(lines, index, separator)):
+            taken_until = index + row[1]
+            yield index + 1, row[0]
         else:
             yield index + 1, _cells(line, separator)
 
@@ -81,8 +83,8 @@ def _fit(lines: Sequence[str], separator: str) -> tuple[bool, float]:
     return any(map(is_header, rows[:10])), max(widths.values(), default=0) / max(1, len(rows))
 
 
-def find_separator(lines: Sequence[str], name: str, *, surely: bool = False) -> str | None:
-    """The separator that makes a table of these lines, if one does, or `surely` one with a header."""
+def find_separator(lines: Sequence[str], name: str, *, needs_header: bool = False) -> str | None:
+    """The separator that makes a table of these lines, if one does, and with `needs_header` a header."""
     if lines and (declared := _DECLARED.fullmatch(lines[0].strip())):
         return declared[1]
     sample = list(islice(filter(str.strip, lines), _SAMPLE))
@@ -91,7 +93,7 @@ def find_separator(lines: Sequence[str], name: str, *, surely: bool = False) -> 
     fits = {mark: _fit(sample, mark) for mark in ("\t", *_ARROWS, *_PUNCTUATION)}
     best = max(fits.values())
     likely = [mark for mark, fit in fits.items() if fit == best]
-    if best[0] or (best[1] >= 0.5 and not surely):
+    if best[0] or (best[1] >= 0.5 and not needs_header):
         if len(likely) > 1 and likely[0] in _PUNCTUATION:
             choices = " and ".join(map(repr, likely))
             raise CompolabError(
@@ -101,7 +103,7 @@ def find_separator(lines: Sequence[str], name: str, *, surely: bool = False) -> 
         return likely[0]
     if any("\t" in line for line in sample):
         return "\t"
-    return " " if not surely and all(len(line.split()) == 2 for line in sample) else None
+    return " " if not needs_header and all(len(line.split()) == 2 for line in sample) else None
 
 
 def delimited_table(lines: Sequence[str], name: str, separator: str) -> Table:

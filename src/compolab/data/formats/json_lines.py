@@ -7,6 +7,7 @@ from typing import Any
 
 from compolab.core.errors import CompolabError
 from compolab.core.symbols import format_tokens
+from compolab.core.text import suffix_of
 from compolab.data.formats.table import Row, Table
 
 # A number is a token, and keeps its spelling.
@@ -52,26 +53,18 @@ def _in_array(text: str) -> _Records:
 
 
 def _records(lines: Sequence[str], name: str) -> _Records:
-    written = [line for line in lines if line.strip()]
-    whole = _value("\n".join(lines)) if written and written[0].lstrip().startswith("[") else None
+    """The records of the one array that the file is, or else one from each line."""
+    text = "\n".join(lines)
+    whole = _value(text) if text.lstrip().startswith("[") else None
+    if not (whole and all(isinstance(each, dict | list) for each in whole)):
+        return _by_line(lines, name)
     # One line with two lists is one pair whose sides are already split, unless its name says JSON.
-    is_pair = (
-        len(written) == 1
-        and isinstance(whole, list)
-        and len(whole) == 2
-        and isinstance(whole[0], list)
-    )
-    if (
-        whole
-        and all(isinstance(each, dict | list) for each in whole)
-        and (not is_pair or name.lower().endswith(".json"))
-    ):
-        return _in_array("\n".join(lines))
-    return _by_line(lines, name)
+    is_pair = len(whole) == 2 and isinstance(whole[0], list) and "\n" not in text.strip()
+    return _by_line(lines, name) if is_pair and suffix_of(name) != ".json" else _in_array(text)
 
 
 def _fields(record: Any, line: int, table: Table) -> dict[str, Any]:
-    """An object within the record, as in {"translation": {"en": …}}, gives its keys to the record."""
+    """A record's fields, or those of the one object in it, as in {"translation": {"en": …}}."""
     if isinstance(record, list):
         return {str(place): value for place, value in enumerate(record, 1)}
     if not isinstance(record, dict):
@@ -82,19 +75,20 @@ def _fields(record: Any, line: int, table: Table) -> dict[str, Any]:
 
 
 def _cell(value: Any, column: int, line: int, table: Table) -> str:
+    if isinstance(value, str):
+        return value
     if isinstance(value, list) and all(isinstance(token, str) and token for token in value):
         table.listed.add(column)
         return format_tokens(value)
     if isinstance(value, dict | list):
-        problem = (
-            f"{(table.names or [])[column]!r} is missing, or is neither text nor a list of tokens"
-        )
+        key = (table.names or [])[column]
+        problem = f"{key!r} is missing, or is neither text nor a list of tokens"
         table.unreadable.setdefault(column, (line, problem))
     return json.dumps(value) if isinstance(value, bool) else ""
 
 
 def json_table(lines: Sequence[str], name: str) -> Table:
-    """The first record's keys become the columns as it is read. A list of strings is already split."""
+    """The table of JSON records, with the first one's keys as columns. A list is already tokens."""
     names: list[str] = []
 
     def rows() -> Iterator[Row]:
@@ -102,13 +96,7 @@ def json_table(lines: Sequence[str], name: str) -> Table:
             fields = _fields(record, line, table)
             names.extend(() if names else fields)
             values = (fields.get(key, {}) for key in (names if fields else ()))
-            yield (
-                line,
-                [
-                    value if isinstance(value, str) else _cell(value, column, line, table)
-                    for column, value in enumerate(values)
-                ],
-            )
+            yield line, [_cell(value, column, line, table) for column, value in enumerate(values)]
 
     table = Table(name, rows(), names)
     return table

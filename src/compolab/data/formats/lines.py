@@ -9,8 +9,8 @@ from compolab.core.errors import CompolabError
 from compolab.core.files import PathLike
 from compolab.core.text import read_lines, suffix_of
 from compolab.data.formats.table import Row, Table
+from compolab.data.header import SIDES
 
-_SIDES = ["source", "target"]
 _SCAN_START = re.compile(r"\s*IN:(?!\S)")
 _SCAN_MIDDLE = re.compile(r"\sOUT:(?!\S)")
 _PARTNERS = {".src": (".tgt", ".trg"), ".tgt": (".src",), ".trg": (".src",)}
@@ -22,7 +22,7 @@ def is_scan(line: str, *, sources_only: bool) -> bool:
 
 
 def scan_table(lines: Sequence[str], name: str, *, sources_only: bool) -> Table:
-    """With `sources_only`, a line needs neither mark."""
+    """The table of SCAN's lines. With `sources_only`, a line needs neither mark."""
 
     def rows() -> Iterator[Row]:
         for number, line in enumerate(lines, 1):
@@ -31,7 +31,7 @@ def scan_table(lines: Sequence[str], name: str, *, sources_only: bool) -> Table:
             start = _SCAN_START.match(line)
             yield number, _SCAN_MIDDLE.split(line[start.end() if start else 0 :], maxsplit=1)
 
-    table = Table(name, rows(), _SIDES)
+    table = Table(name, rows(), list(SIDES))
     return table
 
 
@@ -53,13 +53,13 @@ def parallel_files(path: PathLike) -> tuple[Path, Path] | None:
 
 
 def missing_partner(path: PathLike) -> str:
-    """What to say of a file that has one column, if it is named as half of a pair of files."""
+    """The hint for a file with one column, if it is named as one of two parallel files."""
     partners = _PARTNERS.get(suffix_of(path))
     return f" There is no {' or '.join(partners)} file beside it." if partners else ""
 
 
 def parallel_table(files: tuple[Path, Path], encoding: str | None) -> Table:
-    """Line by line. Only empty lines may be left over at the end of either file."""
+    """The table of two parallel files. Only empty lines may be left over at the end of either."""
     sources, targets = (read_lines(path, encoding) for path in files)
     shared = min(len(sources), len(targets))
     if "".join(sources[shared:] + targets[shared:]).strip():
@@ -68,4 +68,4 @@ def parallel_table(files: tuple[Path, Path], encoding: str | None) -> Table:
             f"so line {shared + 1} has no partner"
         )
     rows = enumerate(map(list, zip_longest(sources, targets, fillvalue="")), 1)
-    return Table(str(files[0]), rows, _SIDES)
+    return Table(str(files[0]), rows, list(SIDES))

@@ -1,4 +1,4 @@
-"""What every format is read into."""
+"""The table of text that every format is read into."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -35,8 +35,13 @@ class Table:
             raise self.error(*min(problems))
 
 
+def cell_at(cells: list[str], column: int) -> str:
+    """The cell in this column, which is empty if the row is too short."""
+    return cells[column] if column < len(cells) else ""
+
+
 def filled(cells: list[str]) -> int:
-    """How many cells there are up to the last that holds anything."""
+    """The number of cells up to the last that holds anything."""
     count = len(cells)
     while count and not cells[count - 1].strip():
         count -= 1
