@@ -14,6 +14,7 @@ import compolab
 from compolab.studies.engine import Observer, Where, execute
 from compolab.studies.loading import load_study
 from compolab.studies.plan import plan
+from compolab.studies.records import Description, Outcome
 from compolab.studies.store import Store
 
 
@@ -76,12 +77,10 @@ def large_study(folder):
     for each in runs:
         coverage = 20_000 / each.task["states"] * random.lognormal(0, 0.1)
         score = float(np.clip((coverage > random.lognormal(6, 0.3)) + random.normal(0, 0.03), 0, 1))
-        data = {"states": each.task["states"], "fingerprint": each.run_id}
-        outcome = {key: real[key] for key in ("status", "error", "versions")}
-        outcome["data"] = (
-            real["data"] | data | {"mean_examples": coverage, "min_examples": coverage // 2}
-        )
-        store.save(each, outcome | {"scores": real["scores"] | {"exact_match": score}})
+        facts = {"states": each.task["states"], "fingerprint": each.run_id}
+        facts |= {"mean_examples": coverage, "min_examples": int(coverage // 2)}
+        outcome = Outcome.success(real.scores.model_copy(update={"exact_match": score}))
+        store.save(each, outcome.described(Description(data=real.data.model_copy(update=facts))))
     show(
         "20,000 runs: resuming, with nothing left to do",
         f"{seconds(partial(run, document, 1, store.folder), repeats=1):.1f} s",

@@ -7,7 +7,6 @@ from statistics import fmean
 
 import numpy as np
 import torch
-from compolab.analysis.metrics import exact_match
 from measuring import show
 from plain_lstm import PADDING, PlainLstm, pad
 
@@ -69,7 +68,9 @@ def main():
     for seed in range(SEEDS):
         data = compolab.generate("sfst", sampler="dense", states=20, seed=seed)
         learner = compolab.make_learner("lstm-small", {"steps": STEPS}, seed=seed, device="cpu")
-        fast = exact_match(data.test.targets, learner.fit(data.train).predict(data.test.sources))
+        fast = compolab.score(data.test, learner.fit(data.train).predict(data.test.sources))[
+            "exact_match"
+        ]
         results.append((fast, plain_accuracy(learner, data)))
         show(f"seed {seed}: fast path, plain", "{:.1%}, {:.1%}".format(*results[-1]))
     show("mean", "{:.1%}, {:.1%}".format(*map(fmean, zip(*results, strict=True))))

@@ -4,15 +4,13 @@ import csv
 import re
 
 import pytest
+from made_up import fill, outcome
 from scipy import stats
 
 import compolab
 from compolab.analysis.intervals import sign_test
 from compolab.core.spelling import TextTable
 from compolab.report.exports import as_csv, as_latex, as_markdown
-from compolab.studies.loading import load_study
-from compolab.studies.plan import plan
-from compolab.studies.store import Store
 
 
 def tables(folder, scores, sizes=(100,)):
@@ -24,26 +22,11 @@ def tables(folder, scores, sizes=(100,)):
         "sweep": {"task.size": list(sizes)},
         "learners": [{"kind": "lstm", "label": label, "hidden": ord(label)} for label in scores],
     }
-    study, store = load_study(document, {}), Store(folder)
-    store.begin(study, runs := plan(study))
-    for run in runs:
-        score = scores[run.label][run.seed]
-        outcome = {
-            "status": "failed",
-            "error": "diverged",
-            "versions": {},
-            "data": {"fingerprint": str(run.seed)},
-        }
-        if score is not None:
-            figures = {
-                "exact_match": score,
-                "train_exact_match": 1,
-                "reached_limit": 0,
-                "curve": [],
-                "by_length": [],
-            }
-            outcome |= {"status": "ok", "error": None, "scores": figures}
-        store.save(run, outcome)
+    fill(
+        folder,
+        document,
+        lambda run: outcome(scores[run.label][run.seed], {"fingerprint": str(run.seed)}),
+    )
     compolab.write_report(folder)
     return {
         path.stem: list(csv.DictReader(path.read_text().splitlines()))
@@ -58,8 +41,8 @@ def test_six_machines_can_decide_and_a_diverged_run_is_unsolved(tmp_path):
         "a is better",
     ]
     assert [(row["solved"], row["exact interval"]) for row in found["summary"]] == [
-        ("5 of 6", "35–100%"),
-        ("1 of 6 (1 failed)", "0–65%"),
+        ("5 of 6", "35 to 100%"),
+        ("1 of 6 (1 failed)", "0 to 65%"),
     ]
     assert {path.suffix for path in tmp_path.glob("tables/summary.*")} == {".csv", ".md", ".tex"}
 

@@ -62,7 +62,11 @@ def test_training_rows_are_nested_and_spare_rows_serve_as_dev():
 def test_frontier_finds_brackets_resumes_and_plots(cli):
     arguments = "frontier --learner ostia-evidence --learner lookup --machines 4 --workers 1"
     arguments += " --set states=4 --set size=1500 --out out"
+    planned = cli(arguments, "--dry-run --json").json
+    assert (len(planned["pending"]), planned["estimated_seconds"] > 0) == (8, True)
+    assert not Path("out").exists()
     outcome = cli(arguments)
+    assert cli(arguments, "--dry-run --json").json["pending"] == []
     assert "ostia-evidence needs about" in outcome.out
     assert "lookup do not bracket" in outcome.out
     assert Path("out/figures/frontier.pdf").exists()

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import pytest
 import torch
-from compolab.learners.tuning import fit_best
 from processes import has_ended, started, stored, table, wait_for
 
 import compolab
+from compolab.evaluation.tuning import fit_best
 from compolab.learners.checkpoint import Checkpoint
 from compolab.learners.neural.runtime import choose_device
 from compolab.studies.loading import load_study

@@ -1,5 +1,9 @@
 """What an earlier release stored still opens whole. The files in stored/ are never regenerated."""
 
+import inspect
+import json
+import pkgutil
+import re
 import shutil
 from pathlib import Path
 
@@ -16,7 +20,7 @@ def stored(request, tmp_path):
 
 
 def test_models_predict_what_they_did(cli, stored):
-    inputs = {"gru": "relations/test.tsv", "words": "words.csv"}
+    inputs = {"gru": "relations/test.tsv", "words": "words.csv", "labels": "labels.tsv"}
     models = sorted(stored.glob("*.predicted"))
     assert len(models) == 3
     for model in models:
@@ -37,7 +41,44 @@ def test_data_sets_are_read_and_generated_as_they_were(stored):
         assert (read.pairs, read.complexities) == (data.test.pairs, data.test.complexities)
 
 
-def test_a_study_keeps_its_runs_and_its_table(cli, stored):
+def test_a_study_keeps_its_runs_and_its_table(cli, stored, caplog):
     before = pl.read_csv("study/results.csv")
-    assert "0 to do, 4 already done" in cli("run study.toml --out study").err
+    assert f"0 to do, {len(before)} already done" in cli("run study.toml --out study").err
     assert pl.read_csv("study/results.csv").select(before.columns).equals(before)
+    assert compolab.load_predictions("study").is_empty()
+    assert f"{len(before)} runs kept no predictions" in caplog.text
+
+
+LATEST = Path(__file__).with_name("stored") / "format-1-from-0.3.0"
+INTERFACE = json.loads((LATEST / "interface.json").read_text())
+
+
+def keys_of(value, prefix=""):
+    if isinstance(value, list):
+        return {key for each in value for key in keys_of(each, prefix)}
+    if not isinstance(value, dict):
+        return set()
+    return {
+        key for name in value for key in (prefix + name, *keys_of(value[name], f"{prefix}{name}/"))
+    }
+
+
+@pytest.mark.parametrize("command", INTERFACE["keys"])
+def test_a_command_keeps_its_json_keys(cli, tmp_path, command):
+    shutil.copytree(LATEST, tmp_path, dirs_exist_ok=True)
+    outcome = cli(command, "--json")
+    assert set(INTERFACE["keys"][command].split()) - keys_of(outcome.json) == set()
+    assert not re.search(r"[1-9]\d* to do", outcome.err)
+
+
+def test_functions_flags_names_and_settings_stay(cli, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
+    now = {
+        "parameters": lambda name: inspect.signature(pkgutil.resolve_name(name)).parameters,
+        "flags": lambda command: re.findall("--[a-z-]*[a-z]", cli(command, "--help").out),
+        "names": compolab.available().get,
+        "settings": lambda name: cli("list --json", name).json,
+    }
+    for part, look_up in now.items():
+        for name, before in INTERFACE[part].items():
+            assert set(before.split()) - set(look_up(name)) == set(), name

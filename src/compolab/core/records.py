@@ -2,7 +2,10 @@
 
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, GetPydanticSchema
+
+UNCHECKED = GetPydanticSchema(lambda _, handler: handler(Any))
+"""The mark for a bulky field, which would slow down the reading of a large study."""
 
 
 class Record(BaseModel):

@@ -2,11 +2,12 @@
 
 import gzip
 import io
+import math
 import sys
 import zlib
 from contextlib import nullcontext
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from compolab.core import limits
 from compolab.core.errors import CompolabError, notes
@@ -15,8 +16,13 @@ from compolab.core.files import PathLike, explain_os_errors
 STANDARD_INPUT = "-"
 
 _GZIP_MARK = b"\x1f\x8b"
-# UTF-16 and UTF-32 need their byte-order mark: without it, most bytes are valid in them by chance.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+# By default the library judges how much a sample looks like prose, which formulas and phones do not.
+# Only UTF-16 without a mark needs that. It has zero bytes, and other text is valid in it by chance.
+_OPTIONS: dict[bool, dict[str, Any]] = {
+    False: {"cp_isolation": _ENCODINGS, "steps": 1, "chunk_size": 0},
+    True: {"cp_isolation": [*_ENCODINGS, "utf_16_le", "utf_16_be"]},
+}
 _ADVICE = "Save the file as UTF-8 or, for pairs, name its encoding with --encoding."
 
 
@@ -80,15 +86,8 @@ def _decode(content: bytes, name: str, encoding: str | None) -> str:
     """The text in this encoding, or else in the first of the usual ones in which it is valid."""
     from charset_normalizer import from_bytes
 
-    # No sample is judged for how much it looks like prose, which formulas and phones do not.
-    match = from_bytes(
-        content,
-        cp_isolation=_ENCODINGS,
-        threshold=1.0,
-        steps=1,
-        chunk_size=0,
-        preemptive_behaviour=False,
-    ).best()
+    options = _OPTIONS[b"\0" in content]
+    match = from_bytes(content, threshold=math.inf, preemptive_behaviour=False, **options).best()
     detected = match.encoding if match else "utf_8"
     try:
         text = content.decode(encoding or detected)

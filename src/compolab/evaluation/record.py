@@ -1,12 +1,12 @@
 """The typed record of one evaluation."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import SkipValidation, model_validator
+from pydantic import model_validator
 
 from compolab.analysis.intervals import SOLVED
 from compolab.analysis.tracing import ErrorSummary
-from compolab.core.records import Record
+from compolab.core.records import UNCHECKED, Record
 from compolab.data.answers import SEQUENCES, Answer
 from compolab.evaluation.breakdowns import Entry
 
@@ -36,12 +36,12 @@ class Scores(Record):
     steps: int | None = None
     weights: int | None = None
     states: int | None = None
-    curve: SkipValidation[list[dict[str, float]]] = []  # noqa: RUF012
+    curve: Annotated[list[dict[str, float]], UNCHECKED] = []  # noqa: RUF012
     budget_spent: bool = False
 
     recovered: bool | None = None
     counterexample: str | None = None
-    errors: SkipValidation[ErrorSummary | None] = None
+    errors: Annotated[ErrorSummary | None, UNCHECKED] = None
 
     @model_validator(mode="before")
     @classmethod

@@ -43,7 +43,9 @@ def _figures(table: Predictions) -> dict[str, Any]:
 def score_tables(tables: Mapping[str, Predictions], reference: Reference | None = None) -> Scores:
     """The scores of the first test set, with those of each where there are several."""
     if not tables:
-        return Scores.model_validate({"test_rows": 0} | measure_all(None) | {key: [] for key in BREAKDOWNS})
+        return Scores.model_validate(
+            {"test_rows": 0} | measure_all(None) | {key: [] for key in BREAKDOWNS}
+        )
     each = [{"test_set": name} | _figures(table) for name, table in tables.items()]
     figures = {key: value for key, value in each[0].items() if key != "test_set"}
     if reference:

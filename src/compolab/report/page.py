@@ -69,7 +69,11 @@ def _settings(stored: StudyResults) -> dict[str, dict[str, str]]:
 
 def _scale(stored: StudyResults) -> str:
     machines = {run.data.fingerprint for run in stored.results} - {None}
-    counts = {"run": len(stored.results), "learner": len(stored.study.learners), "machine": len(machines)}
+    counts = {
+        "run": len(stored.results),
+        "learner": len(stored.study.learners),
+        "machine": len(machines),
+    }
     return ", ".join(plural(each, noun) for noun, each in counts.items() if each)
 
 

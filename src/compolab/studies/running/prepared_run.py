@@ -56,7 +56,9 @@ class PreparedRun:
             )
             if request.model:
                 model.learner.require_savable()
-        self._reference = Reference.of(data.machine, self._train, data.is_base_machine) if data.machine else None
+        self._reference = (
+            Reference.of(data.machine, self._train, data.is_base_machine) if data.machine else None
+        )
 
     def description(self) -> Description:
         """What is known of the run whether or not its fit succeeds."""
