@@ -1,186 +1,88 @@
 """Writes docs/reproduction.md and its figure, from page.md and the files in results/."""
 
-from collections.abc import Iterable, Sequence
-
 import bezema
-import polars as pl
+import tables
 import valvoda
-from claims import Claim
-from runs import (
-    ROOT,
-    STATISTICS,
-    accuracy_of,
-    as_percent,
-    load,
-    spell_threshold,
-    threshold_of,
-)
+from runs import ROOT, cells, is_run, load
 
-from compolab.analysis.intervals import SOLVED
-from compolab.core.spelling import count, percent, quantity
+from compolab.core.spelling import count
 from compolab.report.style import (
+    GREY,
     accuracy_axis,
     count_axis,
     encode,
     legend,
     look,
-    marks,
     panels,
     paper_style,
 )
 
-# From the authors' raw results, of 100 networks each: the mean exact match, and how many reached 90%.
-AUTHORS = {29: (0.982, 97), 35: (0.662, 52), 39: (0.243, 0)}
+CLAIMS = [*valvoda.CLAIMS, *bezema.CLAIMS]
+STUDIES = list(
+    dict.fromkeys(
+        ["valvoda-lstm-reduced", *(name for claim in CLAIMS for name in claim.studies), "frontier"]
+    )
+)
 COMMANDS = {
-    "bezema-arithmetic": "compolab run bezema-arithmetic --set seeds=5",
-    "frontier": "compolab frontier --learner lstm-small --learner transformer "
-    "--learner ostia-evidence --set sampler=dense",
+    "bezema-arithmetic": "run bezema-arithmetic --set seeds=5",
+    "branching-mixed": "run branching-reduced --set branching=mixed --set seeds=3",
+    "frontier": "frontier --learner lstm-small --learner transformer --learner ostia-evidence "
+    "--learner window --machines 4 --set states=6 --set input_symbols=6 --set max_length=12 "
+    "--set size=3000",
 }
 
 
-def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """A Markdown table."""
-    lines = (headings, ["---"] * len(headings), *rows)
-    return "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
-
-
-def claims_table(claims: list[Claim]) -> str:
-    """A row for each claim."""
-    rows = (
-        [
-            claim.text,
-            claim.paper,
-            (found := claim.finding()).words,
-            found.verdict,
-            f"`{claim.study}`",
-        ]
-        for claim in claims
-    )
-    return table(["claim", "the paper", "ours", "verdict", "study"], rows)
-
-
-def _solved(runs: pl.DataFrame) -> str:
-    return f"{(runs['exact_match'] >= SOLVED).sum()} of {len(runs)}"
-
-
-def cells_table(runs: pl.DataFrame, *keys: str) -> str:
-    """A row for each combination of the keys' values."""
-    sizes = ("states", "transitions", "input_symbols", "mean_examples")
-    named = [key for key in keys if key.removeprefix("task.") not in sizes]
-    rows = (
-        [
-            *(f"`{cell[key][0]}`" for key in named),
-            *(count(cell[name].mean()) for name in sizes),
-            as_percent(accuracy_of(cell)),
-            _solved(cell),
-        ]
-        for _, cell in runs.group_by(keys, maintain_order=True)
-    )
-    headings = (name.removeprefix("task.").replace("_", " ") for name in (*named, *sizes))
-    return table([*headings, "exact match", "solved"], rows)
-
-
-def thresholds_table(runs: pl.DataFrame, key: str) -> str:
-    """A row for each value of `key`, and a column for each statistic."""
-    rows = (
-        [f"`{name}`", *(spell_threshold(threshold_of(own, statistic)) for statistic in STATISTICS)]
-        for (name,), own in runs.group_by(key, maintain_order=True)
-    )
-    return table([key.removeprefix("task."), *STATISTICS.values()], rows)
-
-
-def authors_table() -> str:
-    """Our two networks beside the authors' hundred at each size."""
+def scale_table() -> str:
+    """What was run, and on what."""
     rows = []
-    for states, (mean, solved) in AUTHORS.items():
-        large, small = (
-            load(f"valvoda-{name}-reduced").filter(**{"task.states": states})
-            for name in ("lstm", "cliff")
-        )
+    for study in filter(is_run, STUDIES):
+        runs, hardware = load(study), "not recorded"
+        if "processor" in runs.columns:
+            pairs = runs.select("device", "processor").unique(maintain_order=True).rows()
+            hardware = "; ".join(map(", ".join, pairs))
         rows.append(
             [
-                states,
-                f"{percent(mean)}, {solved} of 100 solved",
-                percent(large["exact_match"].item()),
-                f"{as_percent(accuracy_of(small))}, {_solved(small)} solved",
+                f"[{study}](../results/{study}.csv)",
+                f"`compolab {COMMANDS.get(study, f'run {study}')}`",
+                len(runs),
+                (runs["status"] != "ok").sum(),
+                count(round(runs["fit_seconds"].sum() / 60)),
+                hardware,
             ]
         )
-    headings = ["the authors, 100,000 steps", "`lstm`, 10,000 steps", "`lstm-small`, 4,000 steps"]
-    return table(["states", *headings], rows)
-
-
-def rivals_table() -> str:
-    """Each learner's MSE at complexity 9."""
-    cells = load("branching-reduced").group_by("task.branching", "learner", maintain_order=True)
-    rows = (
-        [branching, f"`{learner}`", *map(quantity, (own["mse_at_9"].mean(), own["mse_at_9"].min()))]
-        for (branching, learner), own in cells
-    )
-    return table(["branching", "learner", "mean", "best"], rows)
-
-
-def scale_table() -> str:
-    """What was run."""
-    judged = [claim.study for claim in (*valvoda.CLAIMS, *bezema.CLAIMS)]
-    others = ["valvoda-cliff-reduced", "valvoda-lstm-reduced", "frontier"]
-    rows = (
-        [
-            f"`{COMMANDS.get(study, f'compolab run {study}')}`",
-            (runs := load(study))["seed"].n_unique(),
-            len(runs),
-            (runs["status"] != "ok").sum(),
-            count(round(runs["fit_seconds"].sum() / 60)),
-        ]
-        for study in dict.fromkeys([*judged, *others])
-    )
-    return table(["command", "seeds", "runs", "failed", "minutes of fitting"], rows)
+    return tables.table(["results", "command", "runs", "failed", "minutes", "hardware"], rows)
 
 
 def text() -> str:
     """The page."""
-    runs = load(valvoda.STATES)
-    unsolved = runs.filter(pl.col("exact_match") < SOLVED)
+    parts = "cliff", "limits", "ostia", "lengths", "rivals", "composition", "frontier"
     return (
         (ROOT / "reproduction/page.md")
         .read_text(encoding="utf-8")
         .format(
-            valvoda=claims_table(valvoda.CLAIMS),
-            states=cells_table(runs, "task.sampler", "task.states"),
-            unfitted=(~unsolved["fitted"]).sum(),
-            unsolved=len(unsolved),
-            thresholds=thresholds_table(runs, "task.sampler"),
-            alphabet=cells_table(
-                load("valvoda-alphabet-reduced"), "task.states", "task.input_symbols"
-            ),
-            authors=authors_table(),
-            bezema=claims_table(bezema.CLAIMS),
-            rivals=rivals_table(),
-            frontier=thresholds_table(load("frontier").sort("learner"), "learner"),
+            valvoda=tables.verdicts(valvoda.CLAIMS),
+            bezema=tables.verdicts(bezema.CLAIMS),
+            rules=tables.rules(CLAIMS),
             scale=scale_table(),
+            **{name: getattr(tables, name)() for name in parts},
         )
     )
 
 
 def figure() -> bytes:
-    """Every run of the sweep over states, as SVG."""
-    runs = load(valvoda.STATES)
-    labels = {"states": "States", "mean_examples": "Examples per transition, mean"}
+    """Every run on the cliff beside the authors' means, as SVG."""
+    learners = cells(load(valvoda.CLIFF), "learner")
+    learners["lstm-large"] = load("valvoda-lstm-reduced").filter(learner="lstm-large")
     with paper_style():
-        drawing, all_axes = panels(2, columns=2, height=2.8)
-        for axes, (column, label) in zip(all_axes, labels.items(), strict=True):
-            for index, sampler in enumerate(valvoda.SAMPLERS):
-                own = runs.filter(pl.col("task.sampler") == sampler)
-                axes.plot(
-                    own[column],
-                    own["exact_match"],
-                    linestyle="",
-                    markersize=3.5,
-                    alpha=0.75,
-                    **look(index),
-                )
-            count_axis(axes, runs[column].to_list(), label)
-            accuracy_axis(axes, "Test exact match")
-        legend(drawing, marks(valvoda.SAMPLERS, linestyle=""))
+        drawing, (axes,) = panels(1, columns=1, height=2.8)
+        means = [mean for mean, _ in tables.AUTHORS.values()]
+        axes.plot(list(tables.AUTHORS), means, color=GREY, marker="_", label="the authors' mean")
+        for index, (name, runs) in enumerate(learners.items()):
+            style = {"linestyle": "", "markersize": 4, "alpha": 0.75, "label": name}
+            axes.plot(runs["states"], runs["exact_match"], **style, **look(index))
+        count_axis(axes, [20, 39], "States")
+        accuracy_axis(axes, "Test exact match")
+        legend(drawing, list(zip(*axes.get_legend_handles_labels(), strict=True)))
         return encode(drawing)["svg"]
 
 

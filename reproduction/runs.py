@@ -24,12 +24,8 @@ def is_run(study: str) -> bool:
 def load(study: str) -> pl.DataFrame:
     """A study's runs, with swept keys under their short names. One that failed scores 0."""
     runs = pl.read_csv(_path(study), infer_schema_length=None)
-    swept = {name: name.partition(".")[2] for name in runs.columns if "." in name}
-    return (
-        runs.drop(*swept.values(), strict=False)
-        .rename(swept)
-        .with_columns(pl.col("exact_match").fill_null(0))
-    )
+    swept = {name.partition(".")[2]: pl.col(name) for name in runs.columns if "." in name}
+    return runs.with_columns(pl.col("exact_match").fill_null(0), **swept)
 
 
 def cells(runs: pl.DataFrame, key: str) -> dict[Any, pl.DataFrame]:

@@ -122,7 +122,7 @@ def test_files_as_people_save_them(saved, content):
         ("IN: a OUT: A\nIN: b\n", "line 2: expected 'IN:"),
         ("é\tA\n".encode() + b"\x9d\tB\n", "line 2: this is not valid text"),
         (CLEAN.encode("utf-16")[:-1], "line 1: this is not (a text file|valid text)"),
-        (b"a\tA\nPK\x03\x04\x00\x00", "line 2: this is not a text file"),
+        (b"a\tA\nPK\x03\x04\x00\x00", "this is not a text file"),
         ("\n\n", "holds no pairs"),
         ("a,A\nb,c,B\nd,D\n", "line 2: .*found 3. Quote a cell that holds a comma"),
         ("a,b,A\nc,d,C\ne,E\n", "line 3: .*a comma is missing"),

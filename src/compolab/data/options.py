@@ -32,7 +32,7 @@ class ReadOptions(Settings):
     header: Literal["yes", "no"] | None = None
     """Whether the first row names the columns. Unset, it does if it has names that are known."""
     encoding: str | None = None
-    """For text that is not UTF-8, UTF-16 or Windows-1252, such as cp1251."""
+    """For text that is not UTF-8, UTF-16 or Windows-1252, such as cp1251. It applies to every file."""
     sheet: str | None = None
     """A workbook's sheet. Unset, the first that holds a table."""
 

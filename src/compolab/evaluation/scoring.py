@@ -67,7 +67,7 @@ def evaluate(
     sample = train.select(sorted(order[:train_rows_scored].tolist()))
     on_train = predict(model, sample, None, progress, "training")
     on_dev = predict(model, fitted.dev, None, progress, "dev") if fitted.dev else None
-    tables = {name: predict(model, rows, train, progress, name) for name, rows in tests.items()}
+    tables = {name: predict(model, rows, train, progress, "test") for name, rows in tests.items()}
     main = next(iter(tables.values()), None)
     figures = score_tables(tables, reference).as_json() | {
         "answer": train.answer,

@@ -112,7 +112,7 @@ class CausalNetwork(BorrowedNetwork):
 
 
 class EncoderDecoderNetwork(BorrowedNetwork):
-    """`module(source, source_mask, target)`, where the mask is true at the source's own tokens."""
+    """`module(source, source_mask, target)`, where the mask is false only at padding."""
 
     @staticmethod
     def room(max_length: int | None, source_length: int) -> int:

@@ -1,0 +1,184 @@
+"""The tables of docs/reproduction.md."""
+
+import inspect
+from collections.abc import Iterable, Sequence
+
+import bezema
+import polars as pl
+import valvoda
+from claims import Claim
+from runs import cells, is_run, load, mean_score, scores
+
+from compolab.analysis.intervals import SOLVED
+from compolab.analysis.threshold import fit_threshold
+from compolab.core.spelling import MISSING, count, percent, percents, quantity
+from compolab.report.thresholds import spell_interval
+
+# From the authors' raw results, of 100 networks each: the mean exact match, and how many reached 90%.
+AUTHORS = {29: (0.982, 97), 35: (0.662, 52), 39: (0.243, 0)}
+NOT_RUN = "This study is not run yet.\n"
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """A Markdown table."""
+    lines = (headings, ["---"] * len(headings), *rows)
+    return "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
+
+
+def verdicts(claims: list[Claim]) -> str:
+    """A row for each claim."""
+    rows = []
+    for claim in claims:
+        words, verdict = claim.finding()
+        rows.append([claim.text, claim.paper, words or MISSING, f"**{verdict}**"])
+    return table(["claim", "the paper", "ours", "verdict"], rows)
+
+
+def rules(claims: list[Claim]) -> str:
+    """Each claim with the results that it is judged on, and its rule."""
+    rows = (
+        [
+            claim.text,
+            ", ".join(f"`{study}`" for study in claim.studies),
+            " ".join(inspect.getdoc(claim.judge).split()),
+        ]
+        for claim in claims
+    )
+    return table(["claim", "results", "rule"], rows)
+
+
+def cliff() -> str:
+    """Our networks and the baseline beside the authors' hundred at each size."""
+    large = cells(load("valvoda-lstm-reduced").filter(learner="lstm-large"), "states")
+    rows = []
+    for states, runs in cells(load(valvoda.CLIFF), "states").items():
+        mean, solved = AUTHORS.get(states, (None, None))
+        small, own = valvoda.network(runs), large.get(states)
+        rows.append(
+            [
+                states,
+                count(small["mean_examples"].mean()),
+                f"{percent(mean)}, {solved} of 100 solved" if mean else MISSING,
+                MISSING
+                if own is None
+                else f"{scores(own)}, and {scores(own, 'train_exact_match')} of its training rows",
+                scores(small),
+                mean_score(runs.filter(learner="window")),
+            ]
+        )
+    networks = [
+        "the authors, 100,000 steps",
+        "`lstm-large`, 10,000 steps",
+        "`lstm-small`, 4,000 steps",
+    ]
+    return table(["states", "mean examples", *networks, "`window`, mean"], rows)
+
+
+def limits() -> str:
+    """Each run of the small LSTM, with one thing changed at a time."""
+    rows = (
+        [
+            *(count(own[key][0]) for key in ("train_rows", "steps", "hidden")),
+            count(own["mean_examples"].mean()),
+            scores(own, "train_exact_match"),
+            scores(own),
+        ]
+        for own in valvoda.arms(load(valvoda.LIMITS)).values()
+    )
+    return table(
+        ["rows", "steps", "units", "mean examples", "on training rows", "on test rows"], rows
+    )
+
+
+def ostia() -> str:
+    """The mean exact match for each sampler and size."""
+    runs, rows = load(valvoda.OSTIA), []
+    columns = [(name, size) for name in ("ostia", "ostia-evidence") for size in (1000, 16_000)]
+    for (sampler, states), own in runs.group_by("label", "states", maintain_order=True):
+        means = (mean_score(own.filter(learner=name, train_rows=size)) for name, size in columns)
+        rows.append([f"`{sampler}`", states, *means])
+    return table(
+        ["sampler", "states", *(f"`{name}`, {size:,} pairs" for name, size in columns)], rows
+    )
+
+
+def lengths() -> str:
+    """Every run of the network, and the mean of the symbolic learner, on SCAN and on random machines."""
+    parts = {f"SCAN, {name}": own for name, own in cells(load(valvoda.SCAN), "label").items()}
+    for (states, split), own in load(valvoda.LENGTH).group_by(
+        "states", "split", maintain_order=True
+    ):
+        parts[f"`dense` {states}, {split}"] = own
+    rows = (
+        [name, scores(valvoda.network(own)), mean_score(own.filter(learner="ostia-evidence"))]
+        for name, own in parts.items()
+    )
+    return table(["data and split", "`lstm-small`", "`ostia-evidence`, mean"], rows)
+
+
+def rivals() -> str:
+    """Each learner's MSE at complexity 9."""
+    studies = {bezema.LEFT: "left", bezema.HEADS: "left", bezema.MIXED: "mixed"}
+    rows = []
+    for study in filter(is_run, studies):
+        for name, own in cells(load(study), "learner").items():
+            classifies = (name == "cnn") != (study == bezema.HEADS)
+            is_baseline, errors = name == "most-frequent", own["mse_at_9"]
+            rows.append(
+                [
+                    studies[study],
+                    f"`{name}`",
+                    MISSING if is_baseline else "classification" if classifies else "regression",
+                    *map(quantity, (errors.mean(), errors.median(), errors.min())),
+                    MISSING if is_baseline else f"{(~own['fitted']).sum()} of {len(own)}",
+                ]
+            )
+    return table(["branching", "learner", "head", "mean", "median", "best", "never fitted"], rows)
+
+
+def composition() -> str:
+    """Each CNN's accuracy at the unseen complexities, beside the baseline's."""
+    if not is_run(bezema.COMPOSITION):
+        return NOT_RUN
+    rows = (
+        [
+            *key,
+            mean_score(own, "train_exact_match"),
+            percents(own["unseen"]),
+            percent((own["unseen"] - own["margin"]).mean()),
+        ]
+        for key, own in bezema.margins(load(bezema.COMPOSITION)).items()
+    )
+    headings = ["on training rows, mean", "at unseen complexities", "`most-frequent` there, mean"]
+    return table(["language", "answers", *headings], rows)
+
+
+def _threshold(runs: pl.DataFrame, statistic: str) -> str:
+    solved = runs["exact_match"] >= SOLVED
+    if not solved.any():
+        return f"unsolved even at {count(runs[statistic].max())}"
+    runs = runs.filter(solved | runs["fitted"])
+    columns = runs[statistic], runs["exact_match"] >= SOLVED, runs["fingerprint"]
+    found = fit_threshold(*(column.to_list() for column in columns))
+    return (
+        "not bracketed"
+        if found.value is None
+        else f"{count(found.value)} ({spell_interval(found)})"
+    )
+
+
+def frontier() -> str:
+    """Each learner's thresholds, and whether its unsolved runs had fitted."""
+    rows = []
+    for name, own in cells(load("frontier").sort("learner"), "learner").items():
+        unsolved = own.filter(pl.col("exact_match") < SOLVED)
+        rows.append(
+            [
+                f"`{name}`",
+                *(_threshold(own, statistic) for statistic in ("mean_examples", "min_examples")),
+                f"{unsolved['fitted'].sum()} of {len(unsolved)}",
+                percent(own["exact_match"].max()),
+            ]
+        )
+    headings = ["mean examples", "minimum examples", "unsolved runs that fitted", "best run"]
+    return table(["learner", *headings], rows)
