@@ -218,9 +218,9 @@ def test_a_study_over_two_tasks_reports_by_complexity(tmp_path):
     page = (tmp_path / "report.html").read_text()
     for phrase in (
         "MSE by complexity: arithmetic, right branching",
-        "Accuracy by complexity: relations, left branching",
-        "A curriculum changes the MSE of cnn there by",
-        "has 9 states with left branching",
+        "Exact match by complexity: relations, left branching",
+        "curriculum in place of no curriculum changes the MSE at the greatest complexity by",
+        "The minimal transducer has 9 states",
         "test rows also in training",
         ">3*<",
     ):

@@ -166,7 +166,7 @@ def test_a_resumed_fit_has_the_same_bytes(tmp_path, kind, settings):
         learner = compolab.make_learner(
             kind, {"steps": 40, "check_every": 3, "batch_size": 8} | settings
         )
-        learner.checkpoint, steps = Checkpoint(tmp_path / f"{name}.checkpoint", 0), []
+        learner.learner.checkpoint, steps = Checkpoint(tmp_path / f"{name}.checkpoint", 0), []
         learner.fit(rows, progress=interrupt_at(moment, steps)).save(tmp_path / name)
         return steps, {path.name: path.read_bytes() for path in (tmp_path / name).iterdir()}
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from compolab import fst, generate, read_pairs, train
+from compolab import fst, generate, read_pairs, score, train
 from compolab.analysis.coverage import crosses_uncovered, measure_coverage
 
 PUBLISHED = {
@@ -159,7 +159,7 @@ def test_reversed_any_command_with_the_right_meaning_counts(cli):
     assert (scores["exact_match"], scores["train_exact_match"]) == (sum(found) / 300, 1)
     rows = data.test[:3]
     wrong = [("jump", "jump"), ("and",), (*rows[2][1], "and", "walk")]
-    assert rows.settle(wrong) == wrong
+    assert score(rows, wrong)["exact_match"] == 0
 
 
 @pytest.mark.parametrize(

@@ -63,7 +63,7 @@ def test_tokens_are_guessed_for_each_side(tmp_path, rows, expected):
 def test_cells_that_are_kept_whole_are_announced(cli):
     assert "--source-tokens" in cli("audit -", stdin="110\t0\n100\t1\n").err
     assert "into words" in cli("audit -", stdin="ox\t1\ncat\t2\nice cream\t3\n").err
-    assert cli("audit -", stdin="1 1 0\t0\n1 0 0\t1\n").err == ""
+    assert cli("audit - --answer label", stdin="1 1 0\t0\n1 0 0\t1\n").err == ""
 
 
 def test_names_that_could_be_data_make_a_header_only_at_the_top(tmp_path):

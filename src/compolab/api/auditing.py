@@ -6,6 +6,7 @@ from typing import Any
 
 from compolab.analysis import audit as figures
 from compolab.analysis.coverage import crosses_uncovered, measure_coverage
+from compolab.analysis.shortcuts import lookup_accuracies
 from compolab.api.data import Rows, as_dataset, as_options
 from compolab.core.errors import CompolabError
 from compolab.core.files import PathLike
@@ -99,6 +100,7 @@ def audit(
     if test is not None:
         test_rows = as_dataset(test, "audited" if predictions is None else "test", train_rows)
         found |= figures.audit_test(train_rows, test_rows)
+        found |= lookup_accuracies(train_rows.pairs, test_rows.pairs)
         found["columns"] = figures.column_overlap(train_rows.columns, test_rows.columns)
     if reference:
         coverage = measure_coverage(reference, train_rows.sources)

@@ -1,6 +1,6 @@
 """Making and reading data."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from os import PathLike as OsPath
 from typing import Any
@@ -10,23 +10,27 @@ from compolab.core.files import PathLike
 from compolab.core.settings import Settings
 from compolab.data.dataset import Dataset, Pairs
 from compolab.data.options import ReadOptions
-from compolab.tasks import TASKS
+from compolab.tasks import TASKS, storable, task_of
 from compolab.tasks.base import TaskData
 from compolab.tasks.interpreted import InterpretedTask
+from compolab.tasks.own import OwnTask
 from compolab.tasks.reading import read_rows, require_targets
+
+__all__ = ["OwnTask", "Rows", "generate", "interpret", "read_pairs", "task_models"]
 
 Rows = PathLike | Pairs
 """A file, or pairs of token sequences."""
 
 
-def generate(task: str, /, *, seed: int = 0, **settings: Any) -> TaskData:
+def generate(task: str | Callable[..., Any], /, *, seed: int = 0, **settings: Any) -> TaskData:
     """Generate a data set. The result has `train`, `test`, `machine`, `summary()` and `save(folder)`.
 
     >>> data = generate("sfst", sampler="dense", states=5, size=100)
     >>> len(data.train), len(data.test), data.machine.states
     (80, 20, 5)
     """
-    return TASKS[task].parse(settings, task).generate(seed)
+    table = storable({"kind": task} | settings)
+    return task_of(table, table["kind"].rpartition(":")[2]).generate(seed)
 
 
 def interpret(
@@ -70,4 +74,8 @@ def as_dataset(rows: Rows, role: str, how: ReadOptions | Dataset) -> Dataset:
 
 def task_models() -> dict[str, tuple[type[Settings], str]]:
     """Each task's settings, with a line about it."""
-    return {kind: (TASKS[kind], summary) for kind, summary in TASKS.summaries().items()}
+    return {
+        kind: (TASKS[kind], summary)
+        for kind, summary in TASKS.summaries().items()
+        if kind in list(TASKS)
+    }

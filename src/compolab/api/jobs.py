@@ -8,6 +8,7 @@ from compolab.api.progress import study_progress
 from compolab.core.files import PathLike
 from compolab.core.spelling import TextTable
 from compolab.report.page import Report, write_report
+from compolab.report.profile import profile_table
 from compolab.report.summary import summary_table
 from compolab.report.thresholds import series_thresholds, threshold_rows, threshold_table
 from compolab.studies.definition import Study
@@ -43,6 +44,8 @@ def main_table(report: Report) -> TextTable:
     """The one table that is narrow enough for a terminal."""
     if report.results.stored.is_search:
         return threshold_table(series_thresholds(report.results))
+    if (profile := profile_table(report.results)).rows:
+        return profile
     return summary_table(report.results, brief=True)
 
 

@@ -1,6 +1,6 @@
 """Running studies, and reading their results."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,6 @@ from compolab.core.errors import CompolabError, notes
 from compolab.core.files import PathLike
 from compolab.core.spelling import plural
 from compolab.evaluation.prediction_files import SCHEMA, read_frame
-from compolab.learners import learner_names
 from compolab.report.results_csv import runs_table
 from compolab.studies.engine import Where
 from compolab.studies.frontier import frontier_study
@@ -19,6 +18,10 @@ from compolab.studies.loading import load_study
 from compolab.studies.store import Store
 
 Learners = str | type | Sequence[str | type]
+
+
+def _listed(given: Learners) -> list[str | type]:
+    return [given] if isinstance(given, str | type) else list(given)
 
 
 def _pending(job: Job) -> pl.DataFrame:
@@ -35,6 +38,7 @@ def run_study(
     *,
     overrides: Mapping[str, Any] | None = None,
     learners: Learners = (),
+    mixers: Learners = (),
     workers: int | None = None,
     cluster: str | None = None,
     device: str = "auto",
@@ -45,11 +49,12 @@ def run_study(
     """Run or resume a study in the folder `out`, write its report, and return its results.
 
     `study` is a bundled study's name, a TOML file, or such a file's contents as a dictionary.
-    `overrides` takes the keys of `--set`, and `learners` are added to the study's own. `cluster` is
-    a Dask scheduler's address. A run that fails has the status "failed" in the results.
+    `overrides` takes the keys of `--set`, and `learners` are added to the study's own, as is a
+    tagger for each of the `mixers`. `cluster` is a Dask scheduler's address.
+    A run that fails has the status "failed" in the results.
     With `dry_run`, nothing is stored, and the result lists the runs still to do with their times.
     """
-    definition = load_study(study, overrides or {}, learner_names(learners))
+    definition = load_study(study, overrides or {}, _listed(learners), _listed(mixers))
     job = Job(definition, out, Where(workers, cluster, device), retry_failed)
     return _pending(job) if dry_run else runs_table(job.run(progress=progress).results.stored)
 
@@ -58,7 +63,7 @@ def frontier(
     learners: Learners,
     out: PathLike,
     *,
-    task: str = "sfst",
+    task: str | Callable[..., Any] = "sfst",
     split: str | None = None,
     machines: int = 5,
     overrides: Mapping[str, Any] | None = None,
@@ -75,7 +80,7 @@ def frontier(
     examples per transition. `out` becomes a study's folder, with every run and a report.
     With `dry_run`, the result lists the runs of the next round with their times.
     """
-    study = frontier_study(learner_names(learners), task, split, machines, overrides or {})
+    study = frontier_study(_listed(learners), task, split, machines, overrides or {})
     job = Job(study, out, Where(workers, cluster, device), retry_failed, is_search=True)
     return _pending(job) if dry_run else pl.DataFrame(thresholds_of(job.run(progress=progress)))
 

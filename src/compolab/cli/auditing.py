@@ -19,6 +19,13 @@ PredictionColumn = Annotated[
 ]
 
 
+_LOOKUPS = {
+    "nothing": "most frequent output",
+    "inputs": "lookup of 3 inputs",
+    "inputs_and_outputs": "and of 2 outputs too",
+}
+
+
 def _arguments(machine: str | None, options: dict[str, Any]) -> dict[str, Any]:
     """The machine, read with its own flags, and the other flags."""
     own = {name: options.pop(name) for name in AttOptions.model_fields if name in options}
@@ -47,6 +54,9 @@ def _print_sizes(found: dict[str, Any]) -> None:
             for part in ("train", "test")
             if (lengths := found.get(f"{part}_{side}_length"))
         )
+    for name in _LOOKUPS:
+        if (accuracy := found.get(f"lookup_of_{name}")) is not None:
+            facts[_LOOKUPS[name]] = f"{percent(accuracy)} of the test tokens"
     if "min_crossings" in found:
         facts |= {
             "transitions": found["transitions"],

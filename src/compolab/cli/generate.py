@@ -8,9 +8,9 @@ from typing import Annotated, Any
 from cyclopts import App, Parameter
 
 from compolab.api import data as api
-from compolab.cli.options import Json, Overwrite, Seed, with_flags
+from compolab.cli.options import Assignments, Json, Overwrite, Seed, with_flags
 from compolab.cli.output import print_facts, print_json
-from compolab.core.settings import Settings
+from compolab.core.settings import Settings, parse_assignments
 from compolab.core.spelling import count
 
 app = App(name="generate", help="Write a task's training rows, test rows and machine.")
@@ -37,22 +37,53 @@ def _print_summary(summary: dict[str, Any], own_facts: dict[str, Any], out: Path
     print_facts(facts | {"written to": out})
 
 
+Out = Annotated[Path, Parameter(help="The folder to write to.")]
+
+
+def _write(task: str, settings: dict[str, Any], out: Path, *, overwrite: bool, json: bool) -> None:
+    data = api.generate(task, **settings)
+    data.save(out, overwrite=overwrite)
+    if json:
+        print_json(data.summary())
+    else:
+        _print_summary(data.summary(), data.facts, out)
+
+
+@app.default
+@with_flags(api.OwnTask)
+def own(
+    task: str,
+    /,
+    *,
+    out: Out,
+    seed: Seed = 0,
+    assignments: Annotated[Assignments, Parameter(help="Set a parameter of your function.")] = (),
+    overwrite: Overwrite = False,
+    json: Json = False,
+    **settings: Any,
+) -> None:
+    """Write the rows of your own task.
+
+    Parameters
+    ----------
+    task
+        One of the commands, or your own file.py:function, which runs that code.
+    """
+    settings |= {"seed": seed} | parse_assignments(assignments)
+    _write(task, settings, out, overwrite=overwrite, json=json)
+
+
 def _command(kind: str, model: type[Settings]) -> Callable[..., None]:
     @with_flags(model)
     def generate(
         *,
-        out: Annotated[Path, Parameter(help="The folder to write to.")],
+        out: Out,
         seed: Seed = 0,
         overwrite: Overwrite = False,
         json: Json = False,
         **settings: Any,
     ) -> None:
-        data = api.generate(kind, seed=seed, **settings)
-        data.save(out, overwrite=overwrite)
-        if json:
-            print_json(data.summary())
-        else:
-            _print_summary(data.summary(), data.facts, out)
+        _write(kind, settings | {"seed": seed}, out, overwrite=overwrite, json=json)
 
     return generate
 

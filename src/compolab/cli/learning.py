@@ -82,6 +82,7 @@ def predict(
     *,
     beam_size: int | None = None,
     learner: str | None = None,
+    mixer: str | None = None,
     device: Device = "auto",
     **reading: Any,
 ) -> None:
@@ -95,8 +96,10 @@ def predict(
         Decode with a beam of this width, in place of the model's own setting.
     learner
         Your own learner's file.py:Class, if it has moved or changed since training.
+    mixer
+        The same for your own mixer. For a hybrid, give all its mixers with commas between them.
     """
-    fitted = api.load_model(model, device=device, beam_size=beam_size, learner=learner)
+    fitted = api.load_model(model, device=device, beam_size=beam_size, learner=learner, mixer=mixer)
     print_lines(api.predict_file(fitted, file, reading))
 
 

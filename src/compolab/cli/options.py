@@ -65,7 +65,10 @@ def with_flags(*models: type[Settings]) -> Callable[[_Command], _Command]:
         signature = inspect.signature(command)
         parameters = list(signature.parameters.values())[:-1]
         parameters += [
-            _flag(name, field) for model in models for name, field in model.model_fields.items()
+            _flag(name, field)
+            for model in models
+            for name, field in model.model_fields.items()
+            if field.description
         ]
         vars(command)["__signature__"] = signature.replace(parameters=parameters)
         command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}

@@ -87,6 +87,15 @@ def run(
         Learners,
         Parameter(help="Add a learner, such as your own file.py:Class, which runs that code."),
     ] = (),
+    mixers: Annotated[
+        tuple[str, ...],
+        Parameter(
+            name="--mixer",
+            metavar="NAME",
+            show_default=False,
+            help="Add a tagger with this layer, such as your own file.py:Class.",
+        ),
+    ] = (),
     assignments: Annotated[
         Assignments, Parameter(help="Change the study: seeds=5, task.size=1000, learner.steps=500.")
     ] = (),
@@ -126,7 +135,7 @@ def run(
         key: value for key, value in flags.items() if value is not None
     }
     definition, where = (
-        jobs.load_study(study, overrides, learners),
+        jobs.load_study(study, overrides, learners, mixers),
         jobs.Where(workers, cluster, device),
     )
     return _do(jobs.Job(definition, out, where, retry_failed), dry_run=dry_run, json=json)

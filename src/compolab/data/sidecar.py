@@ -7,11 +7,12 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from compolab.core.errors import CompolabError, notes
 from compolab.core.files import PathLike, read_json
 from compolab.core.text import STANDARD_INPUT
+from compolab.data.answers import Answer
 from compolab.data.dataset import Dataset
 from compolab.data.options import ReadOptions
 
@@ -80,6 +81,12 @@ class Sidecar:
     def task(self) -> dict[str, Any]:
         """The kind and the settings of the task whose folder holds the file, or nothing."""
         return dict(self._ours.get("task", {}))
+
+    @property
+    def answer(self) -> Answer | None:
+        """The kind of answer of a file that `generate` wrote, if that was stored."""
+        answer = self._ours.get("answer") if self.is_generated else None
+        return answer if answer in get_args(Answer) else None
 
     @property
     def is_generated(self) -> bool:

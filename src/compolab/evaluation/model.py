@@ -15,16 +15,21 @@ from compolab.core.files import (
 )
 from compolab.core.progress import Progress, silent
 from compolab.core.symbols import Tokens
+from compolab.core.user_code.finding import split_name
 from compolab.core.versions import library_versions
 from compolab.data.codec import Codec
 from compolab.data.dataset import Dataset, Pairs
 from compolab.data.tokens import splitter
-from compolab.learners import new_learner
+from compolab.learners import learner_class, new_learner
 from compolab.learners.abilities import HasOutputLimit
 from compolab.learners.base import Learner
-from compolab.learners.own.finding import split_name
 
 MODEL_FILE = "model.json"
+
+
+def _digest(name: str) -> str | None:
+    """That of the file which holds a user's code."""
+    return file_digest(code) if (code := Path(name.rpartition(":")[0])).is_file() else None
 
 
 class Model:
@@ -82,8 +87,10 @@ class Model:
             "versions": library_versions(),
             **self.codec.as_json(),
         }
-        if (code := Path(learner.kind.rpartition(":")[0])).is_file():
-            document["code_sha256"] = file_digest(code)
+        if digest := _digest(learner.kind):
+            document["code_sha256"] = digest
+        for setting in learner.code_settings:
+            document[f"{setting}_sha256"] = list(map(_digest, document["settings"][setting]))
         learner.require_savable()
         require_unused_folder(folder)
         # Written last, so that a folder which has this file is whole.
@@ -102,22 +109,20 @@ def make_learner(
     return Model(new_learner(kind, settings, seed=seed, device=device, threads=threads))
 
 
-def _trusted_kind(folder: Path, document: dict[str, Any]) -> str:
+def _require_trusted(folder: Path, name: str, digest: str | None, flag: str) -> None:
     """A folder from someone else must not be able to bring code along and have it run."""
-    kind = str(document["learner"])
-    if ":" in kind:
-        place = Path(split_name(kind)[0])
+    if ":" in name:
+        place = Path(split_name(name)[0])
         is_in_place = (
             place.is_file()
             and place == place.resolve()
             and not place.is_relative_to(folder.resolve())
         )
-        if not is_in_place or file_digest(place) != document.get("code_sha256"):
+        if not is_in_place or file_digest(place) != digest:
             raise CompolabError(
-                f"{folder} was trained with {kind!r}, which is not a file that is still in its place "
-                "and unchanged. To run that code, name it with --learner."
+                f"{folder} was trained with {name!r}, which is not a file that is still in its place "
+                f"and unchanged. To run that code, name it with --{flag}."
             )
-    return kind
 
 
 def load_model(
@@ -126,20 +131,27 @@ def load_model(
     device: str = "auto",
     beam_size: int | None = None,
     learner: str | type | None = None,
+    mixer: str | type | Sequence[str | type] | None = None,
 ) -> Model:
     """The fitted model that was saved in `folder`, to decode with another beam if one is given.
 
-    `learner` names the user's own class that it was trained with, where that has moved or changed.
+    `learner` or `mixer` names the user's own class that it was trained with, if that has moved or changed.
     """
     path = Path(folder) / MODEL_FILE
     if not path.is_file():
         raise CompolabError(f"{folder} is not a saved model: there is no {path}")
     document = read_json(path)
     try:
-        settings = document["settings"] | ({} if beam_size is None else {"beam_size": beam_size})
-        kind = learner or _trusted_kind(Path(folder), document)
+        given = {"beam_size": beam_size, "mixer": mixer}
+        changes = {name: value for name, value in given.items() if value is not None}
+        settings, kind = document["settings"] | changes, learner or str(document["learner"])
+        if not learner:
+            _require_trusted(Path(folder), str(kind), document.get("code_sha256"), "learner")
+        for setting in learner_class(kind).code_settings.keys() - changes.keys():
+            for name, digest in zip(settings[setting], document[f"{setting}_sha256"], strict=True):
+                _require_trusted(Path(folder), str(name), digest, setting)
         fitted = new_learner(kind, settings, seed=document["seed"], device=device)
         fitted.restore(Path(folder), document)
         return Model(fitted, Codec.from_json(document, str(path)))
-    except (KeyError, TypeError) as error:
+    except (KeyError, TypeError, ValueError) as error:
         raise CompolabError(f"{path} is damaged: {error} is missing or wrong") from error

@@ -1,8 +1,10 @@
-"""Random walks through a machine: `sample_pairs` and `further_pairs`."""
+"""Random walks through a machine: `sample_pairs`, `further_pairs` and `ExactWalks`."""
 
-from collections.abc import Iterable, Iterator
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain, pairwise
+from math import nextafter
 
 import numpy as np
 
@@ -130,3 +132,55 @@ def further_pairs(
 ) -> Iterator[Pair]:
     """Distinct pairs, for as long as `sample_pairs` would look for `size` of them."""
     return _spell(machine, chain.from_iterable(_distinct_paths(machine, size, walk, random)))
+
+
+class ExactWalks:
+    """Random walks of a given length, which take only arcs from which they can still end well."""
+
+    def __init__(self, machine: Transducer, weights: Mapping[str, float] | None = None) -> None:
+        """Each symbol is as likely as any other, unless it has a weight other than 1."""
+        self._machine, self._arrays = machine, _Arrays(machine)
+        self._weights = np.array(
+            [(weights or {}).get(arc.symbol, 1.0) for arc in machine.transitions]
+        )
+        self._can_end = [self._arrays.final.tobytes()]
+        """For each number of steps, the states from which that many can end in a final one."""
+        self._steps: dict[bytes, tuple[bytes, list[float], list[float]]] = {}
+
+    def _step(self, can_end: bytes) -> tuple[bytes, list[float], list[float]]:
+        """The states one step before these, and the running weight of the arcs that take that step.
+
+        The weight is given after each arc, and before each state's arcs. Such sets soon repeat.
+        """
+        if can_end not in self._steps:
+            arrays = self._arrays
+            weights = self._weights * np.frombuffer(can_end, bool)[arrays.ends]
+            earlier = np.bincount(arrays.origins, weights, len(arrays.final)) > 0
+            totals = np.concatenate(([0], weights.cumsum()))
+            bounds = totals[[*arrays.firsts, len(weights)]]
+            self._steps[can_end] = earlier.tobytes(), totals[1:].tolist(), bounds.tolist()
+        return self._steps[can_end]
+
+    def __call__(self, random: np.random.Generator, length: int) -> Pair | None:
+        """A pair whose source has this length, or None if the machine has none."""
+        while len(self._can_end) <= length:
+            self._can_end.append(self._step(self._can_end[-1])[0])
+        if not self._can_end[length][0]:
+            return None
+        machine, state, crossed = self._machine, 0, []
+        for can_end, share in zip(
+            self._can_end[length - 1 :: -1], random.random(length).tolist(), strict=True
+        ):
+            _, totals, bounds = self._steps[can_end]
+            low, high = bounds[state], bounds[state + 1]
+            arc = machine.transitions[
+                bisect_left(totals, max(high - share * (high - low), nextafter(low, high)))
+            ]
+            crossed.append(arc)
+            state = arc.next_state
+        written = chain.from_iterable(arc.output for arc in crossed)
+        return tuple(arc.symbol for arc in crossed), (
+            *machine.initial_output,
+            *written,
+            *machine.finals[state],
+        )

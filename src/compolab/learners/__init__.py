@@ -1,26 +1,26 @@
 """Everything that learns from pairs. A new learner is a file here and a line in `LEARNERS`."""
 
 import re
-import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from compolab.core.errors import CompolabError, unknown_name
-from compolab.core.registry import Registry
+from compolab.core.errors import CompolabError
+from compolab.core.user_code.finding import OpenRegistry, anchored, find, name_in_file
 from compolab.learners.base import Learner
-from compolab.learners.own import adapt, in_memory
-from compolab.learners.own.finding import anchored, find_class, installed_learners
+from compolab.learners.own import adapt
 
 _MOST_THREADS = 1024
 
-LEARNERS: Registry[type[Learner[Any]]] = Registry(
+LEARNERS: OpenRegistry[type[Learner[Any]]] = OpenRegistry(
     "learner",
     {
         "lstm-small": "compolab.learners.neural.lstm:SmallLstm",
         "lstm": "compolab.learners.neural.lstm:Lstm",
         "lstm-large": "compolab.learners.neural.lstm:LargeLstm",
         "transformer": "compolab.learners.neural.transformer:Transformer",
+        "tagger": "compolab.learners.neural.tagger:Tagger",
+        "decoder": "compolab.learners.neural.decoder:Decoder",
         "ostia": "compolab.learners.symbolic.ostia:Ostia",
         "ostia-evidence": "compolab.learners.symbolic.ostia:EvidenceOstia",
         "cnn": "compolab.learners.neural.answering.presets:Convolutional",
@@ -42,38 +42,13 @@ def require_device_name(device: str) -> None:
         raise CompolabError(f"unknown device {device!r}. Use auto, cpu, cuda, cuda:N or mps.")
 
 
-def is_own(kind: str) -> bool:
-    """Whether `kind` names a user's learner, and so code that is not ours."""
-    return kind not in list(LEARNERS) and (":" in kind or kind in installed_learners())
-
-
 def learner_class(kind: str | type) -> type[Learner[Any]]:
     """One of our learners, an installed one, or a user's class or its name, which runs its code."""
     if isinstance(kind, type):
-        file = getattr(sys.modules.get(kind.__module__), "__file__", None)
-        place = Path(file).resolve() if file and "." not in kind.__module__ else kind.__module__
-        return adapt(kind, f"{place}:{kind.__name__}")
-    if isinstance(kind, str) and is_own(kind):
-        kind = anchored(kind, Path())
-        return adapt(find_class(kind), kind)
-    if kind not in list(LEARNERS):
-        hint = f" Name the class too, as {kind}:Class." if str(kind).endswith(".py") else ""
-        raise CompolabError(
-            unknown_name("learner", str(kind), [*LEARNERS, *installed_learners()]) + hint
-        )
+        return adapt(kind, name_in_file(kind))
+    if own := LEARNERS.own_name(str(kind)):
+        return adapt(find(own), anchored(kind, Path()))
     return LEARNERS[kind]
-
-
-def learner_names(learners: str | type | Iterable[str | type]) -> list[str]:
-    """The names by which a study finds these learners."""
-
-    def name(own: type) -> str:
-        has_file = hasattr(sys.modules.get(own.__module__), "__file__")
-        is_importable = has_file and own.__module__ != "__main__" and "." not in own.__qualname__
-        return learner_class(own).kind if is_importable else in_memory.remember(own)
-
-    given = [learners] if isinstance(learners, str | type) else learners
-    return [name(each) if isinstance(each, type) else each for each in given]
 
 
 def new_learner(

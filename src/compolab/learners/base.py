@@ -1,7 +1,7 @@
 """The interface of every learner."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Self, TypeVar
@@ -10,6 +10,7 @@ from compolab.core.errors import CompolabError
 from compolab.core.progress import Progress, silent
 from compolab.core.settings import Settings
 from compolab.core.symbols import Tokens
+from compolab.core.user_code.finding import OpenRegistry
 from compolab.data.dataset import Dataset
 from compolab.learners.checkpoint import Checkpoint
 
@@ -41,6 +42,8 @@ class Learner(ABC, Generic[SettingsType]):
     kind: ClassVar[str]
     settings_model: type[SettingsType]
     is_baseline: ClassVar[bool] = False
+    code_settings: ClassVar[Mapping[str, OpenRegistry[Any]]] = {}
+    """The settings that may name a user's code, each with the registry that it is looked up in."""
     is_quick: ClassVar[bool] = False
     """Whether it is worth fitting a few more times, to score held-out rows where there is no test."""
 
@@ -54,6 +57,11 @@ class Learner(ABC, Generic[SettingsType]):
         self.checkpoint: Checkpoint | None = None
         """Where a learner that can be resumed keeps its state while it is fitted."""
         self._record: FitRecord | None = None
+
+    @classmethod
+    def setting_names(cls, given: Mapping[str, Any]) -> list[str]:
+        """The settings that it takes, which may depend on the code that `given` names."""
+        return list(cls.settings_model.model_fields)
 
     def __repr__(self) -> str:
         return f"<{self.kind}, {'fitted' if self._record else 'not fitted'}>"

@@ -14,6 +14,8 @@ SECTIONS: Registry[Callable[[GroupedResults], Iterable[Block]]] = Registry(
     "section",
     {
         "trends": "compolab.report.findings:trends",
+        "profile": "compolab.report.profile:profile",
+        "longer": "compolab.report.length_generalisation:length_generalisation",
         "summary": "compolab.report.summary:summary",
         "effects": "compolab.report.effects:effects",
         "thresholds": "compolab.report.thresholds:coverage_needed",

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
+from compolab.analysis.shortcuts import LOOKUPS
 from compolab.core.spelling import count, interval, percent, plural
+from compolab.report.shortcuts import shortcut
 
-_MOST, _NEARLY_ALL = 0.5, 0.9
+_SOME, _MOST, _NEARLY_ALL = 0.02, 0.5, 0.9
 _KEY_COLUMN_VALUES = 30
 
 
@@ -44,8 +46,14 @@ def _test(audit: dict[str, Any]) -> Iterator[str]:
         yield f"{share(rows)} need a new target symbol, which most learners cannot write."
     if rows := audit["unseen_source_symbols"]["test_rows"]:
         yield f"{share(rows)} have a source symbol that training lacks."
-    if rows := audit["longer_target_rows"]:
-        yield f"{share(rows)} have a target longer than any in training."
+    for side in ("source", "target"):
+        if rows := audit[f"longer_{side}_rows"]:
+            trained, tested = (audit[f"{part}_{side}_length"]["max"] for part in ("train", "test"))
+            yield (
+                f"{share(rows)} have a {side} longer than any in training: up to {tested:,} tokens, "
+                f"against {trained:,}."
+            )
+    yield from shortcut(*map(audit.get, LOOKUPS))
     if rows := audit.get("test_rows_on_uncovered"):
         yield f"{share(rows)} cross a transition that training never does."
     elif "min_examples" in audit and not audit["rows_against_machine"]:
@@ -76,10 +84,12 @@ def _comparison(compared: dict[str, Any]) -> str:
 
 def _meaning(audit: dict[str, Any]) -> str:
     new_symbols = max(audit[f"unseen_{side}_symbols"]["test_rows"] for side in ("source", "target"))
+    sides = {"inputs": audit["longer_source_rows"], "outputs": audit["longer_target_rows"]}
+    longer = {name: rows for name, rows in sides.items() if rows > _MOST * audit["test_rows"]}
     demands = {
         "memory": audit["leaked_rows"],
         "guessing at symbols that were never seen": new_symbols,
-        "extending to longer outputs": audit["longer_target_rows"],
+        f"extending to longer {' and '.join(longer)}": max(longer.values(), default=0),
         "guessing at rules that were never seen": audit.get("test_rows_on_uncovered", 0),
     }
     main = [demand for demand, rows in demands.items() if rows > _MOST * audit["test_rows"]]
@@ -93,9 +103,14 @@ def _meaning(audit: dict[str, Any]) -> str:
         return (
             "A score on this split would mostly measure putting known parts together in new ways."
         )
+    lengths = (
+        f"Only {percent(share)} of the test rows are longer than any in training, so score those apart."
+        if (share := max(sides.values()) / audit["test_rows"]) > _SOME
+        else "It would say little about unseen combinations or greater lengths."
+    )
     return (
         "A score on this split would mostly measure generalising to new rows that are like the "
-        "training rows. It would say little about unseen combinations or greater lengths."
+        f"training rows. {lengths}"
     )
 
 

@@ -7,6 +7,8 @@ from compolab.analysis.intervals import SOLVED, mean_estimate, share
 from compolab.core.spelling import count, percent, percent_interval, plural
 from compolab.report.blocks import Finding
 from compolab.report.groups import Cell, GroupedResults, Series
+from compolab.report.length_generalisation import is_beyond
+from compolab.report.shortcuts import shortcut
 from compolab.report.thresholds import is_limited_by_training
 from compolab.studies.records import RunRecord
 from compolab.studies.store import StudyResults
@@ -85,7 +87,11 @@ def trends(results: GroupedResults) -> Iterator[Finding]:
     """A short paragraph for each series, unless another section is the study's answer."""
     if results.stored.is_search or results.stored.study.vary == "one-at-a-time":
         return
-    all_series = [series for series in results.series if not series.cells[0].has("by_complexity")]
+    all_series = [
+        series
+        for series in results.series
+        if not (series.cells[0].has("by_complexity") or all(map(is_beyond, series.cells)))
+    ]
     plain = [cell for series in all_series for cell in series.cells]
     if len(plain) == len(all_series) and len({cell.task_name for cell in plain}) > 1:
         paragraphs = list(_across_tasks(plain))
@@ -136,10 +142,28 @@ def _never_level(runs: list[RunRecord]) -> Iterator[str]:
         yield f"{plural(cut, 'run')} reached the last step before the dev score had levelled off."
 
 
+def _shortcuts(results: GroupedResults) -> Iterator[str]:
+    """For each kind of shortcut, the first task that has it. Outputs help only a learner that sees them."""
+    tasks = {cell.task_name: cell for cell in results.fair_cells if not cell.is_baseline}
+    feeds_outputs = any(run.scores.get("sees_outputs") for run in results.runs)
+    found: dict[bool, list[tuple[str, str]]] = {}
+    for task, cell in tasks.items():
+        of_inputs = cell.mean(lambda run: run.data.lookup_of_inputs)
+        with_outputs = cell.mean(lambda run: run.data.lookup_of_inputs_and_outputs)
+        for sentence in shortcut(of_inputs, with_outputs if feeds_outputs else None):
+            found.setdefault((of_inputs or 0) >= SOLVED, []).append((task, sentence))
+    for (task, sentence), *others in found.values():
+        also = f" The same goes for {plural(len(others), 'more task')}." if others else ""
+        yield f"With {task}: {sentence[0].lower()}{sentence[1:]}{also}" if task else sentence
+
+
 def cautions(results: GroupedResults) -> Iterator[Finding]:
     """What a reader should bear in mind."""
     of_training = _never_level if results.stored.is_search else _limits_of_training
-    return map(Finding, (*_limits_of_coverage(results.runs), *of_training(results.runs)))
+    return map(
+        Finding,
+        (*_shortcuts(results), *_limits_of_coverage(results.runs), *of_training(results.runs)),
+    )
 
 
 def problems(stored: StudyResults) -> list[str]:

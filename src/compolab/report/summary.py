@@ -63,6 +63,7 @@ def _row(cell: Cell, *, brief: bool) -> dict[str, str]:
     }
     has_share = not (brief or cell.is_one_result)
     return {
+        "weights": count(cell.mean(lambda run: run.scores.weights)),
         "examples per transition": count(cell.mean(lambda run: run.data.mean_examples)),
         **({} if brief else details),
         "train": percent(cell.mean(lambda run: run.scores.train_exact_match)),
@@ -90,4 +91,6 @@ def summary(results: GroupedResults) -> Iterator[Table]:
         f"A run is solved from {SOLVED:.0%} on its test rows, and the share of solved runs has Clopper "
         "and Pearson's exact interval."
     )
-    yield Table("summary", "", summary_table(results), note, is_shown=not results.stored.is_search)
+    yield Table(
+        "summary", "Summary", summary_table(results), note, is_shown=not results.stored.is_search
+    )

@@ -1,6 +1,7 @@
 """The definition of a study, as its file gives it."""
 
 from collections.abc import Mapping
+from operator import not_
 from typing import Any, Literal
 
 from pydantic import Field, field_validator
@@ -9,7 +10,7 @@ from compolab.core.errors import CompolabError
 from compolab.core.settings import Settings
 from compolab.evaluation.scoring import TRAIN_ROWS_SCORED
 from compolab.learners import learner_class
-from compolab.tasks import TASKS
+from compolab.tasks import task_class
 
 
 class Study(Settings):
@@ -25,6 +26,8 @@ class Study(Settings):
     vary: Literal["together", "one-at-a-time"] = "together"
     """Every combination of the swept values, or the first of each with one key changed at a time."""
     learners: list[dict[str, Any]] = Field(min_length=1)
+    every_learner: dict[str, Any] = Field({}, exclude_if=not_)
+    """Settings, and a grid, for each learner that has them and does not set them itself."""
     time_limit: float | None = Field(None, gt=0)
     """Seconds that a run may take to fit and score."""
     memory_limit: float | None = Field(None, gt=0)
@@ -81,9 +84,9 @@ def label_of(table: Mapping[str, Any]) -> str:
 
 def keys_of(learner: Mapping[str, Any]) -> list[str]:
     """The settings that this learner takes."""
-    return list(learner_class(kind_of(learner, "a learner")).settings_model.model_fields)
+    return learner_class(kind_of(learner, "a learner")).setting_names(learner)
 
 
 def task_keys_of(task: Mapping[str, Any]) -> list[str]:
     """The settings that this task takes."""
-    return list(TASKS[kind_of(task, "the task")].model_fields)
+    return list(task_class(kind_of(task, "the task")).model_fields)

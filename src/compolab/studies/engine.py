@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from importlib.util import find_spec
 
 from compolab.core.errors import CompolabError, notes
+from compolab.core.user_code.importing import search_path
 from compolab.learners import require_device_name
-from compolab.learners.own.importing import search_path
 from compolab.studies.definition import Study
 from compolab.studies.plan import plan
 from compolab.studies.records import Outcome
 from compolab.studies.run import Run
-from compolab.studies.running.dispatching import dispatch, require_workers_for
+from compolab.studies.running.dispatching import dispatch, require_importable
 from compolab.studies.running.local import LocalExecutor, usable_cores
 from compolab.studies.running.messages import (
     Advanced,
@@ -137,8 +137,7 @@ class Session:
 def session(study: Study, store: Store, where: Where, observer: Observer) -> Iterator[Session]:
     """Claim the folder and start an executor. No worker outlives this."""
     if where.cluster or study.time_limit or study.memory_limit:
-        kinds = (table["kind"] for table in study.learners)
-        require_workers_for(kinds, "a cluster" if where.cluster else "a limit on time or memory")
+        require_importable(study, "a cluster" if where.cluster else "a limit on time or memory")
     with store.claimed(study), closing(where.executor()) as executor:
         yield Session(store, executor, where.device, observer)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from compolab.analysis.intervals import SOLVED
 from compolab.core.errors import CompolabError, without_notes
+from compolab.core.user_code.finding import name_of
 from compolab.studies.definition import Study, keys_of
 from compolab.studies.engine import Observer, Where, pending_runs, session
 from compolab.studies.estimating import Rehearsal, estimate
@@ -31,8 +32,8 @@ _UNTIL_LEVEL = {
 
 
 def frontier_study(
-    learners: Sequence[str],
-    task: str,
+    learners: Sequence[Any],
+    task: Any,
     split: str | None,
     machines: int,
     overrides: Mapping[str, Any],
@@ -43,7 +44,7 @@ def frontier_study(
             "kind": kind,
             **(_UNTIL_LEVEL if set(_UNTIL_LEVEL) <= set(keys_of({"kind": kind})) else {}),
         }
-        for kind in learners
+        for kind in map(name_of, learners)
     ]
     document = {
         "name": "frontier",

@@ -9,10 +9,12 @@ from typing import Any
 
 from compolab.core.errors import CompolabError, unknown_name
 from compolab.core.files import PathLike
+from compolab.core.nested import map_leaves
 from compolab.core.text import read_lines
-from compolab.learners.own.finding import anchored
+from compolab.core.user_code.finding import anchored, name_of
+from compolab.learners import learner_class
 from compolab.studies.definition import Study, keys_of, kind_of, label_of, task_keys_of
-from compolab.tasks import TASKS
+from compolab.tasks import storable, task_class
 
 _BUNDLED = files("compolab.studies") / "bundled"
 
@@ -30,23 +32,30 @@ def bundled_text(name: str) -> str:
 
 def _anchor(study: Study, folder: Path) -> Study:
     """The study, with its paths starting from the folder of its file."""
-    document = copy.deepcopy(study.model_dump())
+    tables = {"task": copy.deepcopy(study.task), "learner": copy.deepcopy(study.learners)}
+    sweep = dict(study.sweep)
 
-    def joined(path: Any) -> Any:
-        if isinstance(path, dict):
-            return {name: joined(each) for name, each in path.items()}
+    def joined(_: str, path: Any) -> Any:
         return str(folder / Path(path).expanduser()) if isinstance(path, str) else path
 
-    swept = set()
-    for table in document["task"]:
-        for name in TASKS[kind_of(table, "the task")].file_settings:
-            if name in table:
-                table[name] = joined(table[name])
-            swept |= {f"task.{name}"} & study.sweep.keys()
-    document["sweep"] |= {key: list(map(joined, study.sweep[key])) for key in swept}
-    for table in document["learners"]:
-        table["kind"] = anchored(kind_of(table, "a learner"), folder)
-    return Study.parse(document, study.name)
+    def named(_: str, name: Any) -> Any:
+        return anchored(name, folder)
+
+    for owner, table in ((owner, table) for owner, own in tables.items() for table in own):
+        kind = table["kind"] = anchored(kind_of(table, f"a {owner}"), folder)
+        names = (
+            task_class(kind).file_settings if owner == "task" else learner_class(kind).code_settings
+        )
+        change, grid = joined if owner == "task" else named, table.get("grid")
+        for name in names:
+            for holder in (
+                each for each in (table, grid) if isinstance(each, dict) and name in each
+            ):
+                holder[name] = map_leaves(change, holder[name])
+            if (key := f"{owner}.{name}") in sweep:
+                sweep[key] = map_leaves(change, study.sweep[key])
+    changes = {"task": tables["task"], "learners": tables["learner"], "sweep": sweep}
+    return study.model_copy(update=changes)
 
 
 def _read(source: PathLike) -> dict[str, Any]:
@@ -98,23 +107,33 @@ def _override(document: dict[str, Any], key: str, value: Any) -> None:
 
 
 def load_study(
-    source: PathLike | Mapping[str, Any], overrides: Mapping[str, Any], learners: Sequence[str] = ()
+    source: PathLike | Mapping[str, Any],
+    overrides: Mapping[str, Any],
+    learners: Sequence[Any] = (),
+    mixers: Sequence[Any] = (),
 ) -> Study:
-    """A study from its bundled name, its file or its contents, with more learners and `overrides`."""
+    """A study from its bundled name, its file or its contents, with `overrides`.
+
+    It gains the `learners`, and a tagger for each of the `mixers`.
+    """
     if isinstance(source, Mapping):
-        study = Study.parse(source, "study")
+        study = Study.parse(storable(dict(source)), "study")
     else:
         study = Study.parse(_read(source), str(source))
         try:
             study = _anchor(study, Path(source).parent)
         except CompolabError as error:
             raise CompolabError(f"{source}: {error}") from error
-    added = [{"kind": kind} for kind in learners]
+    added = [{"kind": name_of(kind)} for kind in learners]
+    added += [
+        {"kind": "tagger", "label": label_of({"kind": name}), "mixer": name}
+        for name in map(name_of, mixers)
+    ]
     study = study.model_copy(update={"learners": [*study.learners, *added]})
     for key, value in overrides.items():
-        document = copy.deepcopy(study.model_dump())
+        document = copy.deepcopy(dict(study))
         try:
-            _override(document, key, value)
+            _override(document, key, storable(value))
         except CompolabError as error:
             raise CompolabError(f"--set {key}: {error}") from error
         study = Study.parse(document, f"--set {key}")

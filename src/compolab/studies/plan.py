@@ -9,13 +9,12 @@ from typing import Any
 
 from compolab.core.errors import CompolabError, unknown_name
 from compolab.evaluation.tuning import choices_of
-from compolab.learners import is_own, learner_class
-from compolab.learners.own.in_memory import is_in_memory
+from compolab.learners import learner_class
 from compolab.studies.definition import Study, keys_of, kind_of, label_of, task_keys_of
 from compolab.studies.inputs import learner_inputs, task_inputs
 from compolab.studies.run import Run, SweptValues
 from compolab.studies.task_seeds import TaskSeeds
-from compolab.tasks import TASKS
+from compolab.tasks import task_class
 from compolab.tasks.base import Task
 
 _LARGEST_GRID = 100
@@ -36,6 +35,13 @@ def _without(table: Mapping[str, Any], *keys: str) -> dict[str, Any]:
 def _cells(study: Study) -> list[SweptValues]:
     known = [f"task.{name}" for task in study.task for name in task_keys_of(task)]
     known += [f"learner.{name}" for learner in study.learners for name in keys_of(learner)]
+    for name in {
+        *_without(study.every_learner, "grid"),
+        *_grid(study.every_learner, "every_learner"),
+    }:
+        if f"learner.{name}" not in known:
+            choices = dict.fromkeys(key for learner in study.learners for key in keys_of(learner))
+            raise CompolabError(f"every_learner: {unknown_name('setting', name, choices)}")
     for key, values in study.swept.items():
         if key in study.sweep and key not in known:
             raise CompolabError(f"sweep: {unknown_name('key', key, dict.fromkeys(known))}")
@@ -66,7 +72,7 @@ def _task(study: Study, cell: SweptValues) -> tuple[Task, dict[str, Any], SweptV
     ]
     foreign = [name for name in _part(cell, "task") if name not in (*_NAMES, *task_keys_of(table))]
     values = _without(table | _part(cell, "task"), *_NAMES, *foreign)
-    task = TASKS[table["kind"]].parse(values, f"task {label_of(table)}")
+    task = task_class(table["kind"]).parse(values, f"task {label_of(table)}")
     return task, table, _without(cell, *(f"task.{name}" for name in foreign))
 
 
@@ -86,8 +92,14 @@ def _learners(
                 f"{owner}: {unknown_name('task', str(wanted), dict.fromkeys(kinds))}"
             )
         grid = _grid(table, owner)
+        is_free = (set(keys_of(table)) - table.keys() - grid.keys() - swept.keys()).__contains__
+        shared, shared_grid = (
+            {key: value for key, value in part.items() if is_free(key)}
+            for part in (study.every_learner, study.every_learner.get("grid", {}))
+        )
         foreign = [name for name in swept if name not in keys_of(table) or name in table | grid]
-        values = _without(table, *_NAMES, "task", "grid") | _without(swept, *foreign)
+        values = shared | _without(table, *_NAMES, "task", "grid") | _without(swept, *foreign)
+        grid = dict(sorted((shared_grid | grid).items()))
         learner = learner_class(kind)
         settings = [
             learner.settings_model.parse(values | choice, owner) for choice in choices_of(grid)
@@ -135,15 +147,13 @@ def _expand(study: Study) -> Iterator[Run]:
         if labels.count(label := max(labels, key=labels.count)) > 1:
             raise CompolabError(f"two {what}s are called {label!r}: give one of them a label")
     tasks = [_task(study, cell) for cell in _cells(study)]
-    code = cache(
-        lambda kind: learner_inputs(kind) if is_own(kind) and not is_in_memory(kind) else {}
-    )
+    code = cache(lambda learner: learner_inputs(json.loads(learner)))
     cells = [
         (
             task,
             {"kind": task.kind, **task.as_dict()},
             task_inputs(task),
-            list(_learners(study, table, cell)),
+            [(*each, code(json.dumps(each[1]))) for each in _learners(study, table, cell)],
         )
         for task, table, cell in tasks
     ]
@@ -153,10 +163,8 @@ def _expand(study: Study) -> Iterator[Run]:
         task_seed = task_seeds.choose(task, seed)
         if seed == 0:
             task.check(task_seed)
-        for label, learner, cell in learners:
-            yield Run(
-                described, learner, seed, task_seed, label, cell, inputs | code(learner["kind"])
-            )
+        for label, learner, cell, own_inputs in learners:
+            yield Run(described, learner, seed, task_seed, label, cell, inputs | own_inputs)
 
 
 def plan(study: Study) -> list[Run]:

@@ -22,6 +22,9 @@ class DataFacts(Record):
     mean_examples: float | None = None
     test_rows_on_uncovered: int | None = None
     rows_added: int | None = None
+    longest_trained_source: int | None = None
+    lookup_of_inputs: float | None = None
+    lookup_of_inputs_and_outputs: float | None = None
     finite_language: bool = False
     is_base_machine: bool = False
     """Whether the language goes beyond the reference machine."""

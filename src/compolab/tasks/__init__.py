@@ -1,15 +1,29 @@
 """Languages whose rules are known. A new one is a file here and a line in `TASKS`."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
-from compolab.core.registry import Registry
+from compolab.core.nested import map_leaves
+from compolab.core.user_code.finding import OpenRegistry, anchored, find, name_of
+from compolab.fst import Transducer
+from compolab.fst.att_writer import format_att
 from compolab.tasks.base import Task
+from compolab.tasks.own import own_task
 
-TASKS: Registry[type[Task]] = Registry(
+TASKS: OpenRegistry[type[Task]] = OpenRegistry(
     "task",
     {
         "sfst": "compolab.tasks.sfst:Sfst",
+        "group": "compolab.tasks.group:Group",
+        "parity": "compolab.tasks.parity:Parity",
+        "even-pairs": "compolab.tasks.even_pairs:EvenPairs",
+        "cycle-navigation": "compolab.tasks.cycle_navigation:CycleNavigation",
+        "modular-arithmetic": "compolab.tasks.modular_arithmetic:ModularArithmetic",
+        "flip-flop": "compolab.tasks.flip_flop:FlipFlop",
+        "table-lookup": "compolab.tasks.table_lookup:TableLookup",
+        "copy": "compolab.tasks.copying:Copy",
+        "reverse": "compolab.tasks.copying:Reverse",
         "scan": "compolab.tasks.scan:Scan",
         "relations": "compolab.tasks.relations:Relations",
         "arithmetic": "compolab.tasks.arithmetic:Arithmetic",
@@ -19,7 +33,20 @@ TASKS: Registry[type[Task]] = Registry(
 )
 
 
+def task_class(kind: str) -> type[Task]:
+    """One of our tasks, an installed one, or the name of a user's function, which runs its code."""
+    own = TASKS.own_name(kind)
+    return own_task(find(own), anchored(kind, Path())) if own else TASKS[kind]
+
+
 def task_of(table: Mapping[str, Any], owner: str = "task") -> Task:
     """The task that a stored table of its `kind` and its settings describes. Errors name `owner`."""
     settings = dict(table)
-    return TASKS[settings.pop("kind")].parse(settings, owner)
+    return task_class(settings.pop("kind")).parse(settings, owner)
+
+
+def storable(tables: Any) -> Any:
+    """A caller's tables, with names in place of classes and functions, and text in place of machines."""
+    return map_leaves(
+        lambda _, each: format_att(each) if isinstance(each, Transducer) else name_of(each), tables
+    )

@@ -11,6 +11,7 @@ from typing import Any, ClassVar, NamedTuple
 from pydantic import Field, field_validator
 
 from compolab.analysis.coverage import describe_machine, measure_coverage
+from compolab.analysis.shortcuts import lookup_accuracies
 from compolab.core.errors import CompolabError, notes, unknown_name
 from compolab.core.files import PathLike, format_json, write_new_files
 from compolab.core.seeds import stream
@@ -155,6 +156,15 @@ class TaskData:
                 name: replace(rows, answer=answer) for name, rows in self.other_tests.items()
             },
         )
+
+    def with_answer_of_rows(self, declared: Answer | None) -> "TaskData":
+        """The same data with a declared kind of answer, which all rows must fit, or an inferred one."""
+        return self.with_answer(self.train.plus(self.test).with_answer(declared).answer)
+
+    @cached_property
+    def shortcuts(self) -> dict[str, float]:
+        """How well tables of recent tokens do."""
+        return lookup_accuracies(self.train.pairs, self.test.pairs)
 
     @cached_property
     def machine_fingerprint(self) -> str | None:

@@ -1,20 +1,23 @@
 """The language of a user's own transducer."""
 
 from pathlib import Path
+from typing import Any
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from compolab.core.errors import CompolabError, notes
 from compolab.core.seeds import stream
-from compolab.core.symbols import Pair
+from compolab.core.symbols import EPSILONS, Pair
 from compolab.data.answers import Answer
 from compolab.fst import Transducer, minimize, read_att
 from compolab.fst.att_labels import AttOptions, files_of_machine
+from compolab.fst.att_reader import parse_att
 from compolab.fst.finite import list_sources
 from compolab.fst.walks import count_strings, require_strings
 from compolab.tasks.base import TaskData
 from compolab.tasks.walked import WalkedTask
 
+_AS_WRITTEN = AttOptions(epsilon=EPSILONS[0])
 _USUAL_SIZE = 20_000
 # Walks would mostly repeat in a language that is not this many times larger than the sample.
 _ROOM_TO_WALK = 3
@@ -29,12 +32,22 @@ class Machine(WalkedTask, AttOptions):
     kind = "machine"
     file_settings = ("file", "isymbols", "osymbols")
 
-    file: str
+    file: str | None = None
     """The transducer, as OpenFst, pynini, HFST or foma writes it."""
+    transducer: str | None = None  # from Python, in place of a file; it is kept as AT&T text
     size: int = Field(_USUAL_SIZE, ge=2, le=10_000_000)
     """Distinct pairs. At the default, a smaller language is listed whole."""
     answer: Answer | None = None
     """What an output is. Unset, the narrowest kind that fits, and two distinct values are labels."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_one_machine(cls, values: Any) -> Any:
+        if isinstance(values, dict) and "\n" in str(values.get("file")):
+            values = values | {"file": None, "transducer": values["file"]}
+        if isinstance(values, dict) and bool(values.get("file")) == bool(values.get("transducer")):
+            raise ValueError("give a file or, from Python, a transducer")
+        return values
 
     def answer_kind(self) -> Answer | None:
         """The setting."""
@@ -46,34 +59,34 @@ class Machine(WalkedTask, AttOptions):
 
     def machine(self, seed: int) -> Transducer:
         """The file's machine, deterministic and minimal."""
-        return minimize(read_att(self.file, **self.part(AttOptions).as_dict()))
+        if self.file:
+            return minimize(read_att(self.file, **self.part(AttOptions).as_dict()))
+        return minimize(parse_att(str(self.transducer).splitlines(), "transducer", _AS_WRITTEN))
 
-    def _size(self, machine: Transducer) -> int:
+    def count_pairs(self, machine: Transducer) -> int:
+        """The size or, at its default, all that a smaller language has."""
         strings = count_strings(machine, self.max_length, self.size)
         if strings < 2:
             raise CompolabError(
-                f"{self.file} has an output for {strings} inputs of 1 to {self.max_length} symbols, "
-                "and a split needs two"
+                f"{self.file or 'the machine'} has an output for {strings} inputs of 1 to "
+                f"{self.max_length} symbols, and a split needs two"
             )
         if self.size != _USUAL_SIZE:
             require_strings(machine, self.size, self.max_length)
         return strings
 
-    def check(self, seed: int) -> None:
-        """Refuse a file that cannot be read, or whose language is too small."""
-        self._size(self.machine(seed))
-
     def _generate(self, seed: int) -> TaskData:
-        data = super()._generate(seed)
-        return data.with_answer(data.train.plus(data.test).with_answer(self.answer).answer)
+        return super()._generate(seed).with_answer_of_rows(self.answer)
 
     def draw(self, machine: Transducer, seed: int) -> list[Pair]:
         """Walks, or a uniform sample of a language that is small enough to list."""
-        size = self._size(machine)
+        size = self.count_pairs(machine)
         if count_strings(machine, self.max_length, _ROOM_TO_WALK * size) == _ROOM_TO_WALK * size:
             return super().draw(machine, seed)
         if size < self.size:
-            notes.warning("%s has only %d inputs, so all of them are used.", self.file, size)
+            notes.warning(
+                "%s has only %d inputs, so all of them are used.", self.file or "The machine", size
+            )
         sources = list_sources(machine, self.max_length)
         chosen = (sources[index] for index in stream(seed, "data").permutation(len(sources))[:size])
         return [(source, machine.apply(source) or ()) for source in chosen]

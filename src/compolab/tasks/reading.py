@@ -33,11 +33,11 @@ def read_rows(path: PathLike, how: ReadOptions | Dataset) -> Dataset:
     if options.answer not in (None, *SEQUENCES):
         options = options.over(ReadOptions(target_tokens="words"))
     data, sidecar = read_dataset(path, options, like), Sidecar(path)
-    known = None
+    known = sidecar.answer
     if sidecar.task.get("kind") in list(TASKS):
         task = task_of(sidecar.task, str(sidecar_of(path)))
         data = replace(data, inverse=task.inverse())
-        known = task.answer_kind() if sidecar.is_generated else None
+        known = known or (task.answer_kind() if sidecar.is_generated else None)
     if isinstance(how, Dataset):
         known = how.answer
     if options.answer and any(data.targets):  # a blind file has no answers to check

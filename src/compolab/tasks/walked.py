@@ -4,8 +4,9 @@ from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from itertools import cycle
 from operator import not_
+from typing import Any, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from compolab.core.errors import CompolabError
 from compolab.core.seeds import stream
@@ -13,8 +14,9 @@ from compolab.core.symbols import Pair
 from compolab.data.dataset import Dataset
 from compolab.data.splits.request import SplitRequest
 from compolab.fst import Transducer
-from compolab.fst.walks import Walk, further_pairs, require_strings, sample_pairs
-from compolab.tasks.base import Task, TaskData
+from compolab.fst.walks import ExactWalks, Walk, further_pairs, require_strings, sample_pairs
+from compolab.tasks.base import TaskData
+from compolab.tasks.lengths import BY_SOURCE_LENGTH, Draw, LengthTask
 
 _REPEATS = {2: "twice", 3: "thrice"}
 
@@ -25,17 +27,42 @@ def _with_repetition(pairs: Iterable[Pair]) -> Iterator[Pair]:
         yield ((*source, _REPEATS[times]), target * times) if times > 1 else (source, target)
 
 
-class WalkedTask(Task):
+class WalkedTask(LengthTask):
     """Draws pairs by random walks, and splits them. A subclass supplies the machine."""
 
+    split: str = "random"
+    """How the test rows are chosen. `compolab list` has the splits."""
     size: int = Field(20_000, ge=2, le=10_000_000)
-    """Distinct pairs, training and test together."""
+    """Distinct pairs, training and test together. With lengths, rows of the training lengths."""
     stop_probability: float | None = Field(None, ge=0, le=1)
     """The chance that a walk stops after a step. Unset, it is 1/10, or 1/11 for `dense`."""
     max_length: int = Field(50, ge=1, le=10_000)
     """The most steps in a walk. For `dense`, each walk draws its own cap up to this."""
     repetition: bool = Field(False, exclude_if=not_)
     """End a fifth of the sources with `twice` and a fifth with `thrice`, which repeat the output."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _lengths_imply_their_split(cls, values: Any) -> Any:
+        has_test = isinstance(values, dict) and (
+            values.get("test_lengths") or values.get("test_rows")
+        )
+        return {"split": BY_SOURCE_LENGTH, **values} if has_test else values
+
+    @property
+    def has_lengths(self) -> bool:
+        """Whether rows are drawn by their length, in place of walks that stop at random."""
+        return bool(self.train_lengths or self.split == BY_SOURCE_LENGTH)
+
+    @model_validator(mode="after")
+    def _repetition_needs_free_walks(self) -> Self:
+        if self.repetition and self.has_lengths:
+            raise ValueError("repetition cannot be combined with train_lengths or test_lengths")
+        return self
+
+    def drawer(self, machine: Transducer | None, seed: int) -> Draw:
+        """Walks of a given length."""
+        return ExactWalks(machine or self.machine(seed))
 
     @abstractmethod
     def machine(self, seed: int) -> Transducer:
@@ -52,10 +79,20 @@ class WalkedTask(Task):
 
     def check(self, seed: int) -> None:
         """Refuse a machine that cannot be had, or whose language is too small."""
-        require_strings(self.machine(seed), self.size, self.max_length)
+        if self.has_lengths:
+            super().check(seed)
+        else:
+            self.count_pairs(self.machine(seed))
+
+    def count_pairs(self, machine: Transducer) -> int:
+        """How many distinct pairs it draws. A language that is too small is refused."""
+        require_strings(machine, self.size, self.max_length)
+        return self.size
 
     def _generate(self, seed: int) -> TaskData:
         """Walk the machine, and split the pairs."""
+        if self.has_lengths:
+            return super()._generate(seed)
         machine, walk = self.machine(seed), self.walk()
         if self.repetition and (taken := set(_REPEATS.values()) & set(machine.input_symbols)):
             raise CompolabError(f"repetition adds {min(taken)!r}, which the machine already reads")

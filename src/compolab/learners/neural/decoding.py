@@ -66,11 +66,16 @@ def _beam(network: Seq2SeqNetwork, state: State, limits: Tensor, width: int) -> 
     return outputs
 
 
-def _batches(lengths: Integers, positions: int) -> Iterator[Integers]:
-    """Rows of like length, so that little of each batch's attention is padding."""
+def batches_by_length(
+    lengths: Integers, positions: int, *, equal: bool = False
+) -> Iterator[Integers]:
+    """Rows of like or of `equal` length, so that little of each batch's attention is padding."""
     order = np.argsort(-lengths, kind="stable")
     while len(order):
-        rows, order = np.split(order, [max(1, positions // lengths[order[0]])])
+        fitting = order[: max(1, positions // lengths[order[0]])]
+        rows, order = np.split(
+            order, [((lengths[fitting] == lengths[order[0]]) | (not equal)).sum()]
+        )
         yield rows
 
 
@@ -82,7 +87,9 @@ def decode(
     device = next(network.parameters()).device
     sequences, all_limits = Sequences(sources), np.array(limits)
     outputs: list[list[int]] = [[] for _ in sources]
-    for rows in _batches(sequences.lengths, _POSITIONS_AT_ONCE // beam_size):
+    for rows in batches_by_length(
+        sequences.lengths, _POSITIONS_AT_ONCE // beam_size, equal=network.starts_unpadded
+    ):
         packing = Packing.of(sequences.lengths[rows])
         state = network.start(sequences.packed(rows, packing, device), packing)
         arguments = network, state, torch.from_numpy(all_limits[rows]).to(device)

@@ -1,5 +1,6 @@
 """The base class of neural learners. PyTorch is imported only when it is used."""
 
+import copy
 from abc import abstractmethod
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
@@ -14,6 +15,7 @@ from compolab.data.dataset import Dataset
 from compolab.data.splits.plain import split_at_random
 from compolab.learners.base import FitRecord, Learner
 from compolab.learners.neural.curriculum import Stage, levels_of, plan_stages
+from compolab.learners.neural.matching import matching_sizes
 from compolab.learners.neural.settings import TrainingSettings
 from compolab.learners.neural.vocabulary import Vocabulary
 
@@ -35,6 +37,9 @@ class NeuralLearner(Learner[SettingsType]):
     copies: ClassVar[int] = 1
     """How many rows the objective makes of each training row, as whole copies one after another."""
 
+    shares_vocabulary: ClassVar[bool] = False
+    """Whether both sides have the same symbols, so that a token can be copied."""
+
     network: "nn.Module"
 
     @abstractmethod
@@ -49,9 +54,9 @@ class NeuralLearner(Learner[SettingsType]):
 
     def prepare(self) -> None:
         """Take one step with a throwaway copy, which imports PyTorch and compiles the kernels."""
-        self.fresh(steps=1, patience=None, schedule="constant", curriculum=False).fit(
-            Dataset.of([("1", "1"), ("2", "2")])
-        )
+        self.fresh(
+            steps=1, patience=None, schedule="constant", curriculum=False, match_weights=None
+        ).fit(Dataset.of([("1", "1"), ("2", "2")]))
 
     def device_name(self) -> str:
         """The device that its network is on."""
@@ -73,9 +78,6 @@ class NeuralLearner(Learner[SettingsType]):
             return split_at_random(train, self.settings.dev_share, stream(self.seed, "dev"))
         return train, dev
 
-    def _symbols(self, train: Dataset) -> tuple[list[str], list[str]]:
-        return Vocabulary(train.sources).symbols, Vocabulary(train.targets).symbols
-
     def _stages(self, train: Dataset) -> list[Stage]:
         levels = np.tile(levels_of(train), self.copies)
         return plan_stages(levels, self.batch_size(len(levels)), self.settings)
@@ -87,21 +89,44 @@ class NeuralLearner(Learner[SettingsType]):
             choose_device(self.device), self.threads, derive_seed(self.seed, "weights")
         )
 
+    def _built_with(self, sizes: dict[str, int]) -> "nn.Module":
+        sized = copy.copy(self)
+        sized.settings = (
+            self.settings.parse(dict(self.settings) | sizes, self.kind) if sizes else self.settings
+        )
+        return sized._build()
+
+    def _take_facts(self, facts: dict[str, Any]) -> None:
+        self._facts = facts
+        self._source_vocabulary = Vocabulary([facts["source_symbols"]])
+        self._target_vocabulary = Vocabulary([facts["target_symbols"]])
+
     def _set_up(self, facts: dict[str, Any]) -> None:
         """Make the vocabularies and a new network, from what `_fit` found or `_save` stored."""
         from compolab.learners.neural.runtime import choose_device
 
-        self._facts = facts
-        self._source_vocabulary = Vocabulary([facts["source_symbols"]])
-        self._target_vocabulary = Vocabulary([facts["target_symbols"]])
-        self.network = self._build().to(choose_device(self.device)).eval()
+        self._take_facts(facts)
+        self.network = (
+            self._built_with(facts.get("sizes", {})).to(choose_device(self.device)).eval()
+        )
+
+    def _facts_of(self, train: Dataset) -> dict[str, Any]:
+        sides = [train.sources, train.targets]
+        sides = [train.sources + train.targets] * 2 if self.shares_vocabulary else sides
+        source, target = (Vocabulary(side).symbols for side in sides)
+        facts = {"source_symbols": source, "target_symbols": target} | self._survey(train)
+        if wanted := self.settings.match_weights:
+            self._take_facts(facts)
+            with self._computing():
+                facts["sizes"] = matching_sizes(self.kind, self.settings, wanted, self._built_with)
+        return facts
 
     def _fit(self, train: Dataset, dev: Dataset | None, progress: Progress) -> FitRecord:
         from compolab.learners.neural.training import train_network
 
-        symbols = dict(zip(("source_symbols", "target_symbols"), self._symbols(train), strict=True))
+        facts = self._facts_of(train)
         with self._computing():
-            self._set_up(symbols | self._survey(train))
+            self._set_up(facts)
             return train_network(
                 self.network,
                 self._objective(train, training=True),

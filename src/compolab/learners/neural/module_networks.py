@@ -2,7 +2,6 @@
 
 import sys
 from abc import abstractmethod
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,17 +10,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from compolab.core.errors import CompolabError
-from compolab.learners.neural.packing import Integers, Packing
+from compolab.learners.neural.packing import Packing, like_lengths
 from compolab.learners.neural.seq2seq import Seq2SeqNetwork, State
 from compolab.learners.neural.vocabulary import END, MARKERS
-
-
-def _like_lengths(lengths: Integers) -> Iterator[Integers]:
-    """A batch's rows in groups, none under half as long as its longest, so that little is padding."""
-    order = np.argsort(-lengths, kind="stable")
-    while len(order):
-        rows, order = np.split(order, [(2 * lengths[order] > lengths[order[0]]).sum()])
-        yield rows
 
 
 class BorrowedNetwork(Seq2SeqNetwork):
@@ -69,10 +60,10 @@ class BorrowedNetwork(Seq2SeqNetwork):
         self, source: Tensor, source_packing: Packing, target: Tensor, target_packing: Packing
     ) -> Tensor:
         """The logits of the token after each one in `target`, so a source token bears no loss."""
-        sources, lengths, _ = self.start(source, source_packing)
+        sources, lengths, _ = BorrowedNetwork.start(self, source, source_packing)
         targets = target_packing.pad(target)
         parts, places = [], []
-        for rows in _like_lengths(source_packing.lengths + target_packing.lengths):
+        for rows in like_lengths(source_packing.lengths + target_packing.lengths):
             read, written = source_packing.lengths[rows].max(), target_packing.lengths[rows].max()
             logits = self._logits(sources[rows, :read], lengths[rows], targets[rows, :written])
             present = target_packing.present[rows, :written]

@@ -6,6 +6,13 @@ from typing import Any, ClassVar
 from compolab.core.errors import CompolabError
 from compolab.core.progress import Progress
 from compolab.core.symbols import Tokens
+from compolab.core.user_code.calling import (
+    arguments_of,
+    parameters_of,
+    seeded,
+    settings_of,
+    users_code,
+)
 from compolab.data.dataset import Dataset
 from compolab.learners.base import FitRecord
 from compolab.learners.neural.module_networks import (
@@ -16,8 +23,7 @@ from compolab.learners.neural.module_networks import (
 from compolab.learners.neural.seq2seq import Seq2SeqNetwork
 from compolab.learners.neural.seq2seq_learner import Seq2SeqLearner
 from compolab.learners.neural.settings import SHORT_TRAINING, Seq2SeqSettings
-from compolab.learners.neural.vocabulary import MARKERS, Vocabulary
-from compolab.learners.own.calling import construct, parameters_of, seeded, settings_of, users_code
+from compolab.learners.neural.vocabulary import MARKERS
 
 _TRAINING = {"steps": 2000, "learning_rate": 0.003, **SHORT_TRAINING}
 _SUPPLIED = ("seed", "device", "symbols")
@@ -27,6 +33,7 @@ class ModuleLearner(Seq2SeqLearner[Seq2SeqSettings]):
     """Both sides share one vocabulary, whose size is the constructor's first argument."""
 
     network: BorrowedNetwork
+    shares_vocabulary = True
     own: ClassVar[type]
     wrapper: ClassVar[type[CausalNetwork] | type[EncoderDecoderNetwork]]
 
@@ -37,10 +44,6 @@ class ModuleLearner(Seq2SeqLearner[Seq2SeqSettings]):
         """A module with a `max_length` is never given more positions than that."""
         room = self.wrapper.room(getattr(self.network.module, "max_length", None), len(source))
         return max(1, min(super().output_limit(source), room))
-
-    def _symbols(self, train: Dataset) -> tuple[list[str], list[str]]:
-        shared = Vocabulary([*train.sources, *train.targets]).symbols
-        return shared, shared
 
     def build_network(self, source_symbols: int, target_symbols: int) -> Seq2SeqNetwork:
         """The user's module, behind our interface."""
@@ -53,7 +56,7 @@ class ModuleLearner(Seq2SeqLearner[Seq2SeqSettings]):
             "symbols": [""] * MARKERS + self._source_vocabulary.symbols,
         }
         with users_code(self.kind):
-            module = construct(self.own, self.settings, Seq2SeqSettings, offered)
+            module = self.own(**arguments_of(self.own, self.settings, Seq2SeqSettings, offered))
             return self.wrapper(module, source_symbols)
 
     def _fit(self, train: Dataset, dev: Dataset | None, progress: Progress) -> FitRecord:

@@ -1,6 +1,6 @@
 """Batches of sequences without padding."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
@@ -43,6 +43,18 @@ class Packing:
         return padded.flatten(0, 1)[torch.from_numpy(order).to(padded.device)]
 
 
+def like_lengths(lengths: Integers, short: int = 0) -> Iterator[Integers]:
+    """A batch's rows in groups, none under half as long as its longest, so that little is padding.
+
+    Rows up to the length `short` all stay together.
+    """
+    order = np.argsort(-lengths, kind="stable")
+    while len(order):
+        longest = lengths[order[0]]
+        rows, order = np.split(order, [((2 * lengths[order] > longest) | (longest <= short)).sum()])
+        yield rows
+
+
 class Sequences:
     """Many sequences of token numbers in one flat array, from which batches are cut quickly."""
 
@@ -50,6 +62,13 @@ class Sequences:
         self.lengths = np.fromiter(map(len, sequences), np.int64, len(sequences))
         self._starts = self.lengths.cumsum() - self.lengths
         self._tokens = np.fromiter(chain.from_iterable(sequences), np.int32)
+
+    def padded(self, rows: Integers, padding: int) -> Integers:
+        """The tokens of `rows` as (rows, longest), with `padding` on the right."""
+        positions = np.arange(self.lengths[rows].max())
+        present = positions < self.lengths[rows, None]
+        tokens = self._tokens[(self._starts[rows, None] + positions) * present]
+        return np.where(present, tokens, padding).astype(np.int64)
 
     def packed(
         self, rows: Integers, packing: Packing, device: torch.device, skip: int = 0

@@ -16,6 +16,9 @@ State = tuple[Tensor, ...]
 class Seq2SeqNetwork(nn.Module, ABC):
     """Predicts each target token from the source and the target tokens before it."""
 
+    starts_unpadded = False
+    """Whether `start` must be given sources of one length."""
+
     @abstractmethod
     def forward(
         self, source: Tensor, source_packing: Packing, target: Tensor, target_packing: Packing

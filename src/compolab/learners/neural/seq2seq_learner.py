@@ -2,10 +2,13 @@
 
 import math
 from abc import abstractmethod
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from compolab.core.progress import Progress
 from compolab.core.symbols import Tokens
 from compolab.data.dataset import Dataset
+from compolab.learners.base import FitRecord
 from compolab.learners.neural.learner import NeuralLearner
 from compolab.learners.neural.settings import Seq2SeqSettings
 
@@ -31,6 +34,10 @@ class Seq2SeqLearner(NeuralLearner[SettingsType]):
             self.settings.max_output_length
             or 3 * int(max(self._facts["longest_target"], grown)) + 10
         )
+
+    def _fit(self, train: Dataset, dev: Dataset | None, progress: Progress) -> FitRecord:
+        record = super()._fit(train, dev, progress)
+        return replace(record, details=record.details | {"sees_outputs": True})
 
     def _survey(self, train: Dataset) -> dict[str, Any]:
         return {

@@ -29,6 +29,8 @@ class TrainingSettings(Settings):
     """Decoupled weight decay, as in AdamW."""
     clip_norm: float | None = Field(5.0, ge=0)
     """A gradient with a greater norm is scaled down to this one. 0 turns that off."""
+    match_weights: int | None = Field(None, ge=1, le=1_000_000_000)
+    """Choose `hidden` so that the network has about this many weights."""
     check_every: int | None = Field(None, ge=1)
     """Steps between points on the learning curve. Unset, there are about 50 points."""
     patience: int | None = Field(None, ge=1)

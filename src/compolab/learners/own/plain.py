@@ -12,10 +12,10 @@ from compolab.core.errors import CompolabError
 from compolab.core.progress import Progress
 from compolab.core.settings import Settings
 from compolab.core.symbols import Tokens, as_tokens
+from compolab.core.user_code.calling import arguments_of, seeded, settings_of, takes, users_code
 from compolab.data.dataset import Dataset
 from compolab.learners.abilities import RESULT_TYPES, HasTransducer
 from compolab.learners.base import FitRecord, Learner
-from compolab.learners.own.calling import construct, seeded, settings_of, takes, users_code
 
 _FOLDER = "own"
 
@@ -48,7 +48,7 @@ class PlainLearner(Learner[Settings]):
             from compolab.learners.neural.runtime import choose_device
 
             offered["device"] = str(choose_device(self.device))
-        return construct(self.own, self.settings, Settings, offered)
+        return self.own(**arguments_of(self.own, self.settings, Settings, offered))
 
     @contextmanager
     def _seeded(self) -> Iterator[None]:

@@ -19,6 +19,7 @@ import distributed
 from compolab.core.errors import CompolabError, notes
 from compolab.core.files import explain_os_errors, format_json, write_file
 from compolab.evaluation.model import MODEL_FILE
+from compolab.learners import learner_class
 from compolab.studies.inputs import Input
 from compolab.studies.records import Outcome
 from compolab.studies.running import remote
@@ -58,8 +59,11 @@ def _connect(address: str) -> Any:
 
 
 def _as_here(model: bytes, request: RunRequest) -> str:
-    """A model's description, naming the learner's file as we know it and not the worker's copy."""
-    return format_json(json.loads(model) | {"learner": request.content["learner"]["kind"]})
+    """A model's description, naming users' files as we know them and not the worker's copies."""
+    document, learner = json.loads(model), request.content["learner"]
+    code = learner.keys() & learner_class(learner["kind"]).code_settings.keys()
+    settings = document["settings"] | {name: learner[name] for name in code}
+    return format_json(document | {"learner": learner["kind"], "settings": settings})
 
 
 class ClusterExecutor:

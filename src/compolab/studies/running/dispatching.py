@@ -1,10 +1,13 @@
-"""Sending each run to an executor, or doing it here if no worker could import its learner."""
+"""Sending each run to an executor, or doing it here if no worker could import its code."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
+from typing import Any
 
 from compolab.core.errors import CompolabError
-from compolab.learners.own.in_memory import is_in_memory
+from compolab.core.nested import leaves
+from compolab.core.user_code.in_memory import is_in_memory
+from compolab.studies.definition import Study
 from compolab.studies.records import Description, Outcome
 from compolab.studies.running.messages import Advanced, Executor, Message, RunRequest
 from compolab.studies.running.serving import Server
@@ -19,11 +22,16 @@ def _do_here(request: RunRequest, tell: Callable[[Message], None]) -> None:
     tell(ending.described(descriptions[-1]) if isinstance(ending, Outcome) else ending)
 
 
-def require_workers_for(kinds: Iterable[str], need: str) -> None:
-    """Refuse learners that exist only here, for a `need` that takes worker processes."""
-    for kind in filter(is_in_memory, kinds):
+def _in_memory(content: Any) -> list[str]:
+    """The names in a study or a run of code that exists only in this process."""
+    return [name for _, name in leaves(content, "") if isinstance(name, str) and is_in_memory(name)]
+
+
+def require_importable(study: Study, need: str) -> None:
+    """Refuse code that exists only here, for a `need` that takes worker processes."""
+    for name in _in_memory(study.as_dict()):
         raise CompolabError(
-            f"{need} takes workers, which cannot import {kind.rpartition(':')[2]}. "
+            f"{need} takes workers, which cannot import {name.rpartition(':')[2]}. "
             "Define it in a file of its own."
         )
 
@@ -37,7 +45,7 @@ def dispatch(
     kept_here: list[tuple[str, RunRequest]] = []
 
     def goes_away(item: tuple[str, RunRequest]) -> bool:
-        if stays := is_in_memory(item[1].content["learner"]["kind"]):
+        if stays := _in_memory(item[1].content):
             kept_here.append(item)
         return not stays
 

@@ -64,6 +64,7 @@ class PreparedRun:
         """What is known of the run whether or not its fit succeeds."""
         data, learner = self._data, self._candidates[0][1].learner
         facts = {name: fact for name, fact in data.facts.items() if not isinstance(fact, dict)}
+        facts |= data.shortcuts | {"longest_trained_source": max(map(len, self._train.sources))}
         if reference := self._reference:
             facts |= describe_machine(reference.machine, reference.coverage, data.test.sources)
             facts["fingerprint"] = data.machine_fingerprint

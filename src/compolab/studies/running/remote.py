@@ -95,7 +95,7 @@ def _unpack(request: RunRequest, files: Mapping[str, Files], scratch: Path) -> R
             if not (root / name).exists():
                 write_file(root / name, content)
         inputs[key] = replace(inputs[key], root=str(root))
-        if key == "learner.kind":
+        if inputs[key].name:
             search_path.append(str(root))
     return replace(
         request,

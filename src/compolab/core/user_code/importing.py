@@ -9,8 +9,8 @@ from types import ModuleType
 
 from compolab.core.errors import CompolabError
 from compolab.core.files import file_digest
-from compolab.learners.own.calling import users_code
-from compolab.learners.own.neighbours import neighbours_of
+from compolab.core.user_code.calling import users_code
+from compolab.core.user_code.neighbours import neighbours_of
 
 # What we have done to `sys.path` and `sys.modules`, which like them belongs to the whole process.
 _added_to_path: list[str] = []

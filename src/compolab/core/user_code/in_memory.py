@@ -1,19 +1,22 @@
-"""Classes that no worker could import, such as a notebook's. A study fits them in its own process."""
+"""Code that no worker could import, such as a notebook's. A study runs it in its own process."""
 
 import hashlib
+import re
 from collections.abc import Iterator
+from dataclasses import fields, is_dataclass
+from functools import partial
 from types import CodeType, FunctionType
 from typing import Any
 
 import numpy as np
 
-CLASSES: dict[str, type] = {}
+CODE: dict[str, Any] = {}
 """By the name that `remember` gave them."""
 
 
 def is_in_memory(kind: str) -> bool:
-    """Whether this learner exists only in this process."""
-    return kind in CLASSES
+    """Whether the code with this name exists only in this process."""
+    return kind in CODE
 
 
 def _global_names(code: CodeType) -> Iterator[str]:
@@ -33,11 +36,20 @@ def _parts(value: Any, module: str) -> Any:
         case FunctionType() if is_beside:
             used = [value.__globals__.get(name) for name in _global_names(value.__code__)]
             enclosed = [cell.cell_contents for cell in value.__closure__ or ()]
-            return value.__code__, value.__defaults__, value.__kwdefaults__, used, enclosed
+            return (
+                value.__code__,
+                value.__defaults__,
+                value.__kwdefaults__,
+                used,
+                enclosed,
+                vars(value),
+            )
         case CodeType():
             return value.co_code, value.co_consts, value.co_names
         case classmethod() | staticmethod() | property():
             return [getattr(value, "__func__", None) or getattr(value, "fget", None)]
+        case partial():
+            return value.func, value.args, value.keywords
         case np.ndarray():
             return value.tolist(), value.shape
         case dict():
@@ -52,14 +64,17 @@ def _parts(value: Any, module: str) -> Any:
 def _spell(value: Any, module: str, within: tuple[int, ...] = ()) -> str:
     if isinstance(value, str | bytes | int | float | np.generic | None):
         return repr(value)
+    if is_dataclass(value) and not isinstance(value, type):
+        value = [getattr(value, each.name) for each in fields(value)]
     parts = None if id(value) in within else _parts(value, module)
     if parts is None:
         return str(getattr(value, "__name__", type(value).__name__))
     return f"({','.join(_spell(part, module, (*within, id(value))) for part in parts)})"
 
 
-def remember(own: type) -> str:
-    """A name for the class, which changes with its code and with the functions and data that it uses."""
+def remember(own: Any) -> str:
+    """A name for a class or a function, which changes with the code and the data that it uses."""
+    name = re.sub(r"\W", "", getattr(own, "__name__", type(own).__name__))
     digest = hashlib.sha256(_spell(own, own.__module__).encode(errors="replace")).hexdigest()
-    CLASSES[kind := f"in-memory-{digest[:12]}:{own.__name__}"] = own
+    CODE[kind := f"in-memory-{digest[:12]}:{name}"] = own
     return kind

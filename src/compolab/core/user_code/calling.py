@@ -1,4 +1,4 @@
-"""Calling a user's class: its constructor's parameters as settings, and its errors as ours."""
+"""Calling a user's class or function: its parameters as settings, and its errors as ours."""
 
 import inspect
 import math
@@ -55,17 +55,17 @@ def seeded(seed: int) -> Iterator[None]:
         np.random.set_state(states[1])
 
 
-def parameters_of(own: type) -> list[inspect.Parameter]:
-    """Those of the constructor."""
-    constructor = inspect.getattr_static(own, "__init__")
+def parameters_of(own: Any) -> list[inspect.Parameter]:
+    """Those of a function, or of a class's constructor."""
+    constructor = inspect.getattr_static(own, "__init__") if isinstance(own, type) else own
     if getattr(constructor, "__module__", TORCH_MODULE) == TORCH_MODULE:  # `object`'s has no module
         return []
     return list(inspect.signature(own).parameters.values())
 
 
-def takes(own: type, name: str) -> bool:
+def takes(own: Any, name: str) -> bool:
     """Whether the constructor names this parameter, or hands its keywords to a base class that does."""
-    for each in own.__mro__:
+    for each in getattr(own, "__mro__", [own]):
         parameters = parameters_of(each)
         if any(parameter.name == name for parameter in parameters):
             return True
@@ -85,7 +85,7 @@ def _is_plain(default: Any) -> bool:
     return isinstance(default, int | str) or (isinstance(default, float) and math.isfinite(default))
 
 
-def settings_of(own: type, base: type[_Model], supplied: Collection[str]) -> type[_Model]:
+def settings_of(own: Any, base: type[_Model], supplied: Collection[str]) -> type[_Model]:
     """`base`, with a setting for each parameter that is not `supplied` by us."""
     fields: dict[str, Any] = {}
     parent = base
@@ -99,17 +99,17 @@ def settings_of(own: type, base: type[_Model], supplied: Collection[str]) -> typ
             kind = _SIMPLE.get(str(annotation), Any) if is_required or default is not None else Any
             field = Field(... if is_required else default, description="")
             fields[setting_name(parameter.name, base)] = kind, field
-    return create_model(f"{own.__name__}Settings", __base__=parent, **fields)
+    return create_model("OwnSettings", __base__=parent, **fields)
 
 
-def construct(
-    own: type, settings: Settings, base: type[Settings], offered: Mapping[str, Any]
-) -> Any:
-    """An instance, given those settings that are its own, and whichever of `offered` it takes."""
+def arguments_of(
+    own: Any, settings: Settings, base: type[Settings], offered: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Those settings that are its own, and whichever of `offered` it takes."""
     arguments = dict(settings.model_extra or {})
     for parameter in parameters_of(own):
         if (name := setting_name(parameter.name, base)) in type(settings).model_fields:
             value = getattr(settings, name)
             if value is not None or _is_plain(parameter.default):
                 arguments[parameter.name] = value
-    return own(**arguments | {name: value for name, value in offered.items() if takes(own, name)})
+    return arguments | {name: value for name, value in offered.items() if takes(own, name)}

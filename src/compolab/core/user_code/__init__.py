@@ -1,0 +1,1 @@
+"""A user's own learner, mixer or task: finding it, importing it, and calling it."""

@@ -1,0 +1,43 @@
+"""The width at which a network has about a given number of weights."""
+
+from bisect import bisect_left
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING
+
+from compolab.core.errors import CompolabError, notes
+from compolab.core.settings import Settings
+
+if TYPE_CHECKING:
+    from torch import nn
+
+_WIDEST = 8192
+# A network may refuse the widths that its heads do not divide.
+_WIDTHS_TRIED = 64
+
+
+def matching_sizes(
+    kind: str, settings: Settings, wanted: int, build: Callable[[dict[str, int]], "nn.Module"]
+) -> dict[str, int]:
+    """The value of its setting `hidden`, or else `width`, that comes nearest to `wanted` weights."""
+    key = next((name for name in ("hidden", "width") if getattr(settings, name, None)), None)
+    if key is None:
+        notes.warning("%s has no setting hidden or width, so its weights are not matched.", kind)
+        return {}
+
+    @cache
+    def first_possible(least: int) -> tuple[int, int]:
+        """The first width from `least` on that can be built, and its weights."""
+        for width in range(least, least + _WIDTHS_TRIED):
+            try:
+                return width, sum(weight.numel() for weight in build({key: width}).parameters())
+            except CompolabError as error:
+                refusal = error
+        raise refusal
+
+    enough = 1
+    while first_possible(enough)[1] < wanted and enough < _WIDEST:
+        enough *= 2
+    above = bisect_left(range(enough), wanted, lo=1, key=lambda width: first_possible(width)[1])
+    nearest = map(first_possible, (max(1, above - 1), above))
+    return {key: min(nearest, key=lambda found: abs(found[1] - wanted))[0]}

@@ -1,0 +1,85 @@
+"""The settings of the networks that are built from mixers."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import ConfigDict, Field, field_validator, model_validator
+
+from compolab.core.errors import unknown_name
+from compolab.core.user_code.calling import parameters_of, takes
+from compolab.core.user_code.finding import anchored, name_of
+from compolab.learners.neural.mixers import MIXERS, mixer_class
+from compolab.learners.neural.settings import TrainingSettings
+
+_OPTIONS = ("negative_eigenvalues", "reflections", "gating", "heads", "positions")
+
+
+def _names(mixers: Any) -> Any:
+    listed = mixers.split(",") if isinstance(mixers, str) else mixers
+    given = map(name_of, listed if isinstance(listed, list | tuple) else [listed])
+    return [anchored(each.strip(), Path()) if isinstance(each, str) else each for each in given]
+
+
+def own_parameters(given: Mapping[str, Any]) -> list[str]:
+    """The parameters, after the width, of the users' mixers that these settings name."""
+    own = (name for name in _names(given.get("mixer", [])) if MIXERS.own_name(str(name)))
+    return [each.name for name in own for each in parameters_of(mixer_class(name))[1:]]
+
+
+class MixerSettings(TrainingSettings):
+    """A stack of residual blocks, each a mixer and a feed-forward layer with a norm before each."""
+
+    # Any other key must be a parameter of a user's mixer.
+    model_config = ConfigDict(extra="allow")
+
+    mixer: list[str] = Field(["lstm"], min_length=1)
+    """lstm, gru, attention, diagonal, delta or your own file.py:Class. A list makes a hybrid."""
+    layers: int | None = Field(None, ge=1, le=64)
+    """Blocks, which take the mixers in turn. Unset, one for each mixer."""
+    hidden: int = Field(64, ge=1, le=8192)
+    """The width of the blocks."""
+    feedforward: int | None = Field(None, ge=0, le=65_536)
+    """Units in each feed-forward layer, or 0 for none. Unset, twice the width."""
+    negative_eigenvalues: bool | None = None
+    """For diagonal and delta: eigenvalues in [−1, 1], as is their default, or else in [0, 1]."""
+    reflections: int | None = Field(None, ge=1, le=16)
+    """For delta: steps for each token. Unset, 1."""
+    gating: bool | None = None
+    """For diagonal, a gate on the output, and for delta, one that forgets. Unset, none."""
+    heads: int | None = Field(None, ge=1, le=128)
+    """For attention and delta. Unset, 4."""
+    positions: Literal["rotary", "sinusoidal", "learned", "alibi", "none"] | None = None
+    """For attention: rotary, sinusoidal, learned, alibi or none. Unset, rotary."""
+
+    @field_validator("mixer", mode="before")
+    @classmethod
+    def _as_names(cls, mixers: Any) -> Any:
+        return _names(mixers)
+
+    @model_validator(mode="after")
+    def _options_have_a_mixer(self) -> Self:
+        for name in self.mixer:
+            MIXERS.own_name(name)  # refuses an unknown one
+        for key in self._options():
+            if not any(key in self.options_of(name) for name in self.mixer):
+                known = [*type(self).model_fields, *own_parameters(dict(self))]
+                lacking = f"{key} is not a setting of the mixer {' or '.join(self.mixer)}"
+                raise ValueError(
+                    lacking if key in _OPTIONS else unknown_name("setting", key, known)
+                )
+        if self.layers and self.layers < len(self.mixer):
+            raise ValueError(f"{len(self.mixer)} mixers need at least as many layers")
+        return self
+
+    def _options(self) -> dict[str, Any]:
+        ours = {key: value for key in _OPTIONS if (value := getattr(self, key)) is not None}
+        return ours | (self.model_extra or {})
+
+    def options_of(self, name: str) -> dict[str, Any]:
+        """Those of the mixers' options that are set, and that this one takes."""
+        mixer = mixer_class(name)
+        takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters_of(mixer))
+        return {
+            key: each for key, each in self._options().items() if takes_any or takes(mixer, key)
+        }

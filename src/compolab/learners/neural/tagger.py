@@ -1,0 +1,71 @@
+"""The learner `tagger`."""
+
+from typing import TYPE_CHECKING, Any
+
+from compolab.core.errors import CompolabError
+from compolab.core.symbols import Tokens
+from compolab.data.answers import SEQUENCES, mismatch
+from compolab.data.dataset import Dataset
+from compolab.learners.neural.mixer_learner import MixerLearner
+from compolab.learners.neural.mixer_settings import MixerSettings
+from compolab.learners.neural.settings import SHORT_TRAINING
+from compolab.learners.neural.vocabulary import MARKERS, START
+
+if TYPE_CHECKING:
+    from compolab.learners.neural.backbone import Backbone
+    from compolab.learners.neural.tagging import Tagging
+
+
+class Tagger(MixerLearner[MixerSettings]):
+    """A causal network of any mixer that gives one output for each input, and never sees outputs.
+
+    Where a row has one answer, it reads the last position. It starts from a start mark.
+    """
+
+    kind = "tagger"
+    settings_model = MixerSettings.with_defaults(
+        steps=600, batch_size=32, learning_rate=0.01, **SHORT_TRAINING
+    )
+
+    def check(self, train: Dataset, *others: Dataset | None) -> None:
+        """Refuse rows that have neither one output for each input nor, throughout, one answer."""
+        super().check(train)
+        for data in filter(None, (train, *others)):
+            for row, pair in enumerate(data):
+                if reason := mismatch("aligned" if train.answer in SEQUENCES else "label", pair):
+                    raise CompolabError(
+                        f"{data.place(row)}: tagger gives one output for each input, or one for "
+                        f"each row, but {reason}. For other pairs, use the learner decoder."
+                    )
+        if not any(train.targets):
+            raise CompolabError("tagger has nothing to learn: every training target is empty")
+
+    def _survey(self, train: Dataset) -> dict[str, Any]:
+        return {"tags_every_position": train.answer in SEQUENCES}
+
+    def _build(self) -> "Backbone":
+        from compolab.learners.neural.backbone import Backbone
+
+        outputs = len(self._target_vocabulary.symbols)
+        return Backbone(len(self._source_vocabulary), outputs, self.settings)
+
+    def _encode(self, sources: list[Tokens]) -> list[list[int]]:
+        return [[START, *self._source_vocabulary.number(source)] for source in sources]
+
+    def _objective(self, data: Dataset, *, training: bool) -> "Tagging":
+        from compolab.learners.neural.tagging import Tagging
+
+        tags = [
+            [number - MARKERS for number in self._target_vocabulary.number(target)]
+            for target in data.targets
+        ]
+        return Tagging(self.network, self._encode(data.sources), tags)
+
+    def _predict(self, sources: list[Tokens]) -> list[Tokens | None]:
+        from compolab.learners.neural.tagging import tag
+
+        with self._computing():
+            rows = tag(self.network, self._encode(sources))
+        symbols = self._target_vocabulary.symbols
+        first = 1 if self._facts["tags_every_position"] else -1
+        return [tuple(map(symbols.__getitem__, row[first:])) for row in rows]

@@ -1,0 +1,26 @@
+"""Even pairs, a regular task of Delétang et al. (2023)."""
+
+from collections.abc import Iterator
+
+from compolab.tasks.tracking import TrackingTask
+
+
+class EvenPairs(TrackingTask):
+    """Bits, with whether the pairs `0 1` and `1 0` so far are even in number.
+
+    `0 0 1 1 0` → `1 1 0 0 1`. That is so exactly when the latest bit equals the first.
+    """
+
+    kind = "even-pairs"
+
+    def start(self, seed: int) -> str:
+        """The state holds the first bit and the latest."""
+        return ""
+
+    def moves(self, state: str) -> Iterator[tuple[str, str]]:
+        """A bit replaces the latest."""
+        return ((bit, (state[:1] or bit) + bit) for bit in "01")
+
+    def label(self, state: str) -> str:
+        """1 for even."""
+        return str(int(state[:1] == state[1:]))

@@ -1,0 +1,144 @@
+"""The base class of tasks that can make a source of a given length."""
+
+import re
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from itertools import cycle, islice
+from types import MappingProxyType
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from pydantic import Field, field_validator, model_validator
+
+from compolab.core.errors import CompolabError
+from compolab.core.seeds import stream
+from compolab.core.symbols import Pair
+from compolab.data.dataset import Dataset
+from compolab.data.splits.plain import random_split
+from compolab.data.splits.request import Split, SplitRequest
+from compolab.fst import Transducer
+from compolab.tasks.base import OwnSplit, Task, TaskData
+
+BY_SOURCE_LENGTH = "source-length"
+TRAINED_LENGTHS = "trained-lengths"
+"""The name of the further test set, whose rows are drawn as the training rows are."""
+
+Draw = Callable[[np.random.Generator, int], Pair | None]
+"""Gives a random pair whose source has this length, or None if there is no such pair."""
+
+_USUAL_TRAINED, _TIMES_LONGER, _USUAL_TEST_ROWS = range(1, 41), 5, 500
+_LONGEST, _MOST_TOKENS = 100_000, 50_000_000
+
+
+def _as_range(text: str) -> range:
+    low, _, high = text.partition("-")
+    return range(int(low), int(high or low) + 1)
+
+
+class LengthTask(Task):
+    """Draws its rows by the length of their source, each length equally often."""
+
+    own_splits: ClassVar[Mapping[str, OwnSplit]] = MappingProxyType(
+        {
+            BY_SOURCE_LENGTH: OwnSplit(
+                "Train on train_lengths and test on test_lengths, for tasks that can make any length.",
+                lambda _, request: request.given or random_split(request),
+            )
+        }
+    )
+
+    split: str = BY_SOURCE_LENGTH
+    """source-length, or else a split such as random, which divides rows of the training lengths."""
+    size: int = Field(10_000, ge=2, le=10_000_000)
+    """Rows of the training lengths, unless train_rows asks for more. Short ones repeat."""
+    train_lengths: str | None = None
+    """The lengths of training sources, such as 1-40, with both ends included. Unset, 1-40."""
+    test_lengths: str | None = None
+    """The lengths of test sources, such as 41-500. Unset, from there on to five times as long."""
+    test_rows: int | None = Field(None, ge=1, le=10_000_000)
+    """Rows of the test lengths. Unset, 500."""
+
+    @field_validator("train_lengths", "test_lengths", mode="before")
+    @classmethod
+    def _spelled_as_range(cls, lengths: Any) -> Any:
+        if lengths is None:
+            return None
+        is_listed = isinstance(lengths, list | tuple)
+        text = "-".join(map(str, lengths)) if is_listed else str(lengths).replace("–", "-")
+        if isinstance(lengths, range) and lengths.step == 1:
+            text = f"{lengths.start}-{lengths.stop - 1}"
+        is_range = re.fullmatch(r"[0-9]{1,9}(-[0-9]{1,9})?", text)
+        if not (is_range and 0 < (found := _as_range(text)).start < found.stop <= _LONGEST + 1):
+            raise ValueError(f"it must be a length or a range such as 1-40, within 1-{_LONGEST}")
+        return text
+
+    @model_validator(mode="after")
+    def _test_belongs_to_the_split(self) -> Self:
+        for name in ("test_lengths", "test_rows"):
+            if getattr(self, name) and self.split != BY_SOURCE_LENGTH:
+                raise ValueError(
+                    f"{name} is for the split {BY_SOURCE_LENGTH}, and this is {self.split}"
+                )
+        return self
+
+    @abstractmethod
+    def drawer(self, machine: Transducer | None, seed: int) -> Draw:
+        """What draws its pairs, given its own machine."""
+
+    def machine(self, seed: int) -> Transducer | None:
+        """By default it has none."""
+        return None
+
+    def _lengths(self) -> dict[str, range]:
+        trained = _as_range(self.train_lengths) if self.train_lengths else _USUAL_TRAINED
+        longer = range(trained.stop, _TIMES_LONGER * trained[-1] + 1)
+        tested = _as_range(self.test_lengths) if self.test_lengths else longer
+        return {"train": trained} | ({"test": tested} if self.split == BY_SOURCE_LENGTH else {})
+
+    def _pairs(self, draw: Draw, side: str, random: np.random.Generator) -> Iterator[Pair]:
+        """Pairs without end, of the side's lengths in turn. Those that cannot be made are passed over."""
+        lengths, possible = self._lengths()[side], []
+        for length in random.permutation(lengths).tolist():
+            if pair := draw(random, length):
+                possible.append(length)
+                yield pair
+        if not possible:
+            spelled = "-".join(map(str, dict.fromkeys((lengths[0], lengths[-1]))))
+            raise CompolabError(
+                f"{side}_lengths is {spelled}, and {self.kind.rpartition(':')[2]} has no source "
+                "of such a length"
+            )
+        yield from filter(None, (draw(random, length) for length in cycle(possible)))
+
+    def _rows(self, draw: Draw, side: str, count: int, random: np.random.Generator) -> Dataset:
+        lengths = self._lengths()[side]
+        if count * (lengths[0] + lengths[-1]) / 2 > _MOST_TOKENS:
+            raise CompolabError(
+                f"{count:,} rows of these {side}_lengths would pass the limit of {_MOST_TOKENS:,} tokens"
+            )
+        return Dataset(tuple(islice(self._pairs(draw, side, random), count)))
+
+    def check(self, seed: int) -> None:
+        """Refuse lengths that it cannot make."""
+        draw = self.drawer(self.machine(seed), seed)
+        for side in self._lengths():
+            self._rows(draw, side, 1, stream(seed, "check"))
+
+    def _generate(self, seed: int) -> TaskData:
+        machine = self.machine(seed)
+        draw, count = self.drawer(machine, seed), max(self.size, self.train_rows or 0)
+        rows = self._rows(draw, "train", count, stream(seed, "data"))
+        request, others = SplitRequest(rows, self, seed, machine), {}
+        if self.split == BY_SOURCE_LENGTH:
+            test, others[TRAINED_LENGTHS] = (
+                self._rows(
+                    draw, side, self.test_rows or _USUAL_TEST_ROWS, stream(seed, f"{side} lengths")
+                )
+                for side in ("test", "train")
+            )
+            request = replace(request, given=Split(rows, test))
+        split = self.divide(request)
+        return TaskData(
+            self, seed, split.train, split.test, machine, split.facts, other_tests=others
+        )

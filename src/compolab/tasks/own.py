@@ -1,0 +1,115 @@
+"""A user's own task: a function from a generator and a length to one pair."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+
+from compolab.core.errors import CompolabError
+from compolab.core.seeds import derive_seed
+from compolab.core.symbols import Pair, Tokens, format_tokens, parse_tokens
+from compolab.core.user_code.calling import (
+    arguments_of,
+    parameters_of,
+    seeded,
+    settings_of,
+    takes,
+    users_code,
+)
+from compolab.data.answers import Answer
+from compolab.fst import Transducer, minimize
+from compolab.tasks.base import TaskData
+from compolab.tasks.lengths import Draw, LengthTask
+
+
+def _as_tokens(side: Any) -> Tokens | None:
+    """Text, a whole number, or a sequence of these. None for anything else."""
+    if isinstance(side, str):
+        return parse_tokens(side)
+    is_listed = isinstance(side, Iterable) and not isinstance(side, Mapping | set | bytes)
+    tokens = []
+    for each in side if is_listed else [side]:
+        if not (isinstance(each, Integral | np.bool_) or (isinstance(each, str) and each)):
+            return None
+        tokens.append(str(each if isinstance(each, str) else int(each)))
+    return tuple(tokens)
+
+
+class OwnTask(LengthTask):
+    """Calls the function for each row, and checks what it returns."""
+
+    function: ClassVar[Any]
+
+    answer: Answer | None = None
+    """What a target is. Unset, the narrowest kind that fits, and two distinct values are labels."""
+
+    @property
+    def _name(self) -> str:
+        return self.kind.rpartition(":")[2]
+
+    def answer_kind(self) -> Answer | None:
+        """The setting."""
+        return self.answer
+
+    def _arguments(self, seed: int) -> dict[str, Any]:
+        return arguments_of(type(self).function, self, OwnTask, {"seed": seed})
+
+    def machine(self, seed: int) -> Transducer | None:
+        """The function's attribute `machine`: a transducer, or a function of its settings."""
+        machine = getattr(type(self).function, "machine", None)
+        if callable(machine):
+            offered = self._arguments(seed) | {"seed": seed}
+            with users_code(self.kind):
+                machine = machine(
+                    **{key: each for key, each in offered.items() if takes(machine, key)}
+                )
+        if not isinstance(machine, Transducer | None):
+            raise CompolabError(f"{self._name}.machine gave {machine!r:.60}, and not a Transducer")
+        return machine and minimize(machine)
+
+    def _as_pair(self, given: Any, length: int, machine: Transducer | None) -> Pair:
+        sides = list(map(_as_tokens, given)) if isinstance(given, tuple | list) else []
+        if len(sides) != 2 or (source := sides[0]) is None or (target := sides[1]) is None:
+            raise CompolabError(
+                f"{self._name} gave {given!r:.60}. It must return (source, target), each a sequence "
+                "of strings or whole numbers."
+            )
+        if len(source) != length:
+            raise CompolabError(
+                f"{self._name} was asked for a source of length {length}, and gave one of "
+                f"{len(source)}. For a length that it cannot make, return None."
+            )
+        if machine and (output := machine.apply(source)) != target:
+            raise CompolabError(
+                f"for {format_tokens(source)!r:.60}, {self._name} gave {format_tokens(target)!r:.60} "
+                f"and its machine {format_tokens(output)!r:.60}"
+            )
+        return source, target
+
+    def drawer(self, machine: Transducer | None, seed: int) -> Draw:
+        """The function, with its settings."""
+        arguments = self._arguments(seed)
+
+        def draw(random: np.random.Generator, length: int) -> Pair | None:
+            with users_code(self.kind):
+                given = type(self).function(random, length, **arguments)
+                return None if given is None else self._as_pair(given, length, machine)
+
+        return draw
+
+    def _generate(self, seed: int) -> TaskData:
+        with seeded(derive_seed(seed, "global generators")):
+            return super()._generate(seed).with_answer_of_rows(self.answer)
+
+
+@lru_cache(maxsize=64)
+def own_task(function: Callable[..., Any], kind: str) -> type[OwnTask]:
+    """The task called `kind` that stands for a user's function."""
+    supplied = [parameter.name for parameter in parameters_of(function)[:2]]
+    if len(supplied) < 2 or isinstance(function, type):
+        raise CompolabError(f"{kind} is no task: it must be a function(random, length, **settings)")
+    task = settings_of(function, OwnTask, (*supplied, "seed"))
+    task.function, task.kind = function, kind
+    return task

@@ -1,0 +1,229 @@
+"""Each mixer against a step-by-step reference, and the tagger and decoder around them."""
+
+import math
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+from torch.nn import functional
+
+import compolab
+from compolab.learners.neural.mixers import MIXERS
+from compolab.learners.neural.positions import rotate
+from compolab.studies.loading import load_study
+from compolab.studies.plan import plan
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+WIDTH = 8
+
+
+def steps_of_cell(mixer, inputs):
+    is_lstm = isinstance(mixer.layer, torch.nn.LSTM)
+    from_input, from_state, input_bias, state_bias = mixer.layer.parameters()
+    state = cell = inputs.new_zeros(len(inputs), WIDTH)
+    for step in inputs.unbind(1):
+        now, before = step @ from_input.T + input_bias, state @ from_state.T + state_bias
+        if is_lstm:
+            input_gate, forget_gate, cell_gate, output_gate = (now + before).chunk(4, 1)
+            cell = forget_gate.sigmoid() * cell + input_gate.sigmoid() * cell_gate.tanh()
+            state = output_gate.sigmoid() * cell.tanh()
+        else:
+            reset, update, _ = (now + before).sigmoid().chunk(3, 1)
+            state = (1 - update) * (now + reset.repeat(1, 3) * before).chunk(3, 1)[
+                2
+            ].tanh() + update * state
+        yield state
+
+
+def steps_of_attention(mixer, inputs):
+    keys, values = [], []
+    for place, step in enumerate(inputs.split(1, 1)):
+        position = torch.tensor([[place]])
+        parts = mixer.to_heads(mixer.positions.add(step, position)).view(len(step), 1, 3, 2, -1)
+        query, key = (
+            rotate(parts[:, :, part], mixer.positions.turns(position))[:, 0] for part in (0, 1)
+        )
+        keys.append(key)
+        values.append(parts[:, 0, 2])
+        scores = torch.stack([(query * each).sum(2) for each in keys], 2) / math.sqrt(WIDTH // 2)
+        if mixer.positions.kind == "alibi":
+            scores = scores - torch.tensor([[2.0**-4], [2.0**-8]]) * torch.arange(place, -1, -1)
+        yield mixer.to_output(
+            (scores.softmax(2)[..., None] * torch.stack(values, 2)).sum(2).flatten(1)
+        )
+
+
+def steps_of_diagonal(mixer, inputs):
+    state = mixer.initial_state
+    for step in inputs.unbind(1):
+        eigenvalues, additions = mixer.terms(step)
+        assert -mixer.negative_eigenvalues <= eigenvalues.min() <= eigenvalues.max() <= 1
+        state = eigenvalues * state + additions
+        yield mixer.to_output(
+            state * functional.silu(mixer.to_gate(step)) if mixer.to_gate else state
+        )
+
+
+def steps_of_delta(mixer, inputs):
+    state, identity = 0, torch.eye(mixer.size)
+    for step in inputs.split(1, 1):
+        queries, keys, values, rates, log_decays = mixer.terms(step)
+        assert 0 <= rates.min() <= rates.max() <= mixer.most_rate
+        state = state * log_decays[:, :, :1].exp() + 0 * identity
+        for key, value, rate in zip(
+            *(each.split(1, 2) for each in (keys, values, rates)), strict=True
+        ):
+            state = (identity - rate * key.mT @ key) @ state + rate * key.mT @ value
+        yield mixer.read_out(queries[:, :, :1] @ state)[:, 0]
+
+
+CASES = [
+    ("lstm", {}, steps_of_cell),
+    ("gru", {}, steps_of_cell),
+    *(
+        ("attention", {"heads": 2, "positions": positions}, steps_of_attention)
+        for positions in ("rotary", "sinusoidal", "learned", "alibi", "none")
+    ),
+    ("diagonal", {}, steps_of_diagonal),
+    ("diagonal", {"negative_eigenvalues": False, "gating": True}, steps_of_diagonal),
+    ("delta", {"heads": 2, "negative_eigenvalues": False}, steps_of_delta),
+    ("delta", {"heads": 3, "reflections": 3, "gating": True}, steps_of_delta),
+]
+
+
+@pytest.mark.parametrize("length", [1, 37])
+@pytest.mark.parametrize(("name", "settings", "reference"), CASES)
+def test_a_mixer_equals_its_steps_in_value_and_gradient(name, settings, reference, length):
+    torch.manual_seed(0)
+    mixer = MIXERS[name](WIDTH, **settings).double()
+    inputs = (2 * torch.randn(3, length, WIDTH, dtype=torch.double)).requires_grad_()
+    ours, theirs = mixer(inputs), torch.stack(list(reference(mixer, inputs)), 1)
+    torch.testing.assert_close(ours, theirs)
+    direction, leaves = torch.randn_like(ours), [inputs, *mixer.parameters()]
+    torch.testing.assert_close(
+        *(torch.autograd.grad(each, leaves, direction) for each in (ours, theirs))
+    )
+    parts, state = [], None
+    for part in inputs.split(5, 1):
+        output, state = mixer.resume(part, state)
+        parts.append(output)
+    torch.testing.assert_close(torch.cat(parts, 1), ours)
+
+
+@pytest.fixture(scope="module")
+def parity():
+    return compolab.generate(
+        "parity", size=2000, train_lengths="1-20", test_lengths=100, test_rows=30
+    )
+
+
+@pytest.mark.parametrize("negative", [True, False])
+def test_only_negative_eigenvalues_track_parity(parity, negative):
+    settings = {"mixer": "diagonal", "negative_eigenvalues": negative, "steps": 150, "hidden": 32}
+    scores = compolab.train(parity.train, "tagger", test=parity.test, settings=settings).scores
+    assert scores["token_accuracy"] > 0.95 if negative else scores["token_accuracy"] < 0.75
+
+
+def test_with_one_label_a_tagger_reads_the_last_position():
+    data = compolab.generate(
+        "flip-flop", answer_at="last", size=1000, train_lengths="1-10", test_lengths="5-10"
+    )
+    scores = compolab.train(data.train, "tagger", test=data.test, settings={"steps": 100}).scores
+    assert scores["exact_match"] > 0.95
+
+
+@pytest.mark.parametrize(
+    "mixer", ["lstm,attention", ["diagonal", "delta"], f"{EXAMPLES}/mixer.py:Elman"]
+)
+def test_a_decoder_writes_from_its_state_what_it_would_from_the_whole_prefix(mixer):
+    data = compolab.generate(
+        "reverse", size=200, train_lengths="1-4", test_lengths="1-5", test_rows=12
+    )
+    model = compolab.make_learner("decoder", {"mixer": mixer, "steps": 40, "hidden": 16}).fit(
+        data.train
+    )
+    number = {symbol: place for place, symbol in enumerate(model.source_symbols, 3)}
+    for source, output in zip(data.test.sources, model.predict(data.test.sources), strict=True):
+        tokens = [0, *map(number.get, source), 0, *map(number.get, output)]
+        logits = model.network.module(torch.tensor([tokens]))[0, len(source) + 1 : -1, 3:]
+        assert (logits.argmax(1) + 3).tolist() == tokens[len(source) + 2 :]
+
+
+@pytest.fixture
+def tagged(cli):
+    Path("pairs.tsv").write_text("a b\tx y\nb a a\ty x x\n")
+    shutil.copy(EXAMPLES / "mixer.py", "mixer.py")
+    return lambda *words: cli("train pairs.tsv --learner tagger --set steps=30", *words)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "phrase"),
+    [
+        ("--test other.tsv", "other.tsv, line 2: tagger gives one output for each input"),
+        ("--set mixer=lsmt", "Did you mean 'lstm'"),
+        ("--set reflections=2", "reflections is not a setting of the mixer lstm"),
+        ("--set mixer=mixer.py:Elman --set leek=1", "Did you mean 'leak'"),
+        ("--set mixer=attention --set hidden=30", "multiple of twice the heads"),
+        ("--set mixer=lstm,gru --set layers=1", "2 mixers need"),
+    ],
+)
+def test_a_taggers_mistakes_are_named(tagged, arguments, phrase):
+    Path("other.tsv").write_text("a\tx\na b\tx\n")
+    assert tagged(arguments).refuses(phrase)
+
+
+@pytest.mark.parametrize(
+    ("result", "phrase"),
+    [
+        ("inputs.roll(-1, 1)", "Bad is not causal"),
+        ("inputs + inputs.mean(0)", "Bad is not causal"),
+        ("inputs + self.weight * inputs.flip(1)", "Bad is not causal"),
+        ("inputs[:, -1]", "not a tensor of its input's shape"),
+        ("inputs, None", "gave tuple"),
+        ("1 / 0", "bad.py, line 7, in forward: ZeroDivisionError"),
+    ],
+)
+def test_a_users_mixer_is_checked(tagged, result, phrase):
+    Path("bad.py").write_text(
+        "import torch\nclass Bad(torch.nn.Module):\n    def __init__(self, width):\n"
+        "        super().__init__()\n        self.weight = torch.nn.Parameter(torch.zeros(width))\n"
+        f"    def forward(self, inputs):\n        return {result}\n"
+    )
+    assert tagged("--set mixer=bad.py:Bad").refuses(phrase)
+
+
+def test_a_saved_model_runs_a_users_mixer_only_while_that_is_unchanged(cli, tagged):
+    assert tagged("--set mixer=mixer.py:Elman --set leak=0.25 --out model").status == 0
+    assert compolab.load_model("model").network.blocks[0].mixer.leak == 0.25
+    Path("mixer.py").write_text(Path("mixer.py").read_text() + "# changed\n")
+    assert cli("predict model pairs.tsv").refuses("--mixer")
+    assert cli("predict model pairs.tsv --mixer mixer.py:Elman").out == "x y\ny x x\n"
+
+
+def test_a_study_sweeps_a_users_mixer_and_notices_a_change(tagged):
+    def ids():
+        overrides = {"sweep.learner.leak": [0, 0.5], "seeds": 1}
+        runs = plan(load_study("compare", overrides, mixers=["mixer.py:Elman"]))
+        assert {tuple(run.learner["grid"]) for run in runs if "steps" in run.learner} == {
+            ("learning_rate",)
+        }
+        return {run.run_id: run.label for run in runs}
+
+    before = ids()
+    Path("mixer.py").write_text(Path("mixer.py").read_text() + "# changed\n")
+    assert [label for run_id, label in ids().items() if run_id not in before] == ["Elman"] * 6 * 2
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings"),
+    [("tagger", {"mixer": "gru"}), ("decoder", {"mixer": "attention"}), ("lstm-small", {})],
+)
+def test_weights_are_matched_and_the_model_loads(kind, settings, tmp_path):
+    pairs = [("a b", "x y")]
+    model = compolab.make_learner(kind, settings | {"steps": 1, "match_weights": 100_000}).fit(
+        pairs
+    )
+    assert model.record.weights == pytest.approx(100_000, rel=0.08)
+    model.save(tmp_path)
+    assert compolab.load_model(tmp_path).predict(["a b"]) == model.predict(["a b"])
