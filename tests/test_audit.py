@@ -44,7 +44,7 @@ def test_the_counts_of_a_small_split(cli, files):
     ("split", "phrase"),
     [
         ("random", "like the training rows"),
-        ("length", "longer outputs"),
+        ("length", "longer inputs and outputs"),
         ("unseen-pairs", "together in new ways"),
         ("starved --starve-examples 0", "rules that were never seen"),
     ],

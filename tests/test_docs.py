@@ -48,7 +48,7 @@ def shortened(words):
         return [*words, "--set", "seeds=1", "--set", "task.size=200", "--set", "steps=2"]
     if words[0] == "frontier":
         return [*words, "--machines", "1", "--set", "size=500"]
-    return [*words, "--set", "steps=2"] if {"lstm-small", "gru"} & set(words) else words
+    return [*words, "--set", "steps=2"] if {"lstm-small", "gru", "tagger"} & set(words) else words
 
 
 @pytest.mark.parametrize(

@@ -179,18 +179,87 @@ def test_a_taggers_mistakes_are_named(tagged, arguments, phrase):
         ("inputs.roll(-1, 1)", "Bad is not causal"),
         ("inputs + inputs.mean(0)", "Bad is not causal"),
         ("inputs + self.weight * inputs.flip(1)", "Bad is not causal"),
+        (
+            "torch.nn.functional.batch_norm(inputs.mT, *self.statistics, training=self.training).mT",
+            "Bad is not causal",
+        ),
+        ("torch.cat((inputs[:, :16], inputs[:, 16:].flip(1)), 1)", "Bad is not causal"),
         ("inputs[:, -1]", "not a tensor of its input's shape"),
         ("inputs, None", "gave tuple"),
-        ("1 / 0", "bad.py, line 7, in forward: ZeroDivisionError"),
+        ("1 / 0", "bad.py, line 8, in forward: ZeroDivisionError"),
     ],
 )
 def test_a_users_mixer_is_checked(tagged, result, phrase):
     Path("bad.py").write_text(
         "import torch\nclass Bad(torch.nn.Module):\n    def __init__(self, width):\n"
         "        super().__init__()\n        self.weight = torch.nn.Parameter(torch.zeros(width))\n"
+        "        self.statistics = torch.zeros(width), torch.ones(width)\n"
         f"    def forward(self, inputs):\n        return {result}\n"
     )
+    Path("pairs.tsv").write_text(f"{'a b ' * 15}\t{'x y ' * 15}\n")
     assert tagged("--set mixer=bad.py:Bad").refuses(phrase)
+
+
+class Forgetful(torch.nn.Module):
+    def __init__(self, width, layers=1, gating="sigmoid", mistake="forgets"):
+        super().__init__()
+        self.layer, self.given, self.mistake = (
+            torch.nn.GRU(width, width, batch_first=True),
+            (layers, gating),
+            mistake,
+        )
+
+    def forward(self, inputs):
+        return self.layer(inputs)[0]
+
+    def resume(self, inputs, state):
+        outputs, last = self.layer(inputs)
+        return outputs, {"forgets": last[0], "rows last": last, "tuple": (last, last)}[self.mistake]
+
+
+@pytest.mark.parametrize(
+    ("mistake", "phrase"),
+    [("forgets", "gives other outputs"), ("rows last", "rows first"), ("tuple", "one tensor")],
+)
+def test_a_wrong_resume_is_refused(mistake, phrase):
+    with pytest.raises(compolab.CompolabError, match=f"Forgetful.resume .*{phrase}"):
+        compolab.make_learner("decoder", {"mixer": Forgetful, "mistake": mistake}).fit([("a", "b")])
+
+
+def test_a_mixers_parameter_may_have_one_of_our_names():
+    settings = {"mixer": Forgetful, "own_layers": 3, "own_gating": "tanh", "layers": 2, "steps": 1}
+    blocks = compolab.make_learner("tagger", settings).fit([("a", "b")]).network.blocks
+    assert [block.mixer.given for block in blocks] == [(3, "tanh")] * 2
+
+
+def test_an_option_passes_over_the_mixers_that_lack_it():
+    sweep = {"learner.mixer": ["lstm", "diagonal"], "learner.negative_eigenvalues": [False, True]}
+    study = {
+        "name": "x",
+        "seeds": 1,
+        "task": {"kind": "parity"},
+        "sweep": sweep,
+        "learners": [{"kind": "tagger"}],
+    }
+    assert [run.learner.get("negative_eigenvalues") for run in plan(load_study(study, {}))] == [
+        None,
+        False,
+        True,
+    ]
+    runs = plan(load_study("state-tracking", {"reflections": 3}))
+    assert {run.learner["mixer"][0] for run in runs if "reflections" in run.learner} == {"delta"}
+
+
+def test_a_tagger_names_the_odd_row_among_labels(tagged):
+    Path("pairs.tsv").write_text("a b\tyes\nb b\tno\na b a\tnot sure\n")
+    assert tagged("--target-tokens words").refuses("line 3")
+
+
+def test_weights_that_cannot_be_matched_get_a_note(tagged):
+    assert (
+        "the nearest to 1000"
+        in tagged("--set mixer=attention --set positions=learned --set match_weights=1000").err
+    )
 
 
 def test_a_saved_model_runs_a_users_mixer_only_while_that_is_unchanged(cli, tagged):

@@ -182,6 +182,8 @@ def test_damaged_utf_8_is_shown_as_it_was_read(cli):
     Path("pairs.tsv").write_bytes("a\tA\né\tE\n".encode() + b"\xff\tB\n")
     assert "'Ã©\\tE' on line 2" in cli("audit pairs.tsv").err
     assert cli("audit pairs.tsv --encoding utf-8").refuses("pairs.tsv, line 3", "not valid text")
+    Path("marked.tsv").write_bytes("a\tA\n".encode("utf-8-sig") + b"\xff\tB\n")
+    assert cli("audit marked.tsv").refuses("marked.tsv, line 2", "not valid text")
 
 
 @pytest.mark.parametrize(

@@ -48,6 +48,19 @@ def units(path):
         ([("jump", "JUMP"), ("left", "TURN LEFT"), ("run", "RUN")], ("words", "words")),
         ([("ab", "A B"), ("ba", "B A")], ("characters", "words")),
         ([("cat", "noun"), ("go", "verb"), ("dog", "noun")], ("characters", "words")),
+        ([("jump", "JUMP")] * 30 + [("jump twice", "JUMP JUMP")], ("words", "words")),
+        ([("cat", "K AE T"), ("eye", "AY"), ("oh", "OW")], ("characters", "words")),
+        (
+            [
+                (stem, f"{stem[:2]} {number % 7}{number // 7}x"[:5])
+                for number, stem in enumerate(STEMS[:49])
+            ],
+            ("characters", "words"),
+        ),
+        (
+            [(stem, f"{97 * number % 9973:04}") for number, stem in enumerate(STEMS, 5)],
+            ("characters", "words"),
+        ),
         ([("good", "a fine film"), ("bad", "a dull film")] * 3, ("words", "words")),
         (
             [(stem, f"{stem}{n}x") for stem in [*STEMS[:40], "ta ku"] for n in range(5)],

@@ -3,6 +3,7 @@
 import re
 import shutil
 from collections import Counter, defaultdict
+from functools import partial
 from itertools import accumulate, pairwise, product
 from operator import mul
 from pathlib import Path
@@ -17,6 +18,7 @@ from sympy.combinatorics import AlternatingGroup, Permutation, SymmetricGroup
 
 import compolab
 from compolab.analysis.shortcuts import LOOKUPS, lookup_accuracies
+from compolab.core.user_code.in_memory import remember
 from compolab.fst import Transducer
 from compolab.fst.walks import ExactWalks
 
@@ -128,6 +130,10 @@ def test_lengths_and_their_rows_are_as_asked(cli, task):
         ("parity --split random --test-lengths 50", "is for the split source-length"),
         ("parity --test-lengths 100000 --test-rows 9000", "limit of 50,000,000 tokens"),
         ("sfst --repetition --test-lengths 50", "repetition cannot"),
+        ("sfst --train-lengths 1-9 --max-length 5", "max_length cannot"),
+        ("sfst --test-rows 20", "is for the split source-length"),
+        ("parity --test-share 0.5", "takes test_rows"),
+        ("task.py", "task.py:function"),
         ("group --group D4", "S2 to S8"),
         ("group --group S6", "limit of 300,000 transitions"),
         ("parit", "Did you mean 'parity'"),
@@ -246,4 +252,38 @@ def test_an_audit_names_shortcuts_and_a_shift_in_length():
     last = verdict("parity", size=500, answer_at="last")
     assert "source longer than any in training: up to 200 tokens, against 40" in last
     assert (last.endswith("extending to longer inputs."), "lookup" in last) == (True, False)
-    assert "hardly any state has to be tracked" in verdict("copy", size=500)
+    assert "hardly any state has to be tracked" in verdict("flip-flop", size=500, ignore_share=0.1)
+    assert "lookup" not in verdict("copy", size=500)
+    shorter = verdict("parity", size=99, train_lengths="100-120", test_lengths="15-20")
+    assert shorter.endswith("extending to shorter inputs.")
+
+
+def test_training_lengths_alone_choose_the_split():
+    test = compolab.generate("sfst", states=3, size=50, train_lengths="1-10").test
+    assert {len(source) for source in test.sources} == set(range(11, 51))
+
+
+def test_one_number_is_a_label_unless_the_task_says_otherwise():
+    def total(random, length):
+        digits = random.integers(5, size=length)
+        return digits, digits.sum() % 5
+
+    assert compolab.generate(total, size=50).train.answer == "label"
+    assert compolab.generate(total, size=50, answer="integer").train.answer == "integer"
+
+
+def test_a_task_may_draw_from_pytorchs_generator():
+    import torch
+
+    def bits(random, length):
+        return torch.randint(2, (length,)).tolist(), 0
+
+    assert len({compolab.generate(bits, size=20, test_rows=1).train.pairs for _ in "12"}) == 1
+
+
+def test_a_change_inside_a_partial_function_is_noticed():
+    def name(body):
+        exec(f"def task(random, length, k): return {body}", scope := {"__name__": "notebook"})
+        return remember(partial(scope["task"], k=3))
+
+    assert name("k") == name("k") != name("k + 1")

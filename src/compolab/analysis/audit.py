@@ -58,9 +58,10 @@ def audit_test(train: Sequence[Pair], test: Sequence[Pair]) -> dict[str, Any]:
     for side, trained, tested in zip(
         ("source", "target"), zip(*train, strict=True), zip(*test, strict=True), strict=True
     ):
-        longest = max(map(len, trained))
+        shortest, longest = min(map(len, trained)), max(map(len, trained))
         figures[f"test_{side}_length"] = _lengths(tested)
         figures[f"longer_{side}_rows"] = sum(len(tokens) > longest for tokens in tested)
+        figures[f"shorter_{side}_rows"] = sum(len(tokens) < shortest for tokens in tested)
         for name, size in _NGRAMS.items():
             unseen = unseen_ngrams(trained, tested, size)
             counts = Counter(chain.from_iterable(map(sorted, unseen)))

@@ -100,7 +100,8 @@ def audit(
     if test is not None:
         test_rows = as_dataset(test, "audited" if predictions is None else "test", train_rows)
         found |= figures.audit_test(train_rows, test_rows)
-        found |= lookup_accuracies(train_rows.pairs, test_rows.pairs)
+        if train_rows.answer != "sequence":
+            found |= lookup_accuracies(train_rows.pairs, test_rows.pairs)
         found["columns"] = figures.column_overlap(train_rows.columns, test_rows.columns)
     if reference:
         coverage = measure_coverage(reference, train_rows.sources)

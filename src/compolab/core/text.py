@@ -5,6 +5,7 @@ import io
 import math
 import sys
 import zlib
+from codecs import BOM_UTF8
 from contextlib import nullcontext
 from pathlib import Path
 from typing import IO, Any
@@ -88,7 +89,7 @@ def _decode(content: bytes, name: str, encoding: str | None) -> str:
 
     options = _OPTIONS[b"\0" in content]
     match = from_bytes(content, threshold=math.inf, preemptive_behaviour=False, **options).best()
-    detected = match.encoding if match else "utf_8"
+    detected = match.encoding if match and not content.startswith(BOM_UTF8) else "utf_8"
     try:
         text = content.decode(encoding or detected)
     except UnicodeDecodeError as error:

@@ -34,8 +34,7 @@ _PIECES = {
 _ONLY_IN_IPA = re.compile(
     f"[{_TIES}\u02d0\u02d1\u02e5-\u02e9\u02b0\u02b2\u02b7\u02c8\u02cc\u02e4\u0329\u032a\u032f]"
 )
-# A leading zero marks a string of digits, such as an input of parity, and no number.
-_SYMBOL = re.compile(r".|[A-Za-z]+_?\d+|[-+\u2212]?(0|[1-9]\d*)([.,]\d+)?")
+_SYMBOL = re.compile(r".|[A-Za-z]+_?\d+|[-+\u2212]?\d+([.,]\d+)?")
 _ESCAPE = re.compile(f"{ESCAPED_CHARACTER}|{NO_TOKENS}")
 _TAG = re.compile(r"(?:\([^()\s;]*\)|[^\s;,|])+")
 
@@ -92,20 +91,26 @@ def are_unspaced(cells: Sequence[str]) -> bool:
 
 def _are_symbols(cells: Sequence[str]) -> bool:
     """Symbols: over 95% of the words are single characters, numbers, or names such as `q12`."""
-    return _share(_SYMBOL.fullmatch, " ".join(cells).split()) > 0.95
+    words = " ".join(cells).split()
+    # Many leading zeros mark strings of digits, such as the inputs of parity.
+    are_digits = _share(re.compile(r"0\d").match, words) > 0.15
+    return _share(_SYMBOL.fullmatch, words) > 0.95 and not are_digits
 
 
 def _are_phrases(cells: Sequence[str]) -> bool:
-    """Phrases: at least a fifth of the cells have a space, and they are no dictionary."""
-    return _share(_has_space, cells) >= 0.2 and not _is_dictionary(cells)
+    """Phrases: a fifth of the cells have a space, or any do and few words recur. And no dictionary."""
+    spaced, words = _share(_has_space, cells), " ".join(cells).split()
+    are_many = spaced >= 0.2 or (spaced > 0 and _are_labels(words, most=20))
+    return are_many and not _is_dictionary(cells)
 
 
 def _is_dictionary(cells: Sequence[str]) -> bool:
-    """A dictionary: under four words a cell, of which at least 30, and 5%, occur only once."""
+    """A dictionary: under four words a cell, of three letters or so, of which 30 and 5% occur once."""
     words = Counter(" ".join(cells).split())
     # The share of hapaxes estimates how often the next word would be new (Good 1953).
     hapaxes = list(words.values()).count(1)
-    return words.total() < 4 * len(cells) and hapaxes >= max(30, words.total() / 20)
+    are_long = sum(map(len, words)) >= 2.5 * len(words)
+    return are_long and words.total() < 4 * len(cells) and hapaxes >= max(30, words.total() / 20)
 
 
 def _are_labels(cells: Sequence[str], most: int) -> bool:
@@ -122,9 +127,11 @@ def _are_answers(targets: Sequence[str], sources: Sequence[str]) -> bool:
 
 
 def _is_toy_language(sources: Sequence[str], targets: Sequence[str]) -> bool:
-    """A toy language: at most 20 rows, whose targets alone are in capitals and mostly one word."""
+    """A toy language: at most 20 rows, whose targets alone are in capitals, and do not spell out words."""
     are_capitals = all(map(str.isupper, targets)) and not any(map(str.isupper, sources))
-    return len(targets) <= 20 and are_capitals and _share(_has_space, targets) <= 0.5
+    has_long = any(len(each.split()) > 2 for each in targets) and not any(map(_has_space, sources))
+    are_spelled = has_long or _share(_has_space, targets) > 0.5
+    return len(targets) <= 20 and are_capitals and not are_spelled
 
 
 def _guess_unit(cells: Sequence[str]) -> Unit:

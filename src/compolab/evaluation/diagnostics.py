@@ -13,7 +13,6 @@ from compolab.evaluation.model import Model
 from compolab.evaluation.predictions import Predictions
 from compolab.fst import Transducer
 from compolab.fst.comparison import domain_counterexample
-from compolab.learners.abilities import FindsRareRows, HasTransducer
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ def traced_errors(table: Predictions, reference: Reference) -> ErrorSummary:
 
 def recovery(model: Model, reference: Reference) -> dict[str, Any]:
     """Whether a learned machine is right on all of the reference's domain, and if not, where."""
-    learned = model.learner.as_transducer() if isinstance(model.learner, HasTransducer) else None
+    learned = model.as_transducer()
     if learned is None or reference.is_base_machine:
         return {}
     source = domain_counterexample(reference.machine, learned)
@@ -56,8 +55,7 @@ def recovery(model: Model, reference: Reference) -> dict[str, Any]:
 
 def rare_lines(fitted: Fitted) -> list[dict[str, Any]]:
     """The training lines that deserve a second look, the most doubtful first."""
-    learner, train = fitted.model.learner, fitted.train
-    rare = learner.rare_rows(train) if isinstance(learner, FindsRareRows) else {}
+    train = fitted.train
     return [
         {
             "line": train.line(row),
@@ -65,5 +63,5 @@ def rare_lines(fitted: Fitted) -> list[dict[str, Any]]:
             "target": format_tokens(train[row][1]),
             "rare_arcs": arcs,
         }
-        for row, arcs in rare.items()
+        for row, arcs in fitted.model.rare_rows(train).items()
     ]

@@ -14,14 +14,15 @@ from compolab.core.files import (
     write_file,
 )
 from compolab.core.progress import Progress, silent
-from compolab.core.symbols import Tokens
+from compolab.core.symbols import Pair, Tokens
 from compolab.core.user_code.finding import split_name
 from compolab.core.versions import library_versions
 from compolab.data.codec import Codec
 from compolab.data.dataset import Dataset, Pairs
 from compolab.data.tokens import splitter
+from compolab.fst import Transducer
 from compolab.learners import learner_class, new_learner
-from compolab.learners.abilities import HasOutputLimit
+from compolab.learners.abilities import FindsRareRows, HasOutputLimit, HasTransducer
 from compolab.learners.base import Learner
 
 MODEL_FILE = "model.json"
@@ -68,12 +69,23 @@ class Model:
             [split(each) if isinstance(each, str) else tuple(each) for each in sources]
         )
 
+    def as_transducer(self) -> Transducer | None:
+        """The learned function as a machine, if it is one."""
+        return self.learner.as_transducer() if isinstance(self.learner, HasTransducer) else None
+
+    def output_limit(self, source: Tokens) -> int | None:
+        """The length at which the output for `source` is cut off, if there is one."""
+        learner = self.learner
+        return learner.output_limit(source) if isinstance(learner, HasOutputLimit) else None
+
+    def rare_rows(self, train: Sequence[Pair]) -> Mapping[int, int]:
+        """The training rows that deserve a second look, each with its number of rare rules."""
+        return self.learner.rare_rows(train) if isinstance(self.learner, FindsRareRows) else {}
+
     def count_cut_off(self, sources: Sequence[Tokens], outputs: Sequence[Tokens | None]) -> int:
         """How many of these predictions ran into their limit."""
-        if not isinstance(learner := self.learner, HasOutputLimit):
-            return 0
         return sum(
-            output is not None and len(output) == learner.output_limit(source)
+            output is not None and len(output) == self.output_limit(source)
             for source, output in zip(sources, outputs, strict=True)
         )
 

@@ -60,7 +60,7 @@ def _matrix(states: int, symbols: int | None, random: np.random.Generator) -> _A
 
 
 def _permutation(states: int, symbols: int | None, random: np.random.Generator) -> _Arcs:
-    """Each symbol permutes the states, so no window of recent symbols reveals the state."""
+    """Each symbol permutes the states, so recent inputs hide the state. Recent outputs reveal it."""
     identity = np.tile(np.arange(states)[:, None], symbols or _DEFAULT_INPUT_SYMBOLS)
     return _from_table(random.permuted(identity, axis=0))
 

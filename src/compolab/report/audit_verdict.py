@@ -53,7 +53,14 @@ def _test(audit: dict[str, Any]) -> Iterator[str]:
                 f"{share(rows)} have a {side} longer than any in training: up to {tested:,} tokens, "
                 f"against {trained:,}."
             )
-    yield from shortcut(*map(audit.get, LOOKUPS))
+        if rows := audit[f"shorter_{side}_rows"]:
+            trained, tested = (audit[f"{part}_{side}_length"]["min"] for part in ("train", "test"))
+            if tested and rows > _SOME * audit["test_rows"]:  # a blind file has no targets
+                yield (
+                    f"{share(rows)} have a {side} shorter than any in training: down to {tested:,} "
+                    f"tokens, against {trained:,}."
+                )
+    yield from shortcut(*map(audit.get, ("lookup_of_nothing", *LOOKUPS)))
     if rows := audit.get("test_rows_on_uncovered"):
         yield f"{share(rows)} cross a transition that training never does."
     elif "min_examples" in audit and not audit["rows_against_machine"]:
@@ -90,6 +97,7 @@ def _meaning(audit: dict[str, Any]) -> str:
         "memory": audit["leaked_rows"],
         "guessing at symbols that were never seen": new_symbols,
         f"extending to longer {' and '.join(longer)}": max(longer.values(), default=0),
+        "extending to shorter inputs": audit["shorter_source_rows"],
         "guessing at rules that were never seen": audit.get("test_rows_on_uncovered", 0),
     }
     main = [demand for demand, rows in demands.items() if rows > _MOST * audit["test_rows"]]

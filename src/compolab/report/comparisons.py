@@ -11,6 +11,8 @@ from compolab.core.spelling import TextTable, plural
 from compolab.evaluation.measures import main_measure
 from compolab.report.blocks import Finding, Table
 from compolab.report.groups import Cell, GroupedResults, machine_of, observation, unit_of
+from compolab.report.length_generalisation import far_score, is_beyond
+from compolab.studies.records import RunRecord
 
 _TIE, _LEVEL, _FEWEST_TO_DECIDE, _MOST_SENTENCES = 0.01, 0.05, 6, 6
 _ALL = "all together"
@@ -23,7 +25,7 @@ class Comparison(NamedTuple):
     second: str
     task: str
     gaps: list[float]
-    """For each machine, the first's exact match less the second's."""
+    """For each machine, the first's score less the second's."""
     unit: str
 
     @property
@@ -39,11 +41,16 @@ class Comparison(NamedTuple):
         return "undecided"
 
 
+def _score(cell: Cell, run: RunRecord, is_far: bool) -> float:
+    return far_score(cell, run) if is_far and run.is_ok else run.accuracy
+
+
 def _compare(names: tuple[str, str], task: str, pairs: Sequence[tuple[Cell, Cell]]) -> Comparison:
     """With fixed data, learners without randomness repeat one observation, which counts once."""
     unit = unit_of(run for cells in pairs for cell in cells for run in cell.attempts)
     gaps, seen = defaultdict(list), set()
     for first, second in pairs:
+        is_far = is_beyond(first) or is_beyond(second)
         others = {run.seed: run for run in second.attempts}
         for run in (run for run in first.attempts if run.seed in others):
             other = others[run.seed]
@@ -51,7 +58,7 @@ def _compare(names: tuple[str, str], task: str, pairs: Sequence[tuple[Cell, Cell
             if observed is None or observed not in seen:
                 seen.add(observed)
                 machine = machine_of(run if run.data.fingerprint else other)
-                gaps[machine].append(run.accuracy - other.accuracy)
+                gaps[machine].append(_score(first, run, is_far) - _score(second, other, is_far))
     return Comparison(*names, task, list(map(fmean, gaps.values())), unit)
 
 
@@ -128,6 +135,7 @@ def comparisons(results: GroupedResults) -> Iterator[Finding | Table]:
         yield Finding(" ".join(_sentences(found)))
         note = (
             "Both learners had the same data. One is ahead on a machine if its exact match is more "
-            "than a point higher, and a failed run scores 0. The verdict is the sign test's, at 5%."
+            "than a point higher, and a failed run scores 0. Beyond the trained lengths, the score "
+            "is that of the far end. The verdict is the sign test's, at 5%."
         )
         yield Table("comparisons", "Machine by machine", _table(found), note)

@@ -146,12 +146,13 @@ def _shortcuts(results: GroupedResults) -> Iterator[str]:
     """For each kind of shortcut, the first task that has it. Outputs help only a learner that sees them."""
     tasks = {cell.task_name: cell for cell in results.fair_cells if not cell.is_baseline}
     feeds_outputs = any(run.scores.get("sees_outputs") for run in results.runs)
-    found: dict[bool, list[tuple[str, str]]] = {}
+    found: dict[str, list[tuple[str, str]]] = {}
     for task, cell in tasks.items():
+        of_constant = cell.mean(lambda run: run.data.lookup_of_nothing)
         of_inputs = cell.mean(lambda run: run.data.lookup_of_inputs)
         with_outputs = cell.mean(lambda run: run.data.lookup_of_inputs_and_outputs)
-        for sentence in shortcut(of_inputs, with_outputs if feeds_outputs else None):
-            found.setdefault((of_inputs or 0) >= SOLVED, []).append((task, sentence))
+        for sentence in shortcut(of_constant, of_inputs, with_outputs if feeds_outputs else None):
+            found.setdefault(sentence.partition(" gets ")[0], []).append((task, sentence))
     for (task, sentence), *others in found.values():
         also = f" The same goes for {plural(len(others), 'more task')}." if others else ""
         yield f"With {task}: {sentence[0].lower()}{sentence[1:]}{also}" if task else sentence
@@ -181,6 +182,14 @@ def problems(stored: StudyResults) -> list[str]:
     versions = {str(run.versions.get("compolab")) for run in stored.results}
     if len(versions) > 1:
         found.append(f"These results mix versions of compolab: {', '.join(sorted(versions))}.")
+    answers: dict[str, set[str]] = {}
+    for run in (run for run in stored.results if run.is_ok):
+        answers.setdefault(str((run.label, run.cell)), set()).add(run.scores.answer)
+    if any({"integer", "label"} <= kinds for kinds in answers.values()):
+        found.append(
+            "In one cell, some runs took the answers for integers and others for labels, so they "
+            "are of different models. Set the task's `answer`, and run the study again."
+        )
     if stored.set_aside:
         found.append(
             f"The folder also keeps {plural(stored.set_aside, 'run')} of other settings, not shown here."

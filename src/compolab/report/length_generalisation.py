@@ -14,12 +14,14 @@ from compolab.evaluation.breakdowns import BREAKDOWNS
 from compolab.evaluation.measures import MEASURES
 from compolab.report.blocks import Block, Chart, Finding, Table
 from compolab.report.groups import Cell, GroupedResults
+from compolab.report.shortcuts import success_level
 from compolab.report.style import UNSEEN, accuracy_axis, count_axis, legend, look, marks, panels
 from compolab.report.summary import by_cell
 from compolab.studies.records import RunRecord
+from compolab.tasks.lengths import TRAINED_LENGTHS
 
 _MOST_TASKS, _MOST_SEEDS_DRAWN, _POINTS = 12, 10, 40
-_FAR_SHARE = 0.1
+_FAR_SHARE, _FEWEST_ROWS = 0.1, 30
 
 
 class _Axis(NamedTuple):
@@ -34,9 +36,12 @@ def _axis(cell: Cell) -> _Axis:
     return _Axis("by_source_length", "exact_match")
 
 
-def _points(run: RunRecord, axis: _Axis) -> list[tuple[int, int, float]]:
-    """Each length or position with its rows and score, over all the run's test sets."""
-    key, parts = BREAKDOWNS[axis.breakdown].key, run.scores.by_test_set or [run.scores]
+def _points(
+    run: RunRecord, axis: _Axis, *, with_trained: bool = True
+) -> list[tuple[int, int, float]]:
+    """Each length or position with its rows and score, in the main test set and the trained lengths'."""
+    others = (each for each in run.scores.by_test_set if each.test_set == TRAINED_LENGTHS)
+    key, parts = BREAKDOWNS[axis.breakdown].key, [run.scores, *(others if with_trained else ())]
     entries = (entry for scores in parts for entry in scores.breakdown(axis.breakdown))
     return sorted((entry[key], entry["rows"], entry[axis.measure]) for entry in entries)
 
@@ -56,12 +61,31 @@ def is_beyond(cell: Cell) -> bool:
     return bool(cell.runs) and not cell.has("by_complexity") and all(map(is_longer, cell.runs))
 
 
+def _far_end(run: RunRecord) -> int:
+    """The greatest length that enough test rows reach, so that one long row decides nothing."""
+    rows, entries = 0, run.scores.breakdown("by_source_length")
+    for entry in reversed(entries):
+        if (rows := rows + entry["rows"]) >= min(_FEWEST_ROWS, run.scores.test_rows / 2):
+            break
+    return int(entry["length"])
+
+
+def far_score(cell: Cell, run: RunRecord) -> float:
+    """A run's score from the last tenth before its far end on."""
+    points, start = _points(run, _axis(cell), with_trained=False), (1 - _FAR_SHARE) * _far_end(run)
+    return _pooled([each for each in points if each[0] > start])
+
+
 def far_scores(cell: Cell) -> list[float]:
-    """Each run's score in the last tenth of its lengths or positions."""
-    runs = (_points(run, _axis(cell)) for run in cell.runs)
-    return [
-        _pooled([each for each in own if each[0] > (1 - _FAR_SHARE) * own[-1][0]]) for own in runs
-    ]
+    """That of each run."""
+    return [far_score(cell, run) for run in cell.runs]
+
+
+def successes(cell: Cell) -> int:
+    """How many seeds succeed at the far end."""
+    return sum(
+        far_score(cell, run) >= success_level(run.data.lookup_of_nothing) for run in cell.runs
+    )
 
 
 def _row(cell: Cell) -> dict[str, str]:
@@ -75,7 +99,7 @@ def _row(cell: Cell) -> dict[str, str]:
         "trained lengths": percent(median(seen) if seen else None),
         "far end": percent(median(far)),
         "each seed": percents(far),
-        "succeeded": f"{sum(score >= SOLVED for score in far)} of {len(cell.attempts)}",
+        "succeeded": f"{successes(cell)} of {len(cell.attempts)}",
     }
 
 
@@ -88,7 +112,7 @@ def _sentence(task: str, cells: list[Cell]) -> str:
     )
     return (
         f"{f'On {task}, trained' if task else 'Trained'} to length {run.data.longest_trained_source}, "
-        f"the median {MEASURES[axis.measure].label} near {_points(run, axis)[-1][0]} and the seeds that "
+        f"the median {MEASURES[axis.measure].label} near {_far_end(run)} and the seeds that "
         f"succeed are: {', '.join(scores)}."
     )
 
@@ -147,8 +171,9 @@ def length_generalisation(results: GroupedResults) -> Iterator[Block]:
             _figure(shown),
         )
         note = (
-            "Medians of the same scores. The far end is the last tenth of the positions or lengths, "
-            f"and a seed succeeds from {SOLVED:.0%} there."
+            "Medians of the same scores. The far end is the last tenth of the positions or lengths "
+            f"that {_FEWEST_ROWS} test rows reach. A seed succeeds from {SOLVED:.0%} there, with at most "
+            "half the errors of the most frequent output."
         )
         rows = ((cell, _row(cell)) for cell in cells)
         yield Table("longer", "Seeds that succeed on longer sources", by_cell(results, rows), note)

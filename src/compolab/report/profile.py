@@ -8,7 +8,7 @@ from compolab.core.spelling import MISSING, TextTable, count, percent
 from compolab.evaluation.measures import main_measure
 from compolab.report.blocks import Table
 from compolab.report.groups import Cell, GroupedResults
-from compolab.report.length_generalisation import far_scores, is_beyond
+from compolab.report.length_generalisation import far_scores, is_beyond, successes
 
 _MOST_TASKS = 10
 
@@ -16,10 +16,11 @@ _MOST_TASKS = 10
 def _entry(cell: Cell | None) -> str:
     if cell is None:
         return MISSING
-    scores = far_scores(cell) if is_beyond(cell) else cell.accuracies
-    return (
-        f"{percent(median(scores))} ({sum(each >= SOLVED for each in scores)}/{len(cell.attempts)})"
+    is_far = is_beyond(cell)
+    scores, solved = (
+        (far_scores(cell), successes(cell)) if is_far else (cell.accuracies, cell.solved)
     )
+    return f"{percent(median(scores))} ({solved}/{len(cell.attempts)})"
 
 
 def _weights(cells: list[Cell]) -> str:
@@ -47,6 +48,7 @@ def profile(results: GroupedResults) -> Iterator[Table]:
     """The section with that table."""
     note = (
         f"Each entry is the median over the seeds, and how many of them reach {SOLVED:.0%}. The score "
-        "is exact match or, where test sources are longer than any in training, that at their far end."
+        "is exact match. Where test sources are longer than any in training, it is that of their far "
+        "end, which is token accuracy if each input has its own output."
     )
     yield Table("profile", "Profile", profile_table(results), note)

@@ -31,17 +31,15 @@ def _span(first: int, last: int) -> str:
     return f"{first:,}" if first == last else f"{first:,}–{last:,}"
 
 
-def _by_length(by_length: list[Entry]) -> TextTable:
-    shortest, longest = by_length[0]["length"], by_length[-1]["length"]
-    width = (longest - shortest) // _LENGTH_BANDS + 1
-    table = []
-    for _, band in groupby(by_length, lambda entry: (entry["length"] - shortest) // width):
-        entries = list(band)
-        rows = sum(entry["rows"] for entry in entries)
-        right = sum(round(entry["rows"] * entry["exact_match"]) for entry in entries)
-        lengths = _span(entries[0]["length"], entries[-1]["length"])
-        table.append([lengths, f"{rows:,}", percent(right / rows)])
-    return TextTable(["target length", "test rows", "exact match"], table, text_columns=0)
+def _in_bands(entries: list[Entry], key: str, measure: str, headings: list[str]) -> TextTable:
+    least = entries[0][key]
+    width, table = (entries[-1][key] - least) // _LENGTH_BANDS + 1, []
+    for _, grouped in groupby(entries, lambda entry: (entry[key] - least) // width):
+        band = list(grouped)
+        rows = sum(entry["rows"] for entry in band)
+        right = sum(round(entry["rows"] * entry[measure]) for entry in band)
+        table.append([_span(band[0][key], band[-1][key]), f"{rows:,}", percent(right / rows)])
+    return TextTable([*headings, MEASURES[measure].label], table, text_columns=0)
 
 
 def _breakdown(key: str, entries: list[Entry]) -> TextTable:
@@ -97,11 +95,13 @@ def _rare_lines(lines: list[dict[str, Any]]) -> tuple[str, TextTable]:
 
 
 def _tables(scores: Scores) -> Iterator[TextTable]:
-    by_length = scores.breakdown("by_length")
+    by_length, by_position = map(scores.breakdown, ("by_length", "by_position"))
     if scores.by_test_set:
         yield _test_sets(scores)
     if len(by_length) > 1 and scores.exact_match != 1:
-        yield _by_length(by_length)
+        yield _in_bands(by_length, "length", "exact_match", ["target length", "test rows"])
+    if scores.answer == "aligned" and len(by_position) > 1 and scores.exact_match != 1:
+        yield _in_bands(by_position, "position", "token_accuracy", ["position", "test tokens"])
     for key in ("by_complexity", "by_group"):
         if entries := scores.breakdown(key):
             yield _breakdown(key, entries)

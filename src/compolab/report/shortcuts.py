@@ -6,16 +6,29 @@ from compolab.analysis.intervals import SOLVED
 from compolab.core.spelling import percent
 
 
-def shortcut(of_inputs: float | None, with_outputs: float | None) -> Iterator[str]:
-    """A sentence if either lookup gets nearly all of the test tokens."""
-    if (of_inputs or 0) >= SOLVED:
+def success_level(of_constant: float | None) -> float:
+    """The score that counts as success: 90%, with at most half the errors of the commonest output."""
+    return max(SOLVED, (1 + (of_constant or 0)) / 2)
+
+
+def shortcut(
+    of_constant: float | None, of_inputs: float | None, with_outputs: float | None
+) -> Iterator[str]:
+    """A sentence if a lookup gets nearly all of the test tokens, or one output gets most."""
+    level = success_level(of_constant)
+    if (of_inputs or 0) >= level:
         yield (
             f"A lookup of the last three inputs gets {percent(of_inputs)} of the test tokens, so "
             "hardly any state has to be tracked."
         )
-    elif (with_outputs or 0) >= SOLVED:
+    elif (with_outputs or 0) >= level:
         yield (
             f"A lookup of the last three inputs and two outputs gets {percent(with_outputs)} of the "
             f"test tokens, against {percent(of_inputs)} from the inputs alone. So only a learner that "
             "never sees outputs, such as tagger, has to track the state."
+        )
+    elif level > SOLVED:
+        yield (
+            f"Always writing the most frequent output gets {percent(of_constant)} of the test tokens, "
+            f"so a score says little under {percent(level)}."
         )

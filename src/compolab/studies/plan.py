@@ -34,7 +34,15 @@ def _without(table: Mapping[str, Any], *keys: str) -> dict[str, Any]:
 
 def _cells(study: Study) -> list[SweptValues]:
     known = [f"task.{name}" for task in study.task for name in task_keys_of(task)]
-    known += [f"learner.{name}" for learner in study.learners for name in keys_of(learner)]
+    # A swept value, such as a mixer, may bring settings of its own.
+    choices_made = [
+        _part({key: value}, "learner") for key in study.sweep for value in study.sweep[key]
+    ]
+    learners = [
+        (table, {name for made in ({}, *choices_made) for name in keys_of(made | table)})
+        for table in study.learners
+    ]
+    known += [f"learner.{name}" for _, keys in learners for name in sorted(keys)]
     for name in {
         *_without(study.every_learner, "grid"),
         *_grid(study.every_learner, "every_learner"),
@@ -46,9 +54,7 @@ def _cells(study: Study) -> list[SweptValues]:
         if key in study.sweep and key not in known:
             raise CompolabError(f"sweep: {unknown_name('key', key, dict.fromkeys(known))}")
         owner, _, name = key.partition(".")
-        if owner == "learner" and all(
-            name in table for table in study.learners if name in keys_of(table)
-        ):
+        if owner == "learner" and all(name in table for table, keys in learners if name in keys):
             raise CompolabError(
                 f"sweep: {key} changes nothing, since each learner sets its own {name}"
             )
@@ -91,13 +97,13 @@ def _learners(
             raise CompolabError(
                 f"{owner}: {unknown_name('task', str(wanted), dict.fromkeys(kinds))}"
             )
-        grid = _grid(table, owner)
-        is_free = (set(keys_of(table)) - table.keys() - grid.keys() - swept.keys()).__contains__
+        grid, keys = _grid(table, owner), keys_of(swept | table)
+        is_free = (set(keys) - table.keys() - grid.keys() - swept.keys()).__contains__
         shared, shared_grid = (
             {key: value for key, value in part.items() if is_free(key)}
             for part in (study.every_learner, study.every_learner.get("grid", {}))
         )
-        foreign = [name for name in swept if name not in keys_of(table) or name in table | grid]
+        foreign = [name for name in swept if name not in keys or name in table | grid]
         values = shared | _without(table, *_NAMES, "task", "grid") | _without(swept, *foreign)
         grid = dict(sorted((shared_grid | grid).items()))
         learner = learner_class(kind)

@@ -23,6 +23,7 @@ class DataFacts(Record):
     test_rows_on_uncovered: int | None = None
     rows_added: int | None = None
     longest_trained_source: int | None = None
+    lookup_of_nothing: float | None = None
     lookup_of_inputs: float | None = None
     lookup_of_inputs_and_outputs: float | None = None
     finite_language: bool = False

@@ -163,8 +163,9 @@ class TaskData:
 
     @cached_property
     def shortcuts(self) -> dict[str, float]:
-        """How well tables of recent tokens do."""
-        return lookup_accuracies(self.train.pairs, self.test.pairs)
+        """How well tables of recent tokens do. A sequence that follows its source has no such table."""
+        is_sequence = self.train.answer == "sequence"
+        return {} if is_sequence else lookup_accuracies(self.train.pairs, self.test.pairs)
 
     @cached_property
     def machine_fingerprint(self) -> str | None:

@@ -80,6 +80,9 @@ class LengthTask(Task):
                 raise ValueError(
                     f"{name} is for the split {BY_SOURCE_LENGTH}, and this is {self.split}"
                 )
+        is_shared = self.test_share != type(self).model_fields["test_share"].default
+        if is_shared and self.split == BY_SOURCE_LENGTH:
+            raise ValueError(f"the split {BY_SOURCE_LENGTH} takes test_rows, and not test_share")
         return self
 
     @abstractmethod

@@ -43,7 +43,7 @@ class OwnTask(LengthTask):
     function: ClassVar[Any]
 
     answer: Answer | None = None
-    """What a target is. Unset, the narrowest kind that fits, and two distinct values are labels."""
+    """What a target is. Unset, the narrowest of label, aligned and sequence that fits."""
 
     @property
     def _name(self) -> str:
@@ -79,7 +79,8 @@ class OwnTask(LengthTask):
         if len(source) != length:
             raise CompolabError(
                 f"{self._name} was asked for a source of length {length}, and gave one of "
-                f"{len(source)}. For a length that it cannot make, return None."
+                f"{len(source)}. A string is split at its spaces. For a length that it cannot make, "
+                "return None."
             )
         if machine and (output := machine.apply(source)) != target:
             raise CompolabError(
@@ -101,7 +102,10 @@ class OwnTask(LengthTask):
 
     def _generate(self, seed: int) -> TaskData:
         with seeded(derive_seed(seed, "global generators")):
-            return super()._generate(seed).with_answer_of_rows(self.answer)
+            data = super()._generate(seed).with_answer_of_rows(self.answer)
+        # A function's numbers are mostly states or classes, so a near miss counts only if it says so.
+        is_guessed = data.train.answer == "integer" and not self.answer
+        return data.with_answer("label") if is_guessed else data
 
 
 @lru_cache(maxsize=64)

@@ -44,10 +44,9 @@ class WalkedTask(LengthTask):
     @model_validator(mode="before")
     @classmethod
     def _lengths_imply_their_split(cls, values: Any) -> Any:
-        has_test = isinstance(values, dict) and (
-            values.get("test_lengths") or values.get("test_rows")
-        )
-        return {"split": BY_SOURCE_LENGTH, **values} if has_test else values
+        names = "train_lengths", "test_lengths"
+        has_lengths = isinstance(values, dict) and any(map(values.get, names))
+        return {"split": BY_SOURCE_LENGTH, **values} if has_lengths else values
 
     @property
     def has_lengths(self) -> bool:
@@ -55,9 +54,10 @@ class WalkedTask(LengthTask):
         return bool(self.train_lengths or self.split == BY_SOURCE_LENGTH)
 
     @model_validator(mode="after")
-    def _repetition_needs_free_walks(self) -> Self:
-        if self.repetition and self.has_lengths:
-            raise ValueError("repetition cannot be combined with train_lengths or test_lengths")
+    def _some_settings_need_free_walks(self) -> Self:
+        for name in ("repetition", "max_length", "stop_probability") if self.has_lengths else ():
+            if getattr(self, name) != type(self).model_fields[name].default:
+                raise ValueError(f"{name} cannot be combined with train_lengths or test_lengths")
         return self
 
     def drawer(self, machine: Transducer | None, seed: int) -> Draw:

@@ -7,7 +7,7 @@ import sys
 import sysconfig
 import traceback
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager, redirect_stdout
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -44,15 +44,17 @@ def users_code(kind: str) -> Iterator[None]:
 
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
-    """Seed the global generators that a learner may draw from, so that the order of runs cannot matter."""
+    """Seed the global generators that it may draw from, so that the order of runs cannot matter."""
     states = random.getstate(), np.random.get_state()
     random.seed(seed)
     np.random.seed(seed % 2**32)
-    try:
+    with ExitStack() as stack:
+        stack.callback(random.setstate, states[0])
+        stack.callback(np.random.set_state, states[1])
+        if torch := sys.modules.get("torch"):
+            stack.enter_context(torch.random.fork_rng([]))
+            torch.default_generator.manual_seed(seed % 2**63)
         yield
-    finally:
-        random.setstate(states[0])
-        np.random.set_state(states[1])
 
 
 def parameters_of(own: Any) -> list[inspect.Parameter]:

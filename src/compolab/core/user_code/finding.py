@@ -113,7 +113,8 @@ class OpenRegistry(Registry[_Entry]):
             return None
         if ":" in name or name in self.installed:
             return self.installed.get(name) or str(anchored(name, Path()))
-        hint = f" Name what is in it too, as {name}:Class." if name.endswith(".py") else ""
+        what = "function" if self._what == "task" else "Class"
+        hint = f" Name what is in it too, as {name}:{what}." if name.endswith(".py") else ""
         raise CompolabError(unknown_name(self._what, name, [*self, *self.installed]) + hint)
 
     def summaries(self) -> dict[str, str]:

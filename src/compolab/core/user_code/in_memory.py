@@ -74,7 +74,8 @@ def _spell(value: Any, module: str, within: tuple[int, ...] = ()) -> str:
 
 def remember(own: Any) -> str:
     """A name for a class or a function, which changes with the code and the data that it uses."""
-    name = re.sub(r"\W", "", getattr(own, "__name__", type(own).__name__))
-    digest = hashlib.sha256(_spell(own, own.__module__).encode(errors="replace")).hexdigest()
+    code = own.func if isinstance(own, partial) else own
+    name = re.sub(r"\W", "", getattr(code, "__name__", type(code).__name__))
+    digest = hashlib.sha256(_spell(own, code.__module__).encode(errors="replace")).hexdigest()
     CODE[kind := f"in-memory-{digest[:12]}:{name}"] = own
     return kind

@@ -33,7 +33,8 @@ class Block(nn.Module):
             else None
         )
 
-    def _mixed(self, inputs: Tensor) -> Tensor:
+    def mixed(self, inputs: Tensor) -> Tensor:
+        """The mixer's outputs, which must have the shape of its inputs."""
         outputs = self.mixer(inputs)
         if not isinstance(outputs, Tensor) or outputs.shape != inputs.shape:
             given = tuple(outputs.shape) if isinstance(outputs, Tensor) else type(outputs).__name__
@@ -48,7 +49,7 @@ class Block(nn.Module):
 
     def forward(self, states: Tensor) -> Tensor:
         """From (rows, length, width) to the same."""
-        return self._fed_forward(states + self._mixed(self.norm(states)))
+        return self._fed_forward(states + self.mixed(self.norm(states)))
 
     def resume(self, states: Tensor, memory: Tensor | None) -> tuple[Tensor, Tensor]:
         """Carry on from `memory`. For a mixer that keeps no state, that is all its inputs so far."""
@@ -57,24 +58,8 @@ class Block(nn.Module):
             mixed, kept = self.mixer.resume(inputs, memory)
         else:
             kept = inputs if memory is None else torch.cat((memory, inputs), 1)
-            mixed = self._mixed(kept)[:, -inputs.shape[1] :]
+            mixed = self.mixed(kept)[:, -inputs.shape[1] :]
         return self._fed_forward(states + mixed), kept
-
-    @torch.no_grad()
-    def check_causality(self) -> None:
-        """Refuse a mixer that sees later positions or other rows, and so could read off its answers."""
-        weight, random = self.norm.weight, torch.Generator().manual_seed(0)
-        inputs, others = torch.randn(2, 3, 12, len(weight), generator=random).to(weight)
-        outputs = self.eval()._mixed(inputs.clone())
-        for kept in range(1, inputs.shape[1]):
-            changed = others.clone()
-            changed[0, :kept] = inputs[0, :kept]
-            before, after = outputs[0, :kept], self._mixed(changed)[0, :kept]
-            if not torch.allclose(before, after, rtol=1e-3, atol=1e-4, equal_nan=True):
-                raise CompolabError(
-                    f"{self.name} is not causal: its outputs change with later positions, or with "
-                    "other rows. Mask those."
-                )
 
 
 class Backbone(nn.Module):
@@ -88,11 +73,6 @@ class Backbone(nn.Module):
         self.read_out = nn.Sequential(
             nn.LayerNorm(settings.hidden), nn.Linear(settings.hidden, outputs)
         )
-
-    def check_causality(self) -> None:
-        """Check each block's mixer."""
-        for block in self.blocks:
-            block.check_causality()
 
     def forward(self, tokens: Tensor) -> Tensor:
         """The logits at every position."""

@@ -14,12 +14,15 @@ if TYPE_CHECKING:
 class DecoderSettings(MixerSettings, Seq2SeqSettings):
     """The blocks of a tagger, and how they decode."""
 
+    model_config = MixerSettings.model_config
+
 
 class Decoder(MixerLearner[DecoderSettings], Seq2SeqLearner[DecoderSettings]):
     """A decoder-only network of any mixer, which reads the source and then writes the target."""
 
     kind = "decoder"
     shares_vocabulary = True
+    resumes = True
     settings_model = DecoderSettings.with_defaults(
         steps=2000, batch_size=32, learning_rate=0.005, **SHORT_TRAINING
     )

@@ -14,10 +14,6 @@ class DecoderNetwork(CausalNetwork):
     module: Backbone
     starts_unpadded = True  # padding would get into a state
 
-    def check_causality(self) -> None:
-        """Check each mixer by itself, so that an error names it."""
-        self.module.check_causality()
-
     def start(self, source: Tensor, packing: Packing) -> State:
         """The memories after the source, without its end mark."""
         return self.module.resume(packing.pad(source)[:, :-1], ())[1]

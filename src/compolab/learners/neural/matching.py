@@ -11,7 +11,7 @@ from compolab.core.settings import Settings
 if TYPE_CHECKING:
     from torch import nn
 
-_WIDEST = 8192
+_WIDEST, _TOLERANCE = 8192, 0.2
 # A network may refuse the widths that its heads do not divide.
 _WIDTHS_TRIED = 64
 
@@ -40,4 +40,9 @@ def matching_sizes(
         enough *= 2
     above = bisect_left(range(enough), wanted, lo=1, key=lambda width: first_possible(width)[1])
     nearest = map(first_possible, (max(1, above - 1), above))
-    return {key: min(nearest, key=lambda found: abs(found[1] - wanted))[0]}
+    width, weights = min(nearest, key=lambda found: abs(found[1] - wanted))
+    if abs(weights - wanted) > _TOLERANCE * wanted:
+        notes.warning(
+            "%s has %d weights, the nearest to %d that its %s allows.", kind, weights, wanted, key
+        )
+    return {key: width}

@@ -7,12 +7,12 @@ from typing import Any, Literal, Self
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from compolab.core.errors import unknown_name
-from compolab.core.user_code.calling import parameters_of, takes
+from compolab.core.user_code.calling import parameters_of, setting_name, takes
 from compolab.core.user_code.finding import anchored, name_of
 from compolab.learners.neural.mixers import MIXERS, mixer_class
 from compolab.learners.neural.settings import TrainingSettings
 
-_OPTIONS = ("negative_eigenvalues", "reflections", "gating", "heads", "positions")
+OPTIONS = ("negative_eigenvalues", "reflections", "gating", "heads", "positions")
 
 
 def _names(mixers: Any) -> Any:
@@ -21,10 +21,17 @@ def _names(mixers: Any) -> Any:
     return [anchored(each.strip(), Path()) if isinstance(each, str) else each for each in given]
 
 
-def own_parameters(given: Mapping[str, Any]) -> list[str]:
-    """The parameters, after the width, of the users' mixers that these settings name."""
-    own = (name for name in _names(given.get("mixer", [])) if MIXERS.own_name(str(name)))
-    return [each.name for name in own for each in parameters_of(mixer_class(name))[1:]]
+def _parameters(name: str) -> dict[str, str]:
+    """The settings that a mixer takes, each with its parameter. `own_layers` stands for its `layers`."""
+    mixer = mixer_class(name)
+    named = (each.name for each in parameters_of(mixer)[1:] if each.kind is not each.VAR_KEYWORD)
+    ours = {option: option for option in OPTIONS if takes(mixer, option)}
+    return ours | {setting_name(each, MixerSettings): each for each in named}
+
+
+def option_names(given: Mapping[str, Any]) -> list[str]:
+    """The settings of the mixers that these settings name."""
+    return [key for name in _names(given.get("mixer", [])) for key in _parameters(str(name))]
 
 
 class MixerSettings(TrainingSettings):
@@ -62,24 +69,24 @@ class MixerSettings(TrainingSettings):
         for name in self.mixer:
             MIXERS.own_name(name)  # refuses an unknown one
         for key in self._options():
-            if not any(key in self.options_of(name) for name in self.mixer):
-                known = [*type(self).model_fields, *own_parameters(dict(self))]
+            if not any(key.removeprefix("own_") in self.options_of(name) for name in self.mixer):
+                known = [*type(self).model_fields, *option_names(dict(self))]
                 lacking = f"{key} is not a setting of the mixer {' or '.join(self.mixer)}"
-                raise ValueError(
-                    lacking if key in _OPTIONS else unknown_name("setting", key, known)
-                )
+                raise ValueError(lacking if key in OPTIONS else unknown_name("setting", key, known))
         if self.layers and self.layers < len(self.mixer):
             raise ValueError(f"{len(self.mixer)} mixers need at least as many layers")
         return self
 
     def _options(self) -> dict[str, Any]:
-        ours = {key: value for key in _OPTIONS if (value := getattr(self, key)) is not None}
+        ours = {key: value for key in OPTIONS if (value := getattr(self, key)) is not None}
         return ours | (self.model_extra or {})
 
     def options_of(self, name: str) -> dict[str, Any]:
         """Those of the mixers' options that are set, and that this one takes."""
-        mixer = mixer_class(name)
-        takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters_of(mixer))
+        parameters = _parameters(name)
+        takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters_of(mixer_class(name)))
         return {
-            key: each for key, each in self._options().items() if takes_any or takes(mixer, key)
+            parameters.get(key, key): value
+            for key, value in self._options().items()
+            if takes_any or key in parameters
         }

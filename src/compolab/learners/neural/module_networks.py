@@ -23,7 +23,6 @@ class BorrowedNetwork(Seq2SeqNetwork):
         self.module, self._symbols = module, symbols
         if next(module.parameters(), None) is None:
             raise CompolabError(f"{type(module).__name__} has no parameters to train")
-        self.check_causality()
 
     @abstractmethod
     def _logits(self, source: Tensor, lengths: Tensor, target: Tensor) -> Tensor:

@@ -57,7 +57,9 @@ class ModuleLearner(Seq2SeqLearner[Seq2SeqSettings]):
         }
         with users_code(self.kind):
             module = self.own(**arguments_of(self.own, self.settings, Seq2SeqSettings, offered))
-            return self.wrapper(module, source_symbols)
+            network = self.wrapper(module, source_symbols)
+            network.check_causality()
+            return network
 
     def _fit(self, train: Dataset, dev: Dataset | None, progress: Progress) -> FitRecord:
         with users_code(self.kind), seeded(self.seed):

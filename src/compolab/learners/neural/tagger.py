@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from compolab.core.errors import CompolabError
 from compolab.core.symbols import Tokens
-from compolab.data.answers import SEQUENCES, mismatch
+from compolab.data.answers import SEQUENCES, Answer, mismatch
 from compolab.data.dataset import Dataset
 from compolab.learners.neural.mixer_learner import MixerLearner
 from compolab.learners.neural.mixer_settings import MixerSettings
@@ -30,9 +30,14 @@ class Tagger(MixerLearner[MixerSettings]):
     def check(self, train: Dataset, *others: Dataset | None) -> None:
         """Refuse rows that have neither one output for each input nor, throughout, one answer."""
         super().check(train)
+        # The kind that most rows have, so that the odd row is the one to be named.
+        kinds: tuple[Answer, ...] = (
+            ("aligned", "label") if train.answer in SEQUENCES else ("label",)
+        )
+        kind = min(kinds, key=lambda kind: sum(bool(mismatch(kind, pair)) for pair in train))
         for data in filter(None, (train, *others)):
             for row, pair in enumerate(data):
-                if reason := mismatch("aligned" if train.answer in SEQUENCES else "label", pair):
+                if reason := mismatch(kind, pair):
                     raise CompolabError(
                         f"{data.place(row)}: tagger gives one output for each input, or one for "
                         f"each row, but {reason}. For other pairs, use the learner decoder."
@@ -41,7 +46,8 @@ class Tagger(MixerLearner[MixerSettings]):
             raise CompolabError("tagger has nothing to learn: every training target is empty")
 
     def _survey(self, train: Dataset) -> dict[str, Any]:
-        return {"tags_every_position": train.answer in SEQUENCES}
+        is_aligned = all(len(source) == len(target) for source, target in train)
+        return {"tags_every_position": is_aligned and train.answer in SEQUENCES}
 
     def _build(self) -> "Backbone":
         from compolab.learners.neural.backbone import Backbone

@@ -1,0 +1,83 @@
+"""What a report concludes about longer inputs, from learners whose right score is known."""
+
+import csv
+from itertools import accumulate
+from pathlib import Path
+
+import numpy as np
+
+import compolab
+
+
+class Zero:
+    def fit(self, train, dev=None):
+        pass
+
+    def predict(self, sources):
+        return [["0"] * len(source) for source in sources]
+
+
+class Parity(Zero):
+    """Wrong at the first position, and right at all others."""
+
+    def predict(self, sources):
+        return [["?", *parity(source)[1:]] for source in sources]
+
+
+def parity(bits):
+    return [str(total % 2) for total in accumulate(map(int, bits))]
+
+
+def reported(folder, task, seeds=1):
+    learners = [{"kind": Zero}, {"kind": Parity}]
+    study = {"name": "longer", "seeds": seeds, "task": task, "learners": learners}
+    compolab.run_study(study, folder / "study", progress=False)
+    with (folder / "study/tables/longer.csv").open() as table:
+        rows = {row["learner"]: row for row in csv.DictReader(table)}
+    return rows, (folder / "study/report.html").read_text()
+
+
+def saved(path, lengths, tags=parity):
+    sources = [
+        list(map(str, np.random.default_rng(row).integers(2, size=n)))
+        for row, n in enumerate(lengths)
+    ]
+    Path(path).write_text(
+        "".join(f"{' '.join(each)}\t{' '.join(tags(each))}\n" for each in sources)
+    )
+    return str(path)
+
+
+def test_a_constant_does_not_succeed_on_skewed_tags(tmp_path):
+    def multiples(random, length):
+        digits = random.integers(20, size=length)
+        return digits, digits.cumsum() % 20 == 0
+
+    rows, page = reported(tmp_path, {"kind": multiples, "size": 300, "test_rows": 100})
+    assert float(rows["Zero"]["far end"].rstrip("%")) > 90
+    assert rows["Zero"]["succeeded"] == "0 of 1"
+    assert ("most frequent output gets 9" in page, "hardly any state" in page) == (True, False)
+
+
+def test_neither_one_long_row_nor_another_test_set_is_the_far_end(tmp_path):
+    test = saved(tmp_path / "test.tsv", [20] * 200)
+    with Path(test).open("a") as file:
+        file.write(f"{'0 ' * 30}\t{'0 ' * 30}\n")
+    other = saved(tmp_path / "other.tsv", [60] * 40, lambda bits: ["x"] * len(bits))
+    train = saved(tmp_path / "train.tsv", [*range(1, 11)] * 9)
+    task = {"kind": "files", "train": train, "test": test, "other_tests": {"other": other}}
+    rows, page = reported(tmp_path, task)
+    assert (rows["Zero"]["succeeded"], rows["Parity"]["far end"]) == ("0 of 1", "100%")
+    assert "near 20 " in page
+
+
+def test_learners_are_compared_at_the_far_end(tmp_path):
+    _, page = reported(tmp_path, {"kind": "parity", "size": 50, "test_rows": 40}, seeds=6)
+    assert "Parity is better" in page
+
+
+def test_train_shows_a_taggers_accuracy_by_position(cli):
+    saved("train.tsv", range(1, 9))
+    assert (
+        "19–20" in cli("train train.tsv --learner window --test", saved("test.tsv", [20] * 9)).out
+    )
