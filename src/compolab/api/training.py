@@ -1,5 +1,6 @@
 """Fitting one learner, and predicting with it."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,15 +10,18 @@ from compolab.api.progress import fitting_progress
 from compolab.core.errors import CompolabError, notes
 from compolab.core.files import PathLike, require_unused_folder
 from compolab.core.progress import Progress
-from compolab.core.symbols import Tokens
+from compolab.core.symbols import Tokens, escape
 from compolab.data.dataset import Dataset
+from compolab.data.options import ReadOptions
 from compolab.data.reading import read_sources
-from compolab.data.tokens import spell
+from compolab.data.tokens import letters_and_tags, spell
 from compolab.evaluation.conformance import check_learner
 from compolab.evaluation.diagnostics import rare_lines
 from compolab.evaluation.fitting import get_ready, timed_fit
 from compolab.evaluation.model import Model, load_model, make_learner
+from compolab.evaluation.record import Scores
 from compolab.evaluation.scoring import TRAIN_ROWS_SCORED, cross_validate, evaluate
+from compolab.report.score_sheet import has_memorised
 from compolab.tasks.base import MAIN_TEST
 
 __all__ = [
@@ -107,16 +111,49 @@ def train(
             more |= cross_validate(model, train_rows, shown)
     if scores.steps and scores.fitted is False:
         notes.warning("The model never fitted its training rows. It may need more steps.")
-    return Trained(model, scores.as_json() | more)
+    figures: dict[str, Any] = scores.as_json() | more
+    if has_memorised(Scores(**figures)):
+        notes.warning(
+            "The machine fits the training rows, but has partly memorised them. Merging states needs "
+            "many rows and no exceptions. For a real word list, use --learner edits."
+        )
+    return Trained(model, figures)
 
 
-def predict_file(model: Model, path: PathLike, reading: Mapping[str, Any]) -> list[str]:
-    """A line of output for each line of a file, which is read as the training file was."""
+def _spell_source(source: Tokens, options: ReadOptions) -> str:
+    letters, tags = letters_and_tags(source) if options.feature_column else (source, ())
+    spelled = spell(letters, options.source_tokens)
+    return (
+        f"{spelled}\t{';'.join(escape(tag[1:-1]) for tag in tags)}"
+        if options.feature_column
+        else spelled
+    )
+
+
+def predict_file(
+    model: Model, path: PathLike, reading: Mapping[str, Any], nbest: int | None = None
+) -> list[str]:
+    """A line of output for each line of a file, which is read as the training file was.
+
+    With `nbest`, each alternative has a line: the source, the output and its probability.
+    """
     codec = model.codec
     options = as_options(reading).over(codec.reading)
     sources = read_sources(path, options, codec.layout)
     if codec.source_symbols is not None:
         _note_unseen_symbols(codec.source_symbols, sources, "inputs")
+    if nbest is not None:
+        ranked = zip(sources, model.alternatives(sources, nbest), strict=True)
+        lines = (
+            (
+                _spell_source(source, options),
+                spell(output, options.target_tokens),
+                f"{math.exp(score):.4g}",
+            )
+            for source, own in ranked
+            for output, score in own
+        )
+        return list(map("\t".join, lines))
     outputs = model.predict(sources)
     if cut_off := model.count_cut_off(sources, outputs):
         notes.warning("%d of %d outputs were cut off at the decoding limit.", cut_off, len(outputs))

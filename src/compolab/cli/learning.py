@@ -81,6 +81,7 @@ def predict(
     /,
     *,
     beam_size: int | None = None,
+    nbest: int | None = None,
     learner: str | None = None,
     mixer: str | None = None,
     device: Device = "auto",
@@ -94,13 +95,15 @@ def predict(
         The folder that `train --out` wrote.
     beam_size
         Decode with a beam of this width, in place of the model's own setting.
+    nbest
+        Print up to this many outputs for each input, as lines of source, output and probability.
     learner
         Your own learner's file.py:Class, if it has moved or changed since training.
     mixer
         The same for your own mixer. For a hybrid, give all its mixers with commas between them.
     """
     fitted = api.load_model(model, device=device, beam_size=beam_size, learner=learner, mixer=mixer)
-    print_lines(api.predict_file(fitted, file, reading))
+    print_lines(api.predict_file(fitted, file, reading, nbest))
 
 
 def check(

@@ -75,6 +75,14 @@ def tags(text: str) -> Tokens:
     return tuple(sys.intern(f"[{unescape(tag)}]") for tag in _TAG.findall(text))
 
 
+def letters_and_tags(source: Tokens) -> tuple[Tokens, Tokens]:
+    """A source without the tags at its end, and those tags."""
+    length = len(source)
+    while length and len(last := source[length - 1]) > 2 and last[0] + last[-1] == "[]":
+        length -= 1
+    return source[:length], source[length:]
+
+
 def _share(test: Callable[[str], object], texts: Sequence[str]) -> float:
     """The share of these texts that pass the test."""
     return sum(1 for text in texts if test(text)) / max(1, len(texts))

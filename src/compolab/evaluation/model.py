@@ -14,7 +14,8 @@ from compolab.core.files import (
     write_file,
 )
 from compolab.core.progress import Progress, silent
-from compolab.core.symbols import Pair, Tokens
+from compolab.core.symbols import Pair, Tokens, as_tokens
+from compolab.core.user_code.calling import users_code
 from compolab.core.user_code.finding import split_name
 from compolab.core.versions import library_versions
 from compolab.data.codec import Codec
@@ -22,10 +23,17 @@ from compolab.data.dataset import Dataset, Pairs
 from compolab.data.tokens import splitter
 from compolab.fst import Transducer
 from compolab.learners import learner_class, new_learner
-from compolab.learners.abilities import FindsRareRows, HasOutputLimit, HasTransducer
+from compolab.learners.abilities import (
+    Alternatives,
+    FindsRareRows,
+    HasAlternatives,
+    HasOutputLimit,
+    HasTransducer,
+)
 from compolab.learners.base import Learner
 
 MODEL_FILE = "model.json"
+_MOST_ALTERNATIVES = 1000
 
 
 def _digest(name: str) -> str | None:
@@ -60,14 +68,35 @@ class Model:
         self.learner.fit(train, dev, progress=progress)
         return self
 
-    def predict(self, sources: Iterable[str | Iterable[str]]) -> list[Tokens | None]:
-        """The output for each source, or None for no answer. Text is split as in training."""
+    def _as_tokens(self, sources: Iterable[str | Iterable[str]]) -> list[Tokens]:
         if isinstance(sources, str):
             raise CompolabError(f"predict takes a list of sources: try [{sources!r}]")
         split = splitter(self.codec.reading.source_tokens)
-        return self.learner.predict(
-            [split(each) if isinstance(each, str) else tuple(each) for each in sources]
-        )
+        return [split(each) if isinstance(each, str) else tuple(each) for each in sources]
+
+    def predict(self, sources: Iterable[str | Iterable[str]]) -> list[Tokens | None]:
+        """The output for each source, or None for no answer. Text is split as in training."""
+        return self.learner.predict(self._as_tokens(sources))
+
+    def alternatives(
+        self, sources: Iterable[str | Iterable[str]], count: int
+    ) -> list[Alternatives]:
+        """Up to `count` outputs for each source, the likeliest first, with their log-probabilities."""
+        learner, given = self.learner, self._as_tokens(sources)
+        if not isinstance(learner, HasAlternatives):
+            raise CompolabError(
+                f"{learner.kind} gives just one output. Alternatives come from edits, and from the "
+                "networks that write sequences."
+            )
+        if not 1 <= count <= _MOST_ALTERNATIVES:
+            raise CompolabError(
+                f"alternatives must be from 1 to {_MOST_ALTERNATIVES:,}, not {count}"
+            )
+        found = zip(given, learner.alternatives(given, count), strict=True)
+        with users_code(f"{learner.kind}.alternatives"):
+            return [
+                [(as_tokens(each), float(score)) for each, score in own[:count]] for _, own in found
+            ]
 
     def as_transducer(self) -> Transducer | None:
         """The learned function as a machine, if it is one."""

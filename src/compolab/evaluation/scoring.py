@@ -8,7 +8,7 @@ from compolab.core.progress import Progress
 from compolab.core.seeds import stream
 from compolab.core.symbols import Tokens
 from compolab.data.dataset import Dataset
-from compolab.data.splits.plain import folds
+from compolab.data.splits.plain import folds, stems
 from compolab.evaluation.breakdowns import BREAKDOWNS
 from compolab.evaluation.diagnostics import Reference, recovery, traced_errors
 from compolab.evaluation.fitting import Fitted
@@ -90,9 +90,12 @@ def evaluate(
 
 
 def cross_validate(model: Model, data: Dataset, progress: Progress) -> dict[str, Any]:
-    """Hold out a tenth of the sources in turn, until a thousand rows or all of them are scored."""
-    rows, outputs = data[:0], list[Tokens | None]()
-    for train, held_out in folds(data, _FOLDS, stream(model.learner.seed, "folds")):
+    """Hold out a tenth of the stems in turn, until a thousand rows or all of them are scored.
+
+    Another form of a trained stem is far easier than a new word, which is what a user will ask for.
+    """
+    rows, outputs, keys = data[:0], list[Tokens | None](), stems(data)
+    for train, held_out in folds(data, _FOLDS, stream(model.learner.seed, "folds"), keys):
         progress(len(rows), min(len(data), _ROWS_TO_HOLD_OUT), "scoring held-out rows")
         with without_notes():
             outputs += predict(model.fresh().fit(train), held_out).outputs
@@ -101,6 +104,7 @@ def cross_validate(model: Model, data: Dataset, progress: Progress) -> dict[str,
     measures = measure_all(Predictions.of(rows, outputs))
     return {
         "held_out_rows": len(rows),
+        "held_out_by": "stem" if len(set(keys)) < len(set(data.sources)) else "source",
         "held_out_exact_match": measures["exact_match"],
         "held_out_no_answer": outputs.count(None),
     }

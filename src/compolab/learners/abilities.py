@@ -7,6 +7,17 @@ from typing import Protocol, runtime_checkable
 from compolab.core.symbols import Pair, Tokens
 from compolab.fst import Transducer
 
+Alternatives = list[tuple[Tokens, float]]
+"""Outputs with their log-probabilities, the likeliest first."""
+
+
+@runtime_checkable
+class HasAlternatives(Protocol):
+    """A learner that can rank several outputs."""
+
+    def alternatives(self, sources: Sequence[Tokens], count: int) -> list[Alternatives]:
+        """Up to `count` for each source."""
+
 
 @runtime_checkable
 class HasTransducer(Protocol):
@@ -33,6 +44,7 @@ class FindsRareRows(Protocol):
 
 
 RESULT_TYPES: dict[str, tuple[type, ...]] = {
+    "alternatives": (list,),
     "as_transducer": (Transducer, NoneType),
     "output_limit": (int,),
     "rare_rows": (dict,),

@@ -1,7 +1,7 @@
-"""Estimating which target tokens each source symbol writes, when the two sides differ in length."""
+"""Alignment: estimating which target tokens each source symbol writes."""
 
-from collections.abc import Sequence
-from itertools import chain
+from collections.abc import Iterable, Sequence
+from itertools import chain, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,11 @@ _ROUNDS = 6
 _WIDEST = 8
 # Beyond this, pairs of symbols share the cells of the table.
 _MOST_CELLS = 1 << 22
+# A longer row is aligned in pieces, since a table over both its sides would fill the memory.
+_LONGEST_PIECE = 1000
+_SHARED, _BEYOND_CHANCE, _ROWS_LOOKED_AT = 0.9, 0.1, 2000
+# In copied symbols. Above 1, a lone letter that happens to recur in an affix is not taken for a copy.
+_COST_OF_A_RUN = 1.1
 
 _Numbers = NDArray[np.int64]
 
@@ -55,28 +60,105 @@ def _best_widths(
     return widths
 
 
-def _number(sequences: Sequence[Sequence[str | None]]) -> tuple[_Numbers, int]:
-    numbers: dict[str | None, int] = {}
+@kernel
+def _copying_widths(symbols: _Numbers, tokens: _Numbers, bounds: _Numbers) -> _Numbers:
+    """The most copies in the fewest runs. Other tokens go to the next copy, or else to the end."""
+    widths = np.zeros(len(symbols), np.int64)
+    for row in range(len(bounds) - 1):
+        source = symbols[bounds[row, 0] : bounds[row + 1, 0]]
+        target = tokens[bounds[row, 1] : bounds[row + 1, 1]]
+        # The best score from each place on, with and without a copy there.
+        copying = np.full((len(source) + 1, len(target) + 1), -np.inf)
+        best = np.zeros_like(copying)
+        for read in range(len(source) - 1, -1, -1):
+            for written in range(len(target) - 1, -1, -1):
+                if source[read] == target[written]:
+                    copying[read, written] = 1 + max(
+                        copying[read + 1, written + 1], best[read + 1, written + 1]
+                    )
+                best[read, written] = max(
+                    copying[read, written] - _COST_OF_A_RUN,
+                    best[read + 1, written],
+                    best[read, written + 1],
+                )
+        read, written, given, in_run = 0, 0, 0, True
+        while read < len(source) and written < len(target):
+            in_run = (
+                copying[read, written] - (0 if in_run else _COST_OF_A_RUN) >= best[read, written]
+            )
+            if in_run:
+                widths[bounds[row, 0] + read] = written + 1 - given
+                read, written, given = read + 1, written + 1, written + 1
+            elif best[read, written + 1] >= best[read + 1, written]:
+                written += 1
+            else:
+                read += 1
+        widths[bounds[row + 1, 0] - 1] += len(target) - given
+    return widths
+
+
+def _number(
+    sequences: Sequence[Sequence[str | None]], numbers: dict[str | None, int]
+) -> tuple[_Numbers, int]:
     flat = [numbers.setdefault(token, len(numbers)) for token in chain.from_iterable(sequences)]
     return np.array(flat, np.int64), max(1, len(numbers))
 
 
 def _even_widths(source: Tokens, target: Tokens) -> list[int]:
-    ends = [len(target) * (read + 1) // len(source) for read in range(len(source))]
-    return np.diff([0, *ends, len(target)]).tolist()  # type: ignore[no-any-return]
+    ends = [
+        0,
+        *(len(target) * (read + 1) // len(source) for read in range(len(source))),
+        len(target),
+    ]
+    return [end - start for start, end in pairwise(ends)]
 
 
-def align(pairs: Sequence[Pair]) -> list[int]:
+def _bounds(pairs: Sequence[Pair]) -> _Numbers:
+    """Where each piece starts among the symbols, end marks included, and among the tokens."""
+    sizes = [(0, 0)]
+    for source, target in pairs:
+        symbols, tokens = len(source) + 1, len(target)
+        pieces = min(symbols, 1 + max(symbols, tokens) // _LONGEST_PIECE)
+        sizes += [((symbols + each) // pieces, (tokens + each) // pieces) for each in range(pieces)]
+    return np.cumsum(sizes, 0)
+
+
+def _bigram_overlap(pairs: Iterable[Pair]) -> float:
+    found: list[bool] = []
+    for source, target in pairs:
+        found += map(set(pairwise(target)).__contains__, pairwise(source))
+    return sum(found) / max(1, len(found))
+
+
+def is_copying(pairs: Sequence[Pair]) -> bool:
+    """Whether targets are edited copies: in their sources' alphabet, and like their own source."""
+    sources, targets = zip(*pairs[:: 1 + len(pairs) // _ROWS_LOOKED_AT], strict=True)
+    alphabet = {symbol for source, _ in pairs for symbol in source}
+    shared = [token in alphabet for target in targets for token in target]
+    if sum(shared) <= _SHARED * len(shared):
+        return False
+    # In a small alphabet, any two rows are alike. So the control is another row's target.
+    others = targets[len(targets) // 2 :] + targets[: len(targets) // 2]
+    own, by_chance = (
+        _bigram_overlap(zip(sources, each, strict=True)) for each in (targets, others)
+    )
+    return own > by_chance + _BEYOND_CHANCE
+
+
+def align(pairs: Sequence[Pair], *, copying: bool) -> list[int]:
     """How many tokens each source symbol writes, and then the end of the source, row after row.
 
-    One each where all pairs allow that. Otherwise hard EM, from an even spread, on a model in which
-    a symbol draws a width and then that many tokens.
+    One each where all pairs allow that. Otherwise by `copying`, or else by hard EM from an even
+    spread, on a model in which a symbol draws a width and then that many tokens.
     """
     if all(len(source) == len(target) for source, target in pairs):
         return [width for source, _ in pairs for width in (*[1] * len(source), 0)]
-    symbols, symbol_count = _number([(*source, None) for source, _ in pairs])
-    tokens, token_count = _number([target for _, target in pairs])
-    bounds = np.cumsum([(0, 0), *((len(source) + 1, len(target)) for source, target in pairs)], 0)
+    numbers: dict[str | None, int] = {}
+    symbols, symbol_count = _number([(*source, None) for source, _ in pairs], numbers)
+    tokens, token_count = _number([target for _, target in pairs], numbers if copying else {})
+    bounds = _bounds(pairs)
+    if copying:
+        return _copying_widths(symbols, tokens, bounds).tolist()  # type: ignore[no-any-return]
     widths = np.array([width for pair in pairs for width in _even_widths(*pair)], np.int64)
     cells = min(symbol_count * token_count, _MOST_CELLS)
     for _ in range(_ROUNDS):

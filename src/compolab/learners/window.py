@@ -35,17 +35,19 @@ class Window(Learner[WindowSettings]):
     is_baseline = True
 
     def prepare(self) -> None:
-        """Learn from one pair, which compiles the alignment."""
-        self.fresh().fit(Dataset.of([("a", "a a")]))
+        """Learn from a few pairs, which compiles both kinds of alignment."""
+        for pairs in ([("a", "b b")], [("a b", "a b a"), ("b b", "b b")]):
+            self.fresh().fit(Dataset.of(pairs))
 
     def _windows(self, source: Tokens) -> Iterator[_Context]:
         marked, width = (None, *source, None), self.settings.window
         return (marked[max(0, end - width) : end] for end in range(2, len(marked) + 1))
 
     def _fit(self, train: Dataset, dev: Dataset | None, progress: Progress) -> FitRecord:
-        from compolab.learners.alignment import align
+        from compolab.learners.alignment import align, is_copying
 
-        widths, whole = iter(align(train)), Counter[tuple[_Context, Tokens]]()
+        widths = iter(align(train, copying=is_copying(train.pairs)))
+        whole = Counter[tuple[_Context, Tokens]]()
         for source, target in train:
             written = 0
             for window, width in zip(self._windows(source), widths, strict=False):

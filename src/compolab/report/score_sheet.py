@@ -13,6 +13,7 @@ from compolab.evaluation.record import Scores
 
 _LENGTH_BANDS = 10
 _RARE_LINES_SHOWN = 10
+_GENERAL = 0.8
 
 
 class ScoreSheet(NamedTuple):
@@ -117,6 +118,7 @@ def _facts(scores: Scores) -> dict[str, object]:
             total, scored = scores.get(f"{side}_rows"), scores.get(f"{side}_rows_scored")
             rows = plural(total, "row")
             rows = f"a sample of {scored:,} from {rows}" if scored and scored < total else rows
+            rows += " with new stems" if scores.get(f"{side}_by") == "stem" else ""
             abstained = scores.get(f"{prefix}no_answer")
             apart = f", with no answer for {abstained:,}" if abstained else ""
             facts[f"{side.replace('_', '-')} exact match"] = f"{percent(accuracy)} of {rows}{apart}"
@@ -127,9 +129,21 @@ def _facts(scores: Scores) -> dict[str, object]:
     return facts | {
         "test rows in training": percent(overlap) if overlap else None,
         "cut off at the limit": scores.reached_limit or None,
-        **{name: scores.get(name) for name in ("weights", "steps", "states", "strategy")},
+        **{
+            name: scores.get(name)
+            for name in ("weights", "steps", "states", "strategy", "direction")
+        },
+        "characters": {True: "decomposed", False: "whole", None: None}[scores.get("decomposed")],
         "fitted in": None if seconds is None else f"{quantity(seconds)} s",
     }
+
+
+def has_memorised(scores: Scores) -> bool:
+    """Whether a learner of machines gets its training rows right, and too few new ones."""
+    on_new_rows = scores.exact_match if scores.test_rows else scores.get("held_out_exact_match")
+    return (
+        bool(scores.states and scores.fitted) and on_new_rows is not None and on_new_rows < _GENERAL
+    )
 
 
 def score_sheet(figures: Mapping[str, Any]) -> ScoreSheet:
@@ -138,6 +152,10 @@ def score_sheet(figures: Mapping[str, Any]) -> ScoreSheet:
     tables = [("", table) for table in _tables(scores)]
     rare = scores.get("rare_lines")
     # Where most lines are on rare arcs, nothing was learned and no line stands out.
-    if rare and len(rare) < scores.train_rows / 2 and not scores.budget_spent:
+    if (
+        rare
+        and len(rare) < scores.train_rows / 2
+        and not (scores.budget_spent or has_memorised(scores))
+    ):
         tables.append(_rare_lines(rare))
     return ScoreSheet(_facts(scores) | {"tokens": describe_tokens(figures)}, tables)

@@ -1,6 +1,8 @@
 """Free-running decoding of many sources at once: greedy, or with a beam."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -12,6 +14,11 @@ from compolab.learners.neural.vocabulary import END, START
 
 # Source positions, over all hypotheses, that are decoded at once.
 _POSITIONS_AT_ONCE = 4096
+
+Ranked = list[tuple[list[int], float]]
+"""Outputs with their log-probabilities, the likeliest first."""
+
+_Found = TypeVar("_Found")
 
 
 def _select(state: State, rows: Tensor) -> State:
@@ -36,13 +43,15 @@ def _greedy(network: Seq2SeqNetwork, state: State, limits: Tensor) -> list[list[
     return outputs
 
 
-def _beam(network: Seq2SeqNetwork, state: State, limits: Tensor, width: int) -> list[list[int]]:
-    """Search for each row's most probable output, with no correction for length.
+def _beam(
+    network: Seq2SeqNetwork, state: State, limits: Tensor, width: int, count: int
+) -> list[Ranked]:
+    """Search for each row's `count` most probable outputs, with no correction for length.
 
     A hypothesis that has ended keeps its place in the beam. Scores only fall, so a row is done
-    as soon as its best hypothesis has ended.
+    as soon as its best hypotheses have ended.
     """
-    outputs: list[list[int]] = [[] for _ in limits]
+    outputs: list[Ranked] = [[] for _ in limits]
     rows = torch.arange(len(limits), device=limits.device)
     state = _select(state, rows.repeat_interleave(width))
     written = rows.new_full((len(rows), width, 1), START)  # (rows, width, length + 1)
@@ -58,9 +67,17 @@ def _beam(network: Seq2SeqNetwork, state: State, limits: Tensor, width: int) -> 
         first_hypotheses = width * torch.arange(len(rows), device=rows.device)[:, None]
         parents, tokens = first_hypotheses + chosen // added.shape[1], chosen % added.shape[1]
         written = torch.cat((written.flatten(0, 1)[parents], tokens[:, :, None]), 2)
-        done = (tokens[:, 0] == END) | (limits[rows] < written.shape[2])
-        for row, best in zip(rows[done].tolist(), written[done, 0, 1:].tolist(), strict=True):
-            outputs[row] = [token for token in best if token != END]
+        have_ended = ((tokens == END) | scores.isinf())[:, :count].all(1)
+        done = have_ended | (limits[rows] < written.shape[2])
+        found = (
+            each.tolist() for each in (rows[done], written[done, :count, 1:], scores[done, :count])
+        )
+        for row, hypotheses, totals in zip(*found, strict=True):
+            outputs[row] = [
+                ([token for token in hypothesis if token != END], total)
+                for hypothesis, total in zip(hypotheses, totals, strict=True)
+                if total != -torch.inf
+            ]
         rows, scores, written = rows[~done], scores[~done], written[~done]
         state = _select(state, parents[~done].flatten())
     return outputs
@@ -80,20 +97,42 @@ def batches_by_length(
 
 
 @torch.no_grad()
+def _in_batches(
+    network: Seq2SeqNetwork,
+    sources: Sequence[list[int]],
+    limits: Sequence[int],
+    width: int,
+    search: Callable[[Seq2SeqNetwork, State, Tensor], list[_Found]],
+) -> list[_Found]:
+    device = next(network.parameters()).device
+    sequences, all_limits = Sequences(sources), np.array(limits)
+    outputs: dict[int, _Found] = {}
+    for rows in batches_by_length(
+        sequences.lengths, _POSITIONS_AT_ONCE // width, equal=network.starts_unpadded
+    ):
+        packing = Packing.of(sequences.lengths[rows])
+        state = network.start(sequences.packed(rows, packing, device), packing)
+        found = search(network, state, torch.from_numpy(all_limits[rows]).to(device))
+        outputs.update(zip(rows.tolist(), found, strict=True))
+    return [outputs[row] for row in range(len(sources))]
+
+
+def rank(
+    network: Seq2SeqNetwork,
+    sources: Sequence[list[int]],
+    limits: Sequence[int],
+    beam_size: int,
+    count: int,
+) -> list[Ranked]:
+    """The `count` likeliest outputs for each source, from a beam that is at least as wide."""
+    width = max(beam_size, count)
+    return _in_batches(network, sources, limits, width, partial(_beam, width=width, count=count))
+
+
 def decode(
     network: Seq2SeqNetwork, sources: Sequence[list[int]], limits: Sequence[int], beam_size: int
 ) -> list[list[int]]:
     """The output for each source, without markers, cut off at that source's limit."""
-    device = next(network.parameters()).device
-    sequences, all_limits = Sequences(sources), np.array(limits)
-    outputs: list[list[int]] = [[] for _ in sources]
-    for rows in batches_by_length(
-        sequences.lengths, _POSITIONS_AT_ONCE // beam_size, equal=network.starts_unpadded
-    ):
-        packing = Packing.of(sequences.lengths[rows])
-        state = network.start(sequences.packed(rows, packing, device), packing)
-        arguments = network, state, torch.from_numpy(all_limits[rows]).to(device)
-        decoded = _greedy(*arguments) if beam_size == 1 else _beam(*arguments, beam_size)
-        for row, output in zip(rows.tolist(), decoded, strict=True):
-            outputs[row] = output
-    return outputs
+    if beam_size == 1:
+        return _in_batches(network, sources, limits, 1, _greedy)
+    return [own[0][0] for own in rank(network, sources, limits, beam_size, 1)]

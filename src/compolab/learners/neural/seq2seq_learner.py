@@ -2,12 +2,15 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from compolab.core.progress import Progress
 from compolab.core.symbols import Tokens
+from compolab.core.user_code.calling import users_code
 from compolab.data.dataset import Dataset
+from compolab.learners.abilities import Alternatives
 from compolab.learners.base import FitRecord
 from compolab.learners.neural.learner import NeuralLearner
 from compolab.learners.neural.settings import Seq2SeqSettings
@@ -55,6 +58,19 @@ class Seq2SeqLearner(NeuralLearner[SettingsType]):
         return TeacherForcing(
             self.network, sources, list(map(self._target_vocabulary.encode, data.targets))
         )
+
+    def alternatives(self, sources: Sequence[Tokens], count: int) -> list[Alternatives]:
+        """The likeliest outputs that a beam finds, with their log-probabilities."""
+        from compolab.learners.neural.decoding import rank
+
+        self._require_fitted()
+        encoded = list(map(self._source_vocabulary.encode, sources))
+        limits = list(map(self.output_limit, sources))
+        with self._computing(), users_code(self.kind):
+            found = rank(self.network, encoded, limits, self.settings.beam_size, count)
+        return [
+            [(self._target_vocabulary.decode(each), score) for each, score in own] for own in found
+        ]
 
     def _predict(self, sources: list[Tokens]) -> list[Tokens | None]:
         from compolab.learners.neural.decoding import decode

@@ -1,0 +1,1 @@
+"""Learners for real word lists, which have exceptions and never show every case."""

@@ -1,0 +1,63 @@
+"""Choosing, on held-out training rows, whether to decompose characters and in which direction to read."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from compolab.core.seeds import stream
+from compolab.data.dataset import Dataset
+from compolab.data.splits.plain import folds
+from compolab.learners.alignment import is_copying
+from compolab.learners.word_lists.editor import Editor
+from compolab.learners.word_lists.words import View, compose, decompose
+
+LEAST_LOG_PROBABILITY = -30.0
+"""What an output counts for that a model cannot write, so that one such row decides nothing."""
+
+_FEWEST_ROWS, _MOST_ROWS, _FOLDS, _EPOCHS = 30, 1000, 5, 4
+# A direction whose loss is so many times the other's would only add noise.
+_TOO_FAR_BEHIND = 1.3
+
+
+def _decomposed(train: Dataset) -> View:
+    """Targets are decomposed too where they are copies, and can be composed again."""
+    changes_sources = any(decompose(source) != source for source in train.sources)
+    pairs = [(decompose(source), decompose(target)) for source, target in train]
+    changes_targets = (
+        any(pair[1] != target for pair, target in zip(pairs, train.targets, strict=True))
+        and is_copying(pairs)
+        and [compose(target) for _, target in pairs] == train.targets
+    )
+    return View(False, changes_sources or changes_targets, changes_targets)
+
+
+def choose_views(
+    train: Dataset,
+    directions: Sequence[bool],
+    decomposes: bool | None,
+    seed: int,
+    *,
+    keeps_all: bool,
+) -> dict[View, float]:
+    """The views to learn in, each with its weight in the vote. `directions` are for `right_to_left`."""
+    random = stream(seed, "views")
+    sample = train.select(random.permutation(len(train))[:_MOST_ROWS].tolist())
+    split = next(folds(sample, _FOLDS, random), None) if len(train) >= _FEWEST_ROWS else None
+
+    @cache
+    def loss(view: View) -> float:
+        if split is None:
+            return 1
+        editor = Editor.fit(split[0].pairs, view, _EPOCHS, stream(seed, "trials"))
+        scores = editor.log_probabilities(split[1].pairs)
+        return -float(np.maximum(scores, LEAST_LOG_PROBABILITY).mean())
+
+    forms = [View()] * (not decomposes) + ([] if decomposes is False else [_decomposed(train)])
+    views = list(dict.fromkeys(form._replace(right_to_left=directions[0]) for form in forms))
+    best = min(views, key=loss) if views[1:] else views[0]
+    if not directions[1:]:
+        return {best: 1}
+    first, second = sorted((best._replace(right_to_left=each) for each in directions), key=loss)
+    is_useful = keeps_all or loss(second) <= _TOO_FAR_BEHIND * loss(first)
+    return {first: 2 / 3, second: 1 / 3} if is_useful else {first: 1}

@@ -1,0 +1,98 @@
+"""Words as a learner of word lists reads them: letters apart from tags, maybe decomposed or reversed."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from functools import cache
+from itertools import chain, pairwise
+from typing import NamedTuple
+
+from compolab.core.symbols import Tokens
+from compolab.data.tokens import letters_and_tags
+
+# Latin, the IPA, Greek, Cyrillic and Hangul.
+_VOWEL = re.compile("[aeiouyæøœıɐɑɒɔɘəɚɛɜɝɞɤɨɪɯɵɶʉʊʌʏαεηιουωаеиоуыэюяєі\u1161-\u1175]")  # noqa: RUF001
+
+
+def _attaches(piece: str) -> bool:
+    """Whether it is an accent, or a vowel or final consonant of Hangul."""
+    return bool(unicodedata.combining(piece[0])) or "\u1160" <= piece[0] <= "\u11ff"
+
+
+@cache
+def _pieces(token: str) -> Tokens:
+    pieces = tuple(unicodedata.normalize("NFD", token))
+    return pieces if all(map(_attaches, pieces[1:])) else (token,)
+
+
+def decompose(tokens: Tokens) -> Tokens:
+    """Each character as its letter and accents, and each Hangul syllable as its letters."""
+    return tuple(chain.from_iterable(map(_pieces, tokens)))
+
+
+def compose(pieces: Tokens) -> Tokens:
+    """The inverse of `decompose`, for text in its usual, composed form."""
+    tokens: list[str] = []
+    for piece in pieces:
+        if tokens and _attaches(piece):
+            tokens[-1] = unicodedata.normalize("NFC", tokens[-1] + piece)
+        else:
+            tokens.append(piece)
+    return tuple(tokens)
+
+
+class View(NamedTuple):
+    """How words are turned before they are learned from."""
+
+    right_to_left: bool = False
+    decomposes_sources: bool = False
+    decomposes_targets: bool = False
+
+    def _oriented(self, tokens: Tokens) -> Tokens:
+        return tokens[::-1] if self.right_to_left else tokens
+
+    def source(self, source: Tokens) -> tuple[Tokens, Tokens]:
+        """Its letters in this view, and its tags."""
+        letters, tags = letters_and_tags(source)
+        return self._oriented(decompose(letters) if self.decomposes_sources else letters), tags
+
+    def target(self, target: Tokens) -> Tokens:
+        """It in this view."""
+        return self._oriented(decompose(target) if self.decomposes_targets else target)
+
+    def output(self, written: Tokens) -> Tokens:
+        """The inverse of `target`."""
+        pieces = self._oriented(written)
+        return compose(pieces) if self.decomposes_targets else pieces
+
+
+def _alternating(neighbours: dict[str, Counter[str]]) -> set[str]:
+    """Sukhotin's algorithm. Vowels stand beside consonants more than beside each other.
+
+    So the next vowel is the letter with the most neighbours that are left, less those that are vowels.
+    """
+    margins, found = {letter: own.total() for letter, own in sorted(neighbours.items())}, set()
+    while margins and margins[best := max(margins, key=margins.__getitem__)] > 0:
+        found.add(best)
+        del margins[best]
+        for letter in neighbours[best].keys() & margins.keys():
+            margins[letter] -= 2 * neighbours[best][letter]
+    return found
+
+
+def vowels(words: Sequence[Tokens]) -> set[str]:
+    """The vowel letters or, in a script that has none that we know, the letters that behave so."""
+    neighbours: dict[str, Counter[str]] = defaultdict(Counter)
+    for (first, second), count in Counter(chain.from_iterable(map(pairwise, words))).items():
+        if first != second:
+            neighbours[first][second] += count
+            neighbours[second][first] += count
+    found = {
+        each for each in neighbours if _VOWEL.match(unicodedata.normalize("NFD", each.lower()))
+    }
+    # It is a vowel in Finnish, and a consonant in Turkish.
+    beside_y = neighbours.get("y", Counter())
+    if 2 * sum(beside_y[each] for each in found) > beside_y.total():
+        found.discard("y")
+    return found or _alternating(neighbours)
