@@ -188,7 +188,7 @@ def test_mistakes_get_one_clear_message_and_write_nothing(cli, arguments, phrase
 
 
 def test_list(cli):
-    assert set(cli("list --json").json) == {"tasks", "learners", "splits", "studies"}
+    assert set(cli("list --json").json) == {"tasks", "learners", "mixers", "splits", "studies"}
     assert "hidden = 300" in cli("list lstm-large").out
 
 
