@@ -106,6 +106,20 @@ def test_a_study_survives_a_dead_dask_worker_and_equals_a_local_one(cli, cluster
     wait_for(lambda: has_ended(busy))
 
 
+def test_a_users_task_and_mixer_travel(cli, cluster):
+    examples = Path(__file__).parents[1] / "examples"
+    Path("layer.py").write_text((examples / "mixer.py").read_text())
+    # The task writes down where it was run from.
+    mark = f"\nprint(__file__, file=open({str(Path('places').resolve())!r}, 'a'), flush=True)\n"
+    Path("sums.py").write_text((examples / "task.py").read_text() + mark)
+    Path("study.toml").write_text(
+        'seeds = 1\ntask = {kind = "sums.py:running_sum", modulus = 2, size = 50, test_rows = 5}\n'
+        'learners = [{kind = "tagger", mixer = "layer.py:Elman", steps = 2}]\n'
+    )
+    assert cli("run study.toml --out remote --json --cluster", cluster[0]).json["failed"] == 0
+    assert any(Path(line).is_relative_to(cluster[3]) for line in Path("places").read_text().split())
+
+
 def test_an_unreachable_scheduler_is_a_clear_error(cli):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

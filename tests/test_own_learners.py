@@ -98,12 +98,14 @@ def test_a_learner_from_an_entry_point(echo, tmp_path):
     Path("site/plugin-1.0.dist-info").mkdir(parents=True)
     Path("site/plugin-1.0.dist-info/METADATA").write_text("Name: plugin\nVersion: 1.0\n")
     Path("site/plugin-1.0.dist-info/entry_points.txt").write_text(
-        "[compolab.learners]\ntwice = plugin:Echo\n"
+        "[compolab.learners]\ntwice = plugin:Echo\n[compolab.tasks]\nones = ones:task\n"
     )
+    Path("site/ones.py").write_text("def task(random, length): return [1] * length, [0] * length")
     Path("echo.py").rename("site/plugin.py")
     script = """
 import compolab
 assert compolab.available()["learners"]["twice"] == "Installed: plugin:Echo"
+assert compolab.generate("ones", train_lengths="1", size=2).train[0] == (("1",), ("0",))
 compolab.train("pairs.tsv", "twice", settings={"times": 2}, out="model")
 assert compolab.load_model("model").predict(["q"]) == [("q", "q")]
 task = {"kind": "files", "train": "pairs.tsv", "test": "pairs.tsv"}
