@@ -1,20 +1,28 @@
 """The options for reading files, and lines of text in and out of machines."""
 
 from collections.abc import Mapping
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
-from compolab.core.errors import notes
+from compolab.core.errors import CompolabError, notes
 from compolab.core.files import PathLike
+from compolab.core.symbols import NO_ANSWER
 from compolab.data.conflicts import require_function
 from compolab.data.options import ReadOptions, Unit
 from compolab.data.reading import read_dataset, read_sources
 from compolab.data.splits.request import SplitSettings
 from compolab.data.tokens import spell
-from compolab.fst import Transducer, from_pairs
+from compolab.fst import Transducer, from_pairs, lookup
 from compolab.fst.applying import apply_all
 
-__all__ = ["ReadOptions", "SplitSettings", "Unit", "apply_to_file", "machine_of_file"]
+__all__ = [
+    "ReadOptions",
+    "SplitSettings",
+    "Unit",
+    "apply_to_file",
+    "look_up_file",
+    "machine_of_file",
+]
 
 
 def machine_of_file(path: str, reading: Mapping[str, Any]) -> Transducer:
@@ -35,3 +43,19 @@ def apply_to_file(
             "The machine reads characters. To split words into them, pass --source-tokens characters."
         )
     return [spell(output, units[1]) for output in apply_all(machine, sources, **options)]
+
+
+def look_up_file(
+    machine: Transducer, path: PathLike, units: tuple[Unit, Unit], limit: int
+) -> list[str]:
+    """For each line of a file of outputs, a line with up to `limit` of its inputs, between tabs."""
+    if limit < 1:
+        raise CompolabError(f"limit must be 1 or more, not {limit}")
+    outputs = read_sources(path, ReadOptions(source_tokens=units[1]))
+    found = [list(islice(lookup(machine, output), limit + 1)) for output in outputs]
+    if cut := sum(len(sources) > limit for sources in found):
+        notes.warning("%d of %d outputs have more inputs than --limit shows.", cut, len(found))
+    return [
+        "\t".join(spell(source, units[0]) for source in sources[:limit]) if sources else NO_ANSWER
+        for sources in found
+    ]

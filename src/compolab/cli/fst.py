@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from cyclopts import App, Parameter
 
 from compolab import fst
-from compolab.api.text import ReadOptions, Unit, apply_to_file, machine_of_file
+from compolab.api.text import ReadOptions, Unit, apply_to_file, look_up_file, machine_of_file
 from compolab.cli.options import Inputs, Json, Overwrite, with_flags
 from compolab.cli.output import print_facts, print_json, print_lines
 from compolab.core.files import write_new_files
@@ -16,7 +16,9 @@ from compolab.fst.att_labels import AttOptions
 from compolab.fst.canonical import input_acceptor
 from compolab.fst.drawing import render
 
-app = App(name="fst", help="Inspect, build, minimise, apply, compare and draw transducers.")
+app = App(
+    name="fst", help="Inspect, build, minimise, compose, apply, compare and draw transducers."
+)
 
 Machine = Annotated[str, Parameter(allow_leading_hyphen=True, help="A machine in AT&T text.")]
 
@@ -86,6 +88,59 @@ def build(
     machine = machine_of_file(pairs, reading)
     fst.write_att(machine, out, overwrite=overwrite)
     _describe(machine, json)
+
+
+@app.command(sort_key=1)
+@with_flags(AttOptions)
+def compose(
+    first: Machine,
+    second: Machine,
+    /,
+    *,
+    out: Path,
+    overwrite: Overwrite = False,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Write the smallest machine that applies FIRST, and then SECOND to its output.
+
+    Parameters
+    ----------
+    out
+        The file to write. Its symbol tables go beside it.
+    """
+    machine = fst.compose(fst.read_att(first, **options), fst.read_att(second, **options))
+    fst.write_att(machine, out, overwrite=overwrite)
+    _describe(machine, json)
+
+
+@app.command(sort_key=2)
+@with_flags(AttOptions)
+def lookup(
+    file: Machine,
+    outputs: Annotated[
+        Inputs, Parameter(help="One output per line, or - for standard input.")
+    ] = STANDARD_INPUT,
+    /,
+    *,
+    limit: int = 10,
+    source_tokens: Unit = "words",
+    target_tokens: Unit = "words",
+    **options: Any,
+) -> None:
+    """Print, for each line of output, the inputs that give it, with tabs between them.
+
+    Parameters
+    ----------
+    limit
+        The most inputs to print for one output. The shortest come first.
+    source_tokens
+        With other than words, an input has no spaces between its symbols.
+    target_tokens
+        What a line is split into.
+    """
+    machine = fst.read_att(file, **options)
+    print_lines(look_up_file(machine, outputs, (source_tokens, target_tokens), limit))
 
 
 @app.command(sort_key=2)

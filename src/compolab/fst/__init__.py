@@ -4,6 +4,8 @@
 - `trim`, `minimize`, `fingerprint`: the canonical form.
 - `from_pairs`: the minimal machine of a finite set of pairs.
 - `compare`: equality, and agreement on a domain, each with a shortest counterexample.
+- `compose`: one machine for two in turn.
+- `lookup`: the inputs that give an output.
 - `read_att`, `write_att`: AT&T text, as OpenFst reads it.
 - `to_dot`: a drawing, in Graphviz's language.
 """
@@ -12,8 +14,10 @@ from compolab.fst.att_reader import read_att
 from compolab.fst.att_writer import write_att
 from compolab.fst.canonical import fingerprint, minimize, trim
 from compolab.fst.comparison import Comparison, compare
+from compolab.fst.composing import compose
 from compolab.fst.drawing import to_dot
 from compolab.fst.finite import from_pairs
+from compolab.fst.inverting import lookup
 from compolab.fst.transducer import Transducer, Transition
 
 __all__ = [
@@ -21,8 +25,10 @@ __all__ = [
     "Transducer",
     "Transition",
     "compare",
+    "compose",
     "fingerprint",
     "from_pairs",
+    "lookup",
     "minimize",
     "read_att",
     "to_dot",
