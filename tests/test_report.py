@@ -164,7 +164,8 @@ def test_one_change_at_a_time_gives_the_effect_of_each(tmp_path):
     data, steps, size = build_report(tmp_path).findings[:3]
     assert re.search("train_rows 100 in place of train_rows 10 .*−2.5 to 2.5.*undecided", data)
     assert re.search(
-        r"steps 50 in place of steps 5 .*\+50 points.*3 pairs of runs\): it helps", steps
+        r"steps 50 in place of steps 5 .*\+50 points \(the same in 3 pairs of runs\): it helps",
+        steps,
     )
     assert re.search("hidden 4 .*−10 points.*it hurts", size)
 
