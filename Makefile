@@ -23,6 +23,7 @@ bench: $(INSTALLED)
 	$(BIN)/python benchmarks/cnn_speed.py
 	$(BIN)/python -m pip install --quiet --requirement benchmarks/peers.txt
 	$(BIN)/python benchmarks/ostia_speed.py
+	$(BIN)/python benchmarks/word_lists_speed.py
 
 reproduction: $(INSTALLED)
 	$(BIN)/python reproduction/page.py

@@ -23,13 +23,30 @@ STUDIES = list(
         ["valvoda-lstm-reduced", *(name for claim in CLAIMS for name in claim.studies), "frontier"]
     )
 )
+SMALL = "--machines 4 --set states=6 --set input_symbols=6 --set max_length=12 --set size=3000"
 COMMANDS = {
     "bezema-arithmetic": "run bezema-arithmetic --set seeds=5",
     "branching-mixed": "run branching-reduced --set branching=mixed --set seeds=3",
-    "frontier": "frontier --learner lstm-small --learner transformer --learner ostia-evidence "
-    "--learner window --machines 4 --set states=6 --set input_symbols=6 --set max_length=12 "
-    "--set size=3000",
+    "empty-output-any-alphabet": "run reproduction/empty-output-any-alphabet.toml",
+    "frontier": f"frontier --learner lstm-small --learner ostia-evidence --learner window {SMALL}",
+    "frontier-transformer": f"frontier --learner transformer {SMALL}",
 }
+COSTS = {
+    "bezema-heads": "13 minutes",
+    "branching-mixed": "15 minutes",
+    "paperno-reduced": "15 minutes",
+    "valvoda-empty-output-reduced": "24 minutes",
+    "frontier-transformer": "30 minutes",
+    "bezema-search": "30 minutes",
+    "bezema-composition-reduced": "42 minutes",
+    "valvoda-limits": "2,300 hours",
+    "valvoda-cliff": "17,000 hours",
+}
+
+
+def command(study: str) -> str:
+    """What gives a file of results."""
+    return f"`compolab {COMMANDS.get(study, f'run {study}')}`"
 
 
 def scale_table() -> str:
@@ -43,7 +60,7 @@ def scale_table() -> str:
         rows.append(
             [
                 f"[{study}](../results/{study}.csv)",
-                f"`compolab {COMMANDS.get(study, f'run {study}')}`",
+                command(study),
                 len(runs),
                 (runs["status"] != "ok").sum(),
                 count(round(runs["fit_seconds"].sum() / 60)),
@@ -56,6 +73,7 @@ def scale_table() -> str:
 def text() -> str:
     """The page."""
     parts = "cliff", "limits", "ostia", "lengths", "rivals", "composition", "frontier"
+    not_run = ([command(study), cost] for study, cost in COSTS.items() if not is_run(study))
     return (
         (ROOT / "reproduction/page.md")
         .read_text(encoding="utf-8")
@@ -64,6 +82,7 @@ def text() -> str:
             bezema=tables.verdicts(bezema.CLAIMS),
             rules=tables.rules(CLAIMS),
             scale=scale_table(),
+            not_run=tables.table(["command", "cost"], not_run),
             **{name: getattr(tables, name)() for name in parts},
         )
     )

@@ -126,7 +126,7 @@ def capacity(runs: pl.DataFrame) -> Finding:
 @judges(
     "Empty outputs make a machine harder.",
     "By 12 points: 47% against 35%",
-    "valvoda-empty-output-reduced",
+    "empty-output-any-alphabet",
 )
 def empty_output(runs: pl.DataFrame) -> Finding:
     """It holds if, by the sign test, a graph scores less with empty outputs than without."""
@@ -137,7 +137,10 @@ def empty_output(runs: pl.DataFrame) -> Finding:
     every = pl.concat(costs.values())
     harder, easier = int((every > 0).sum()), int((every < 0).sum())
     by_size = listed(f"{100 * own.mean():.1f} at {states}" for states, own in costs.items())
-    words = f"They cost in {harder} of {len(every)} pairs. In points, by states: {by_size}."
+    words = (
+        f"With alphabets of any size, they cost in {harder} of {len(every)} pairs, and "
+        f"{100 * every.mean():.1f} points on average: {by_size} states."
+    )
     return Finding(words, support(holds=harder > easier and sign_test(harder, easier) < 0.05))
 
 
