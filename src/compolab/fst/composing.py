@@ -1,10 +1,13 @@
 """Composition: one machine that does what two do in turn."""
 
+from collections.abc import Iterator
+
 from compolab.core.errors import CompolabError
 from compolab.core.symbols import Tokens
-from compolab.fst.canonical import minimize
-from compolab.fst.exploring import MOST_TRANSITIONS
+from compolab.fst.exploring import MOST_TRANSITIONS, explore
 from compolab.fst.transducer import Transducer
+
+_Pair = tuple[int, int]
 
 
 def _read(machine: Transducer, state: int, symbols: Tokens) -> tuple[Tokens, int] | None:
@@ -25,20 +28,20 @@ def compose(first: Transducer, second: Transducer) -> Transducer:
     """
     if (start := _read(second, 0, first.initial_output)) is None:
         return Transducer([], {})
-    pairs, numbers, finals = [(0, start[1])], {(0, start[1]): 0}, {}
-    transitions = []
-    for number, (state, inner) in enumerate(pairs):  # it grows on the way
-        for arc in first.leaving(state).values():
-            if step := _read(second, inner, arc.output):
-                if (pair := (arc.next_state, step[1])) not in numbers:
-                    numbers[pair] = len(pairs)
-                    pairs.append(pair)
-                transitions.append((number, arc.symbol, step[0], numbers[pair]))
+
+    def arcs(pair: _Pair) -> Iterator[tuple[str, Tokens, _Pair]]:
+        for arc in first.leaving(pair[0]).values():
+            if step := _read(second, pair[1], arc.output):
+                yield arc.symbol, step[0], (arc.next_state, step[1])
+
+    def ending(pair: _Pair) -> Tokens | None:
+        state, inner = pair
         end = _read(second, inner, first.finals[state]) if state in first.finals else None
-        if end and end[1] in second.finals:
-            finals[number] = end[0] + second.finals[end[1]]
-        if len(transitions) > MOST_TRANSITIONS:
-            raise CompolabError(
-                f"the composition would pass the limit of {MOST_TRANSITIONS:,} transitions"
-            )
-    return minimize(Transducer(transitions, finals, second.initial_output + start[0]))
+        return end[0] + second.finals[end[1]] if end and end[1] in second.finals else None
+
+    machine = explore((0, start[1]), arcs, ending, second.initial_output + start[0])
+    if machine is None:
+        raise CompolabError(
+            f"the composition would pass the limit of {MOST_TRANSITIONS:,} transitions"
+        )
+    return machine
