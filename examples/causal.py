@@ -19,3 +19,8 @@ class CausalGru(nn.Module):
         """Turn (rows, length) into (rows, length, vocabulary size)."""
         states, _ = self.recurrence(self.embedding(tokens))
         return self.to_logits(states)
+
+    def hidden_states(self, tokens: Tensor) -> dict[str, Tensor]:
+        """Optional: each layer as (rows, length, width), for probes."""
+        embedded = self.embedding(tokens)
+        return {"embedding": embedded, "gru": self.recurrence(embedded)[0]}

@@ -31,9 +31,22 @@ from compolab.learners.abilities import (
     HasTransducer,
 )
 from compolab.learners.base import Learner
+from compolab.learners.inspection import (
+    Attention,
+    HasAttention,
+    HasHiddenStates,
+    HasLogProbabilities,
+    HiddenStates,
+    LogProbability,
+)
 
 MODEL_FILE = "model.json"
 _MOST_ALTERNATIVES = 1000
+_STATES = (
+    "hidden state at each token. Those come from the networks that read a source token by token."
+)
+
+_Texts = Iterable[str | Iterable[str]]
 
 
 def _digest(name: str) -> str | None:
@@ -97,6 +110,47 @@ class Model:
             return [
                 [(as_tokens(each), float(score)) for each, score in own[:count]] for _, own in found
             ]
+
+    def _able(self, ability: type, lacking: str) -> Any:
+        if not isinstance(self.learner, ability):
+            raise CompolabError(f"{self.learner.kind} has no {lacking}")
+        return self.learner
+
+    def _as_pairs(
+        self, sources: _Texts, outputs: _Texts | None
+    ) -> tuple[list[Tokens], list[Tokens]]:
+        """The sources with these outputs, or else with the model's own."""
+        given = self._as_tokens(sources)
+        if outputs is None:
+            return given, [output or () for output in self.learner.predict(given)]
+        if isinstance(outputs, str):
+            raise CompolabError(f"the outputs must be a list: try [{outputs!r}]")
+        split = splitter(self.codec.reading.target_tokens)
+        written = [split(each) if isinstance(each, str) else tuple(each) for each in outputs]
+        if len(written) != len(given):
+            raise CompolabError(f"there are {len(written):,} outputs for {len(given):,} sources")
+        return given, written
+
+    def log_probabilities(self, sources: _Texts, outputs: _Texts) -> list[LogProbability]:
+        """That of each output, given its source. One that the model cannot write has minus infinity."""
+        learner: HasLogProbabilities = self._able(HasLogProbabilities, "probabilities")
+        return learner.log_probabilities(*self._as_pairs(sources, outputs))
+
+    def hidden_states(self, sources: _Texts) -> list[HiddenStates]:
+        """What each layer holds at each token of each source."""
+        learner: HasHiddenStates = self._able(HasHiddenStates, _STATES)
+        return learner.hidden_states(self._as_tokens(sources))
+
+    def untrained(self) -> "Model":
+        """The same network and vocabulary, with the weights that its seed gives before training."""
+        return Model(self._able(HasHiddenStates, _STATES).untrained(), self.codec)
+
+    def attention(
+        self, sources: _Texts, outputs: _Texts | None = None
+    ) -> list[dict[str, Attention]]:
+        """For each source, that of every layer while it writes this output, or else its own."""
+        learner: HasAttention = self._able(HasAttention, "attention")
+        return learner.attention(*self._as_pairs(sources, outputs))
 
     def as_transducer(self) -> Transducer | None:
         """The learned function as a machine, if it is one."""

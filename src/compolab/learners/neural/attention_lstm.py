@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from compolab.learners.neural import layers
 from compolab.learners.neural.packing import Packing
-from compolab.learners.neural.seq2seq import Seq2SeqNetwork, State
+from compolab.learners.neural.seq2seq import Maps, Seq2SeqNetwork, State
 from compolab.learners.neural.vocabulary import UNKNOWN
 
 
@@ -70,6 +70,24 @@ class AttentionLstm(Seq2SeqNetwork):
             memory[own] = states, _ = cast(layers.LstmLayer, layer).step(states, *memory[own])
         contexts = layers.attend_padded(states[:, None], keys, values, present)[:, 0]
         return self._read_out(contexts, states), (keys, values, present, *memory)
+
+    def hidden_states(self, source: Tensor) -> dict[str, Tensor]:
+        """The encoder's, with each direction as a layer of its own."""
+        packing = Packing.of_unpadded(source)
+        states = self.source_embedding(packing.unpad(source))
+        found = {"embedding": states}
+        for level, layer in enumerate(self.encoder, 1):
+            states = layer(states, packing)
+            found[f"{level} forward"], found[f"{level} backward"] = states.chunk(2, 1)
+        return {name: packing.pad(layer) for name, layer in found.items()}
+
+    def attention(self, source: Tensor, target: Tensor) -> Maps:
+        """The one head, from the decoder to the encoder."""
+        read, written = Packing.of_unpadded(source), Packing.of_unpadded(target)
+        keys, _ = self._encode(read.unpad(source), read)
+        states = self._run(self.decoder, self.target_embedding(written.unpad(target)), written)
+        scores = written.pad(states) @ read.pad(keys).mT
+        return {"cross": ("target", "source", scores.softmax(2)[:, None])}
 
     def _run(self, stack: nn.ModuleList, states: Tensor, packing: Packing) -> Tensor:
         for layer in stack:

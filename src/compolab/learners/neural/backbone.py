@@ -1,5 +1,6 @@
 """The causal network of `tagger` and `decoder`: embeddings, blocks around mixers, and a read-out."""
 
+import inspect
 from itertools import cycle, islice
 from typing import Any, cast
 
@@ -10,6 +11,7 @@ from compolab.core.errors import CompolabError
 from compolab.core.user_code.calling import users_code
 from compolab.learners.neural.mixer_settings import MixerSettings
 from compolab.learners.neural.mixers import mixer_class
+from compolab.learners.neural.module_networks import shaped
 from compolab.learners.neural.vocabulary import UNKNOWN
 
 
@@ -80,6 +82,25 @@ class Backbone(nn.Module):
         for block in self.blocks:
             states = block(states)
         return cast(Tensor, self.read_out(states))
+
+    def hidden_states(self, tokens: Tensor) -> dict[str, Tensor]:
+        """The embedding, and what each block passes on."""
+        found = {"embedding": (states := self.embedding(tokens))}
+        for level, block in enumerate(self.blocks, 1):
+            found[str(level)] = states = block(states)
+        return found
+
+    def attention(self, tokens: Tensor) -> dict[str, Tensor]:
+        """The weights of those mixers that show them, each (rows, heads, length, length)."""
+        inputs = zip(self.blocks, self.hidden_states(tokens).values(), strict=False)
+        found = {
+            str(level): block.mixer.attention(block.norm(states))
+            for level, (block, states) in enumerate(inputs, 1)
+            if inspect.ismethod(getattr(block.mixer, "attention", None))
+        }
+        if not found:
+            raise CompolabError("none of this network's mixers has the method attention(inputs)")
+        return shaped(found, "a mixer's attention", (len(tokens), "heads", *tokens.shape[1:] * 2))
 
     def resume(
         self, tokens: Tensor, memories: tuple[Tensor, ...]

@@ -99,6 +99,11 @@ def last_state(layer: nn.RNNBase, inputs: Tensor, lengths: Tensor) -> Tensor:
     )
 
 
+def attention_weights(queries: Tensor, keys: Tensor, bias: Tensor) -> Tensor:
+    """Those of scaled dot-product attention over (rows, heads, length, size)."""
+    return torch.softmax(queries @ keys.mT * keys.shape[-1] ** -0.5 + bias, -1)
+
+
 def attend_padded(queries: Tensor, keys: Tensor, values: Tensor, present: Tensor) -> Tensor:
     """Dot-product attention over (rows, positions, features), blind to absent positions."""
     scores = queries @ keys.transpose(1, 2)  # (rows, queries, positions)

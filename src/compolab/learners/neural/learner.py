@@ -2,8 +2,10 @@
 
 import copy
 from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from compolab.core.errors import CompolabError
 from compolab.core.files import explain_os_errors, write_file
 from compolab.core.progress import Progress
 from compolab.core.seeds import derive_seed, stream
+from compolab.core.user_code.calling import seeded, users_code
 from compolab.data.dataset import Dataset
 from compolab.data.splits.plain import split_at_random
 from compolab.learners.base import FitRecord, Learner
@@ -77,6 +80,20 @@ class NeuralLearner(Learner[SettingsType]):
         if dev is None and self.settings.patience:
             return split_at_random(train, self.settings.dev_share, stream(self.seed, "dev"))
         return train, dev
+
+    def untrained(self) -> Self:
+        """The same network and vocabulary, with the weights that its seed gives before training."""
+        control = self.fresh()
+        control._record = FitRecord(steps=0, weights=self.record.weights)
+        with users_code(self.kind), seeded(self.seed), self._computing():
+            control._set_up(self._facts)
+        return control
+
+    @contextmanager
+    def _inspecting(self) -> Iterator[None]:
+        self._require_fitted()
+        with users_code(self.kind), self._computing():
+            yield
 
     def _stages(self, train: Dataset) -> list[Stage]:
         levels = np.tile(levels_of(train), self.copies)

@@ -1,5 +1,6 @@
 """The two kinds of user's module, each as a `Seq2SeqNetwork`. Modules see right-padded batches."""
 
+import inspect
 import sys
 from abc import abstractmethod
 from typing import Any
@@ -11,8 +12,24 @@ from torch.nn import functional
 
 from compolab.core.errors import CompolabError
 from compolab.learners.neural.packing import Packing, like_lengths
-from compolab.learners.neural.seq2seq import Seq2SeqNetwork, State
-from compolab.learners.neural.vocabulary import END, MARKERS
+from compolab.learners.neural.seq2seq import Maps, Seq2SeqNetwork, State
+from compolab.learners.neural.vocabulary import END, MARKERS, START
+
+
+def shaped(layers: Any, what: str, shape: tuple[int | str, ...]) -> dict[str, Tensor]:
+    """A user's named tensors, if each has this shape, in which a word stands for any size."""
+    for name, layer in layers.items() if isinstance(layers, dict) and layers else [(None, None)]:
+        sizes = tuple(layer.shape) if isinstance(layer, Tensor) else ()
+        if len(sizes) != len(shape) or any(
+            size != wanted
+            for size, wanted in zip(sizes, shape, strict=True)
+            if isinstance(wanted, int)
+        ):
+            raise CompolabError(
+                f"{what} must give a dictionary of tensors of the shape ({', '.join(map(str, shape))})"
+                + (f", but {name!r} has {sizes}" if sizes else "")
+            )
+    return {str(name): layer for name, layer in layers.items()}
 
 
 class BorrowedNetwork(Seq2SeqNetwork):
@@ -40,6 +57,15 @@ class BorrowedNetwork(Seq2SeqNetwork):
                 f"(rows, length, vocabulary size) = {wanted}"
             )
         return logits
+
+    def _shown(
+        self, method: str, shape: tuple[int | str, ...], *inputs: Tensor
+    ) -> dict[str, Tensor]:
+        """The layers that one of the module's optional methods gives."""
+        name = type(self.module).__name__
+        if not inspect.ismethod(show := getattr(self.module, method, None)):
+            raise CompolabError(f"{name} has no method {method}, so it cannot show that")
+        return shaped(show(*inputs), f"{name}.{method}", shape)
 
     @torch.no_grad()
     def check_causality(self) -> None:
@@ -100,6 +126,17 @@ class CausalNetwork(BorrowedNetwork):
         )
         return self._call(tokens).take_along_dim(places[:, :, None], 1)
 
+    def hidden_states(self, source: Tensor) -> dict[str, Tensor]:
+        """Those of `module.hidden_states(tokens)`."""
+        tokens = functional.pad(source[:, :-1], (0, 1), value=START)
+        return self._shown("hidden_states", (*tokens.shape, "width"), tokens)
+
+    def attention(self, source: Tensor, target: Tensor) -> Maps:
+        """That of `module.attention(tokens)`."""
+        tokens = torch.cat((source[:, :-1], target), 1)
+        found = self._shown("attention", (len(tokens), "heads", *tokens.shape[1:] * 2), tokens)
+        return {name: ("both", "both", weights) for name, weights in found.items()}
+
 
 class EncoderDecoderNetwork(BorrowedNetwork):
     """`module(source, source_mask, target)`, where the mask is false only at padding."""
@@ -112,3 +149,13 @@ class EncoderDecoderNetwork(BorrowedNetwork):
     def _logits(self, source: Tensor, lengths: Tensor, target: Tensor) -> Tensor:
         mask = torch.arange(source.shape[1], device=source.device) < lengths[:, None]
         return self._call(source, mask, target)
+
+    def hidden_states(self, source: Tensor) -> dict[str, Tensor]:
+        """Those of `module.hidden_states(source, source_mask)`."""
+        return self._shown("hidden_states", (*source.shape, "width"), source, source >= 0)
+
+    def attention(self, source: Tensor, target: Tensor) -> Maps:
+        """That of `module.attention(source, source_mask, target)`, from the target to the source."""
+        shape = len(source), "heads", target.shape[1], source.shape[1]
+        found = self._shown("attention", shape, source, source >= 0, target)
+        return {name: ("target", "source", weights) for name, weights in found.items()}

@@ -33,6 +33,11 @@ class Packing:
         ranks = np.argsort(np.argsort(-lengths, kind="stable"))
         return cls(lengths, (bounds[:-1] + ranks[:, None]) * present, present, bounds)
 
+    @classmethod
+    def of_unpadded(cls, tokens: Tensor) -> "Packing":
+        """The packing of (rows, length), in which all rows are that long."""
+        return cls.of(np.full(len(tokens), tokens.shape[1]))
+
     def pad(self, packed: Tensor) -> Tensor:
         """Turn (tokens, ...) into (rows, longest, ...), with arbitrary values as padding."""
         return packed[torch.from_numpy(self.places).to(packed.device)]

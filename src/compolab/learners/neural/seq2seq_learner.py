@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from compolab.core.progress import Progress
 from compolab.core.symbols import Tokens
-from compolab.core.user_code.calling import users_code
 from compolab.data.dataset import Dataset
 from compolab.learners.abilities import Alternatives
 from compolab.learners.base import FitRecord
+from compolab.learners.inspection import Attention, HiddenStates, LogProbability
 from compolab.learners.neural.learner import NeuralLearner
 from compolab.learners.neural.settings import Seq2SeqSettings
 
@@ -63,14 +63,44 @@ class Seq2SeqLearner(NeuralLearner[SettingsType]):
         """The likeliest outputs that a beam finds, with their log-probabilities."""
         from compolab.learners.neural.decoding import rank
 
-        self._require_fitted()
-        encoded = list(map(self._source_vocabulary.encode, sources))
-        limits = list(map(self.output_limit, sources))
-        with self._computing(), users_code(self.kind):
+        with self._inspecting():
+            encoded = list(map(self._source_vocabulary.encode, sources))
+            limits = list(map(self.output_limit, sources))
             found = rank(self.network, encoded, limits, self.settings.beam_size, count)
         return [
             [(self._target_vocabulary.decode(each), score) for each, score in own] for own in found
         ]
+
+    def log_probabilities(
+        self, sources: Sequence[Tokens], outputs: Sequence[Tokens]
+    ) -> list[LogProbability]:
+        """The score that a beam gives each output, which includes its end mark."""
+        from compolab.learners.neural.inspecting import log_probabilities
+
+        with self._inspecting():
+            pairs = Dataset(tuple(zip(sources, outputs, strict=True)))
+            return log_probabilities(self._objective(pairs, training=False), outputs)
+
+    def hidden_states(self, sources: Sequence[Tokens]) -> list[HiddenStates]:
+        """The states while each source is read."""
+        from compolab.learners.neural.inspecting import hidden_states
+
+        with self._inspecting():
+            encoded = list(map(self._source_vocabulary.encode, sources))
+            return hidden_states(self.network, sources, encoded, first=1)
+
+    def attention(
+        self, sources: Sequence[Tokens], outputs: Sequence[Tokens]
+    ) -> list[dict[str, Attention]]:
+        """For each source, that of every layer by its name, while the network writes this output."""
+        from compolab.learners.neural.inspecting import attention
+
+        with self._inspecting():
+            read, written = self._source_vocabulary.encode, self._target_vocabulary.encode
+            return [
+                attention(self.network, source, output, (read(source), written(output)))
+                for source, output in zip(sources, outputs, strict=True)
+            ]
 
     def _predict(self, sources: list[Tokens]) -> list[Tokens | None]:
         from compolab.learners.neural.decoding import decode

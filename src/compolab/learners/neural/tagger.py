@@ -1,11 +1,16 @@
 """The learner `tagger`."""
 
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from compolab.core.errors import CompolabError
 from compolab.core.symbols import Tokens
 from compolab.data.answers import SEQUENCES, Answer, mismatch
 from compolab.data.dataset import Dataset
+from compolab.learners.inspection import Attention, HiddenStates, LogProbability
 from compolab.learners.neural.mixer_learner import MixerLearner
 from compolab.learners.neural.mixer_settings import MixerSettings
 from compolab.learners.neural.settings import SHORT_TRAINING
@@ -55,7 +60,7 @@ class Tagger(MixerLearner[MixerSettings]):
         outputs = len(self._target_vocabulary.symbols)
         return Backbone(len(self._source_vocabulary), outputs, self.settings)
 
-    def _encode(self, sources: list[Tokens]) -> list[list[int]]:
+    def _encode(self, sources: Sequence[Tokens]) -> list[list[int]]:
         return [[START, *self._source_vocabulary.number(source)] for source in sources]
 
     def _objective(self, data: Dataset, *, training: bool) -> "Tagging":
@@ -67,11 +72,47 @@ class Tagger(MixerLearner[MixerSettings]):
         ]
         return Tagging(self.network, self._encode(data.sources), tags)
 
-    def _predict(self, sources: list[Tokens]) -> list[Tokens | None]:
-        from compolab.learners.neural.tagging import tag
+    def _scores(self, sources: Sequence[Tokens]) -> Iterator[tuple[int, NDArray[np.float32]]]:
+        """Each source's index, with the log-probabilities at the positions that have an output."""
+        from compolab.learners.neural.tagging import tag_scores
 
-        with self._computing():
-            rows = tag(self.network, self._encode(sources))
-        symbols = self._target_vocabulary.symbols
         first = 1 if self._facts["tags_every_position"] else -1
-        return [tuple(map(symbols.__getitem__, row[first:])) for row in rows]
+        for row, scores in tag_scores(self.network, self._encode(sources)):
+            yield row, scores[first:]
+
+    def _predict(self, sources: list[Tokens]) -> list[Tokens | None]:
+        outputs: list[Tokens | None] = [None] * len(sources)
+        with self._computing():
+            for row, scores in self._scores(sources):
+                outputs[row] = self._target_vocabulary.decode((scores.argmax(1) + MARKERS).tolist())
+        return outputs
+
+    def log_probabilities(
+        self, sources: Sequence[Tokens], outputs: Sequence[Tokens]
+    ) -> list[LogProbability]:
+        """The sum over the tags, which the network chooses independently."""
+        from compolab.learners.neural.inspecting import labelled
+
+        with self._inspecting():
+            found = {
+                row: labelled(outputs[row], self._target_vocabulary, scores)
+                for row, scores in self._scores(sources)
+            }
+        return [found[row] for row in range(len(sources))]
+
+    def hidden_states(self, sources: Sequence[Tokens]) -> list[HiddenStates]:
+        """The embedding, and what each block passes on."""
+        from compolab.learners.neural.inspecting import hidden_states
+
+        with self._inspecting():
+            return hidden_states(self.network, sources, self._encode(sources), first=1)
+
+    def attention(
+        self, sources: Sequence[Tokens], outputs: Sequence[Tokens]
+    ) -> list[dict[str, Attention]]:
+        """That of each block that has any. A tagger never sees its outputs."""
+        from compolab.learners.neural.inspecting import self_attention
+
+        with self._inspecting():
+            rows = zip(sources, self._encode(sources), strict=True)
+            return [self_attention(self.network, source, encoded) for source, encoded in rows]

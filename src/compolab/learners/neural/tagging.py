@@ -1,13 +1,15 @@
 """The loss of a tagger, and its decoding in one pass."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
 from compolab.learners.neural.decoding import batches_by_length
+from compolab.learners.neural.inspecting import as_array
 from compolab.learners.neural.packing import Integers, Sequences, like_lengths
 from compolab.learners.neural.vocabulary import END
 
@@ -53,12 +55,12 @@ class Tagging:
 
 
 @torch.no_grad()
-def tag(network: nn.Module, sources: Sequence[list[int]]) -> list[list[int]]:
-    """The likeliest tag at every position of each source."""
+def tag_scores(
+    network: nn.Module, sources: Sequence[list[int]]
+) -> Iterator[tuple[int, NDArray[np.float32]]]:
+    """Each source's index with its log-probabilities, (length, tags), in no particular order."""
     device, sequences = next(network.parameters()).device, Sequences(sources)
-    outputs: list[list[int]] = [[] for _ in sources]
     for rows in batches_by_length(sequences.lengths, _POSITIONS_AT_ONCE):
-        best = network(torch.from_numpy(sequences.padded(rows, END)).to(device)).argmax(2).tolist()
-        for row, tags in zip(rows.tolist(), best, strict=True):
-            outputs[row] = tags[: len(sources[row])]
-    return outputs
+        logits = network(torch.from_numpy(sequences.padded(rows, END)).to(device))
+        for row, scores in zip(rows.tolist(), as_array(logits.log_softmax(2)), strict=True):
+            yield row, scores[: len(sources[row])]

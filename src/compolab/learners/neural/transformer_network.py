@@ -1,6 +1,7 @@
 """An encoder-decoder Transformer that trains almost without padding and decodes from a cache."""
 
 from collections.abc import Iterator
+from contextlib import ExitStack
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -11,7 +12,7 @@ from torch.nn import functional
 from compolab.learners.neural import layers
 from compolab.learners.neural.packing import Integers, Packing
 from compolab.learners.neural.positions import Positions, rotate
-from compolab.learners.neural.seq2seq import Seq2SeqNetwork, State
+from compolab.learners.neural.seq2seq import Maps, Seq2SeqNetwork, State
 from compolab.learners.neural.transformer import TransformerSettings
 from compolab.learners.neural.vocabulary import UNKNOWN
 
@@ -76,7 +77,11 @@ class _Attention(nn.Module):
         keys, values = self.to_memory(states).unflatten(-1, (2, self.heads, -1)).unbind(2)
         return rotate(keys, turns).transpose(1, 2), values.transpose(1, 2)
 
-    def read(self, states: Tensor, turns: _Turns, memory: _Memory, bias: Tensor) -> Tensor:
+    def weights(self, states: Tensor, turns: _Turns, memory: _Memory, bias: Tensor) -> Tensor:
+        queries = rotate(self.to_queries(states).unflatten(-1, (self.heads, -1)), turns)
+        return layers.attention_weights(queries.transpose(1, 2), memory[0], bias)
+
+    def forward(self, states: Tensor, turns: _Turns, memory: _Memory, bias: Tensor) -> Tensor:
         queries = rotate(self.to_queries(states).unflatten(-1, (self.heads, -1)), turns)
         mixed = functional.scaled_dot_product_attention(queries.transpose(1, 2), *memory, bias)
         return cast(Tensor, self.to_output(mixed.transpose(1, 2).flatten(2)))
@@ -113,9 +118,9 @@ class _Layer(nn.Module):
         memory = self.own.remember(normed, turns)
         if earlier is not None:
             memory = torch.cat((earlier[0], memory[0]), 2), torch.cat((earlier[1], memory[1]), 2)
-        states = self._add(states, self.own.read(normed, turns, memory, bias))
+        states = self._add(states, self.own(normed, turns, memory, bias))
         if source is not None:
-            states = self._add(states, self.cross.read(self.cross.norm(states), turns, *source))
+            states = self._add(states, self.cross(self.cross.norm(states), turns, *source))
         return self._add(states, self.feedforward(states)), memory
 
 
@@ -195,3 +200,34 @@ class TransformerNetwork(Seq2SeqNetwork):
                 states, turns, own_bias, (memories[source], cross_bias), memories[own]
             )
         return self.to_logits(states[:, 0]), (present, *memories)
+
+    def hidden_states(self, source: Tensor) -> dict[str, Tensor]:
+        """The encoder's, each of which has seen the whole source."""
+        positions = torch.arange(source.shape[1], device=source.device)[None]
+        bias = self.positions.bias(positions, positions, positions[:, None] >= 0)
+        found = {
+            "embedding": (states := self.positions.add(self.source_embedding(source), positions))
+        }
+        for level, layer in enumerate(self.encoder, 1):
+            found[str(level)] = states = layer(states, self.positions.turns(positions), bias)[0]
+        return found
+
+    def attention(self, source: Tensor, target: Tensor) -> Maps:
+        """Within the encoder, within the decoder, and across from the decoder to the encoder."""
+        read, written = Packing.of_unpadded(source), Packing.of_unpadded(target)
+        found: list[Tensor] = []
+        with ExitStack() as hooks:
+            for part in (each for each in self.modules() if isinstance(each, _Attention)):
+                hooks.enter_context(
+                    part.register_forward_pre_hook(
+                        lambda own, given: found.append(own.weights(*given))
+                    )
+                )
+            self(read.unpad(source), read, written.unpad(target), written)
+        levels, maps = range(1, len(self.encoder) + 1), Maps()
+        for level in levels:
+            maps[f"encoder {level}"] = "source", "source", found.pop(0)
+        for level in levels:
+            maps[f"decoder {level}"] = "target", "target", found.pop(0)
+            maps[f"cross {level}"] = "target", "source", found.pop(0)
+        return maps

@@ -1,6 +1,7 @@
 """The learner around any network that gives one answer."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from statistics import fmean, pstdev
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
@@ -12,6 +13,7 @@ from compolab.core.errors import CompolabError
 from compolab.core.symbols import Tokens, format_tokens
 from compolab.data.answers import as_integer
 from compolab.data.dataset import Dataset
+from compolab.learners.inspection import LogProbability
 from compolab.learners.neural.learner import NeuralLearner
 from compolab.learners.neural.settings import TrainingSettings
 from compolab.learners.neural.vocabulary import MARKERS
@@ -115,6 +117,29 @@ class AnswerLearner(NeuralLearner[SettingsType]):
         return Classification(
             self.network, inputs, np.array(self._target_vocabulary.number(targets)) - MARKERS
         )
+
+    def log_probabilities(
+        self, sources: Sequence[Tokens], outputs: Sequence[Tokens]
+    ) -> list[LogProbability]:
+        """That of each answer, among those that training had."""
+        from scipy.special import log_softmax
+
+        from compolab.learners.neural.answering.objective import run_network
+        from compolab.learners.neural.inspecting import labelled
+
+        with self._inspecting():
+            if self._is_regression:
+                raise CompolabError(
+                    f"this {self.kind} gives a number, and no probabilities. For those, train it "
+                    "with --set head=classification."
+                )
+            if not sources:
+                return []
+            logits = run_network(self.network, self.encode(list(sources), training=False))
+        return [
+            labelled(output, self._target_vocabulary, scores[None])
+            for output, scores in zip(outputs, log_softmax(logits, 1), strict=True)
+        ]
 
     def _predict(self, sources: list[Tokens]) -> list[Tokens | None]:
         from compolab.learners.neural.answering.objective import run_network

@@ -40,6 +40,17 @@ class Recurrent(nn.Module):
             last = layers.last_state(self.layer, embedded, lengths)
         return cast(Tensor, self.read_out(last))
 
+    def hidden_states(self, tokens: Tensor) -> dict[str, Tensor]:
+        """From unpadded (rows, length) to the embedding and the layer's states."""
+        embedded = self.embedding(tokens)
+        if not isinstance(self.layer, layers.LstmLayer):
+            return {"embedding": embedded, "1": self.layer(embedded)[0]}
+        packing = Packing.of_unpadded(tokens)
+        return {
+            "embedding": embedded,
+            "1": packing.pad(self.layer(packing.unpad(embedded), packing)),
+        }
+
 
 class TreeRnn(nn.Module):
     """One tanh layer over left child, operator and right child, for all trees of a batch at once."""

@@ -1,5 +1,6 @@
 """The learners that give one answer, with the settings of the papers that they come from."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
@@ -9,9 +10,10 @@ from pydantic import Field
 from compolab.core.errors import CompolabError
 from compolab.core.symbols import Tokens
 from compolab.data.dataset import Dataset
+from compolab.learners.inspection import HiddenStates
 from compolab.learners.neural.answering.brackets import compose
 from compolab.learners.neural.answering.learner import AnswerLearner, AnswerSettings, padded
-from compolab.learners.neural.vocabulary import MARKERS
+from compolab.learners.neural.vocabulary import MARKERS, UNKNOWN
 
 if TYPE_CHECKING:
     from torch import nn
@@ -115,6 +117,14 @@ class Srn(AnswerLearner[RecurrentSettings]):
         return Recurrent(
             self.cell, source_symbols, outputs, embedding=settings.embedding, hidden=settings.hidden
         )
+
+    def hidden_states(self, sources: Sequence[Tokens]) -> list[HiddenStates]:
+        """The embedding, and the recurrent layer's state after each token."""
+        from compolab.learners.neural.inspecting import hidden_states
+
+        with self._inspecting():
+            encoded = [self._source_vocabulary.number(source) or [UNKNOWN] for source in sources]
+            return hidden_states(self.network, sources, encoded, first=0)
 
 
 class Gru(Srn):
