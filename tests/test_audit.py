@@ -139,7 +139,8 @@ def test_predictions_as_toolkits_write_them(cli, given):
 def test_predictions_that_do_not_line_up_are_refused(cli, files):
     assert cli("score test.tsv -", stdin="X\nY\n").refuses("2 lines", "4 rows")
     assert cli("score test.tsv -", stdin="X\n" * 5).refuses("5 lines", "4 rows")
-    assert cli("score test.tsv -", stdin="b\tY\n" * 4).refuses("line 1", "not the source")
+    assert cli("score test.tsv -", stdin="b\tY\n" * 4).refuses("no prediction for 3 of 4 rows")
+    assert cli("score test.tsv -", stdin="q\tY\n" * 4).refuses("line 1", "not the source")
 
 
 @pytest.mark.parametrize(

@@ -144,7 +144,7 @@ def test_feature_and_group_columns(cli):
         "dialect\ttags\tform\tlemma\n"
         + "".join("\t".join(line.split()[::-1]) + "\n" for line in lines[::3])
     )
-    assert "Left out: Tags, Dialect" in cli("audit train.tsv").err
+    assert "the tags in Tags, and the target Form. Left out: Dialect" in cli("audit train.tsv").err
     columns = (
         "--source-column lemma --target-column form --feature-column tags --group-column dialect"
     )

@@ -12,6 +12,8 @@ from compolab.core.errors import CompolabError
 from compolab.core.files import PathLike
 from compolab.core.symbols import Tokens
 from compolab.data.dataset import Dataset
+from compolab.data.formats.parallel import partner_like
+from compolab.data.options import ReadOptions
 from compolab.data.predictions import as_predictions, read_predictions
 from compolab.evaluation.diagnostics import Reference
 from compolab.evaluation.measures import MEASURES
@@ -40,6 +42,19 @@ def _machine(machine: PathLike | Transducer | None) -> Transducer | None:
     return read_att(machine) if isinstance(machine, str | OsPath) else machine
 
 
+def _for_training(options: ReadOptions, gold: Rows, train: Rows) -> ReadOptions:
+    """The options for `score`'s training file. A file of targets is the gold file's."""
+    if not (
+        options.target_file and isinstance(gold, str | OsPath) and isinstance(train, str | OsPath)
+    ):
+        return options
+    if (partner := partner_like(train, gold, options.target_file)) is None:
+        raise CompolabError(
+            f"{train} has no file of targets beside it that is named like {options.target_file}"
+        )
+    return options.model_copy(update={"target_file": partner})
+
+
 def score(
     gold: Rows,
     predictions: Predictions,
@@ -56,8 +71,13 @@ def score(
     >>> score([("a", "x y"), ("b", "z")], ["x y", None])["exact_match"]
     0.5
     """
-    train_rows = None if train is None else as_dataset(train, "training", as_options(reading))
-    test = as_dataset(gold, "test", train_rows or as_options(reading))
+    options = as_options(reading)
+    train_rows = (
+        None
+        if train is None
+        else as_dataset(train, "training", _for_training(options, gold, train))
+    )
+    test = as_dataset(gold, "test", train_rows or options)
     outputs = _predictions(predictions, test, prediction_column)
     reference = _machine(machine)
     if reference and train_rows is None:

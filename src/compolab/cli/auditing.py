@@ -159,7 +159,7 @@ def score(
     gold
         The test pairs.
     predictions
-        One line for each test row, alone or after its source and a tab.
+        A line for each test row: alone and in order, or after its source or its number.
     train
         The training pairs, for their tokens and the overlap with them.
     machine

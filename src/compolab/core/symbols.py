@@ -7,8 +7,9 @@ and a tab as HFST writes them, `@_SPACE_@` and `@_TAB_@`. Everything else stands
 import re
 import sys
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Set
 from functools import lru_cache
+from typing import Any, TypeGuard
 
 Tokens = tuple[str, ...]
 Pair = tuple[Tokens, Tokens]
@@ -77,6 +78,11 @@ def parse_tokens(text: str) -> Tokens:
     """The symbols on a line that `format_tokens`, or a person, wrote."""
     words = text.split()
     return () if words == [NO_TOKENS] else tuple(map(unescape, words))
+
+
+def is_ordered(value: object) -> TypeGuard[Iterable[Any]]:
+    """Whether iterating gives a value's contents in order. A dictionary would give only its keys."""
+    return isinstance(value, Iterable) and not isinstance(value, Mapping | Set | bytes)
 
 
 def as_tokens(sequence: str | Iterable[str]) -> Tokens:

@@ -5,19 +5,14 @@ from itertools import chain, count, islice, pairwise
 from statistics import multimode
 
 from compolab.core.errors import CompolabError, notes, unknown_name
+from compolab.data.contents import contents_of
 from compolab.data.formats.table import Table, cell_at, filled
 from compolab.data.header import SIDES, find_column, is_header, is_index, named_sides
 from compolab.data.layout import Layout
-from compolab.data.options import ReadOptions
+from compolab.data.options import FIRST_SPACE, ReadOptions
 
 _SAMPLE, _MOST_TITLE_LINES = 200, 20
-_SEPARATORS = {"\t": "tab", ",": "comma", ";": "semicolon", " ": "space"}
-
-
-def wanted_columns(options: ReadOptions) -> dict[str, str]:
-    """The columns that the user has named or numbered, by their role."""
-    roles = (*SIDES, "feature", "group")
-    return {role: name for role in roles if (name := getattr(options, f"{role}_column"))}
+_SEPARATORS = {"\t": "tab", ",": "comma", ";": "semicolon", " ": "space", FIRST_SPACE: "space"}
 
 
 def _sides_like(names: list[str], like: Layout | None) -> list[int | None]:
@@ -36,7 +31,7 @@ def _find_header(
     Sure names, which are `source` and `target` or come from a flag or the training file, allow two
     title rows as wide as the table. Names that could be data, such as `word` and `form`, allow none.
     """
-    asked = [name for name in wanted_columns(options).values() if not name.isdecimal()]
+    asked = [name for name in options.columns().values() if not name.isdecimal()]
     wide_rows = 0
     for index, (cells, following) in enumerate(pairwise([*rows, []])):
         names_sides = None not in named_sides(cells) or None not in _sides_like(cells, like)
@@ -70,10 +65,15 @@ def find_named(table: Table, layout: Layout, name: str, flag: str) -> int:
 def _assign_roles(
     table: Table, layout: Layout, wanted: dict[str, str], like: Layout | None
 ) -> dict[str, int]:
-    """Each role's column: as a flag says, else by its name, else the leftmost that is no index."""
+    """Each role's column: as a flag says, else by its name, else the leftmost that is no index.
+
+    Tags and decimal numbers are passed over while there are other columns.
+    """
     roles: dict[str, int] = {}
     for role, name in wanted.items():
-        column = find_named(table, layout, name, f"--{role}-column")
+        # A file without a header has the columns of the training file.
+        is_bare = like and like.names and not layout.names and like.width == layout.width
+        column = find_named(table, like if like and is_bare else layout, name, f"--{role}-column")
         if role != "group" and column in roles.values():
             raise CompolabError(f"{table.name}: the column {name!r} is given two parts")
         roles[role] = column
@@ -86,8 +86,32 @@ def _assign_roles(
                     roles.setdefault(side, found)
     indexes = [column for column, name in enumerate(names) if is_index(name)]
     taken = {*roles.values(), *(indexes if len(names) - len(indexes) >= 2 else ())}
-    free = (column for column in count(table.margin) if column not in taken)
-    return roles | {side: next(free) for side in SIDES if side not in roles}
+    free = [column for column in range(table.margin, layout.width) if column not in taken]
+    sides = [side for side in SIDES if side not in roles]
+    plain = [column for column in free if column not in table.contents]
+    beyond = count(max(layout.width, table.margin))
+    return roles | dict(
+        zip(sides, plain if len(plain) >= len(sides) else chain(free, beyond), strict=False)
+    )
+
+
+def _blind_roles(table: Table, layout: Layout, like: Layout | None) -> dict[str, int] | None:
+    """The roles in a file with fewer columns than training uses, which lacks the target."""
+    used = like.roles if like else {}
+    if layout.names or not 1 < layout.width - table.margin == len(set(used.values())) - 1:
+        return None
+    kept = {role: column for role, column in used.items() if role != "target"}
+    columns = sorted(set(kept.values()))
+    return {role: table.margin + columns.index(column) for role, column in kept.items()}
+
+
+def _with_features(table: Table, layout: Layout, options: ReadOptions) -> Layout:
+    """A spare column of tags gives the features, unless flags chose both sides and not it."""
+    if "feature" in layout.roles or options.columns().keys() >= set(SIDES) or options.sentences:
+        return layout
+    spare = (column for column in table.contents if column not in layout.roles.values())
+    tags = [column for column in spare if table.contents[column] == "tags"]
+    return replace(layout, roles=layout.roles | {"feature": tags[0]}) if tags else layout
 
 
 def _take_header(
@@ -105,13 +129,14 @@ def _take_header(
     if header is not None:
         line, names = sample[header]
         title = ", and what is above it as a title" if any(map(filled, rows[:header])) else ""
-        if title or not (options.header or wanted_columns(options)):
+        if title or not (options.header or options.columns()):
             notes.warning("%s, line %d was taken as a header%s.", table.name, line, title)
         sample = sample[header + 1 :]
     table.rows = chain(sample, table.rows)
     least = 1 if one_column else 2
     widths = [len(cells) for cells in rows if filled(cells) and len(cells) >= least]
     width = len(names) if names else min(multimode(widths), default=least)
+    table.contents = contents_of([cells for _, cells in sample], width)
     return Layout(names, width, {}, table.separator, line)
 
 
@@ -123,13 +148,16 @@ def find_layout(
     With `one_column`, a narrow table holds just the source and then any features.
     """
     layout = _take_header(table, options, like, is_generated=is_generated, one_column=one_column)
-    wanted = wanted_columns(options)
+    wanted = options.columns()
     if one_column:
         needed = ["source", "feature"] if "feature" in wanted else ["source"]
         if not layout.names and layout.width - table.margin <= len(needed):
             return replace(layout, roles=dict(zip(needed, count(table.margin))))
         wanted = {role: wanted[role] for role in needed if role in wanted}
-    return replace(layout, roles=_assign_roles(table, layout, wanted, like))
+    elif roles := _blind_roles(table, layout, like):
+        return replace(layout, roles=roles)
+    layout = replace(layout, roles=_assign_roles(table, layout, wanted, like))
+    return layout if like or one_column else _with_features(table, layout, options)
 
 
 def check_width(table: Table, layout: Layout, line: int, cells: list[str], *, ragged: bool) -> None:

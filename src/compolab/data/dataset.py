@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, overload
 
 from compolab.core.errors import CompolabError
-from compolab.core.symbols import Pair, Tokens
+from compolab.core.symbols import Pair, Tokens, is_ordered
 from compolab.data.answers import Answer, infer_answer, mismatch
 from compolab.data.layout import Layout
 from compolab.data.options import ReadOptions
@@ -44,14 +44,15 @@ class Dataset(Sequence[Pair]):
         """Make a data set from any pairs, checking that their tokens are strings."""
         if isinstance(pairs, Dataset):
             return pairs
-        rows, reading = [], reading or ReadOptions()
+        rows, reading = list[Pair](), reading or ReadOptions()
         splitters = splitter(reading.source_tokens), splitter(reading.target_tokens)
         for number, pair in enumerate(pairs, 1):
+            sides: list[Any] = list(pair) if is_ordered(pair) and not isinstance(pair, str) else []
             try:
                 source, target = (
                     split(side) if isinstance(side, str) else tuple(side)
                     for split, side in zip(
-                        splitters, () if isinstance(pair, str) else pair, strict=True
+                        splitters, sides if all(map(is_ordered, sides)) else (), strict=True
                     )
                 )
             except (TypeError, ValueError):

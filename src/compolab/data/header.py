@@ -41,8 +41,12 @@ def usual_names(cells: Sequence[str]) -> int:
 
 
 def is_header(cells: Sequence[str]) -> bool:
-    """Whether these cells hold a usual name for each side."""
-    return usual_names(cells) == 2
+    """Whether these cells hold a usual name for each side, or for numbered predictions."""
+    is_numbered = None not in (
+        find_column(cells, *_ROW_NUMBERS[1:]),
+        find_column(cells, *PREDICTIONS),
+    )
+    return usual_names(cells) == 2 or is_numbered
 
 
 def is_index(name: str) -> bool:

@@ -17,3 +17,7 @@ class Layout:
     def name(self, column: int) -> str:
         """A column's name in messages."""
         return (self.names and self.names[column].strip()) or f"column {column + 1}"
+
+    def key(self, column: int) -> str:
+        """What a flag calls a column."""
+        return (self.names and self.names[column].strip()) or str(column + 1)

@@ -9,6 +9,9 @@ from compolab.data.answers import Answer
 
 Unit = Literal["words", "characters", "ipa"]
 
+FIRST_SPACE = "first-space"
+"""The separator of a lexicon, whose targets have spaces too."""
+
 
 class ReadOptions(Settings):
     """How files of pairs are read."""
@@ -24,11 +27,15 @@ class ReadOptions(Settings):
     target_column: str | None = None
     """The targets' column."""
     feature_column: str | None = None
-    """A column of tags, such as V;PST, which are joined to the source."""
+    """A column of tags, such as V;PST, which are joined to the source. Unset, one is looked for."""
     group_column: str | None = None
     """A column whose values are scored apart."""
+    target_file: str | None = None
+    """The targets, a line each, where the first file has only sources. Other files' are found by name."""
     separator: str | None = Field(default=None, min_length=1)
-    """What stands between columns. Unset, a tab, comma, semicolon, bar or arrow is looked for."""
+    """What stands between columns, such as tab, space or first-space. Unset, it is looked for."""
+    sentences: bool | None = None
+    """Whether a line is one token, and an empty line ends a row, as in CoNLL's files."""
     header: Literal["yes", "no"] | None = None
     """Whether the first row names the columns. Unset, it does if it has names that are known."""
     encoding: str | None = None
@@ -58,4 +65,10 @@ class ReadOptions(Settings):
 
     def for_other_files(self) -> "ReadOptions":
         """The tokens and the columns, without what says only how one file was saved."""
-        return self.model_copy(update=dict.fromkeys(("separator", "header", "encoding", "sheet")))
+        own = "target_file", "separator", "header", "encoding", "sheet"
+        return self.model_copy(update=dict.fromkeys(own))
+
+    def columns(self) -> dict[str, str]:
+        """The columns that are named or numbered, by their role."""
+        roles = "source", "target", "feature", "group"
+        return {role: name for role in roles if (name := getattr(self, f"{role}_column"))}

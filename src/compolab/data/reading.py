@@ -1,18 +1,18 @@
 """The one reader behind every command: `read_dataset` for pairs, and `read_sources` for one side."""
 
-from collections import Counter
 from collections.abc import Sequence
-from itertools import chain
 
 from compolab.core.errors import CompolabError, notes
 from compolab.core.files import PathLike
 from compolab.core.memory import without_collection
 from compolab.core.symbols import Tokens
-from compolab.data.columns import check_width, find_layout, wanted_columns
+from compolab.core.text import read_bytes
+from compolab.data.cautions import note_columns, note_first_row, note_sentences
+from compolab.data.columns import check_width, find_layout
 from compolab.data.dataset import Dataset
-from compolab.data.formats import read_table
+from compolab.data.formats import parse_table, read_table
 from compolab.data.formats.table import Table, cell_at, filled
-from compolab.data.header import SIDES, named_sides, usual_names
+from compolab.data.header import SIDES
 from compolab.data.layout import Layout
 from compolab.data.options import ReadOptions
 from compolab.data.sidecar import Sidecar
@@ -44,10 +44,10 @@ def _sample(cells: Sequence[str]) -> list[str]:
 
 
 def _choose_units(
-    table: Table, layout: Layout, columns: list[list[str]], options: ReadOptions
+    table: Table, layout: Layout, cells: dict[str, list[str]], options: ReadOptions
 ) -> ReadOptions:
     """The options with a unit for each side. A guess is announced unless spaces show the tokens."""
-    samples = [_sample(columns[layout.roles[side]]) for side in SIDES]
+    samples = [_sample(cells[side]) for side in SIDES]
     guessed = guess_units(*samples, is_paradigm=layout.width - table.margin > 2)
     chosen = options.over(ReadOptions.parse(guessed, table.name))
     if any(
@@ -63,85 +63,58 @@ def _choose_units(
     return chosen
 
 
-def _note_columns(data: Dataset, left_out: list[str]) -> None:
-    """Announce the columns that were chosen, unless there was no choice."""
-    layout = data.layout
-    is_plain = not layout.names or None not in named_sides(layout.names)
-    if left_out or not is_plain:
-        notes.warning(
-            "%s: the source is %s and the target %s.%s --source-column, --target-column, "
-            "--feature-column and --group-column choose.",
-            data.origin,
-            *(layout.name(layout.roles[side]) for side in SIDES),
-            f" Left out: {', '.join(left_out)}." if left_out else "",
-        )
-
-
-def _note_first_row(data: Dataset, cells: list[str]) -> None:
-    """Point out what may be a title, or a header whose names are not known."""
-    head = data.pairs[:_GUESSED_FROM]
-    if not head[0][1] and 2 * sum(bool(target) for _, target in head) >= len(head):
-        notes.warning("%s has no target. If it is a title, remove it.", data.place(0))
-        return
-    counts = [Counter(chain.from_iterable(side)) for side in zip(*head, strict=True)]
-    # A hapax marks the first row out only where few other rows have one.
-    stands_out = all(
-        any(side[token] == tokens.count(token) for token in tokens)
-        and 20 * list(side.values()).count(1) <= len(head) + 20
-        for side, tokens in zip(counts, head[0], strict=True)
-    )
-    if len(head) > 20 and (stands_out or usual_names(cells)):
-        notes.warning("%s was read as a pair. If it is a header, pass --header yes.", data.place(0))
-
-
 @without_collection()
 def read_dataset(
     path: PathLike, options: ReadOptions | None = None, like: Layout | None = None
 ) -> Dataset:
     """The data set in a file. Its `reading` and `layout` say how it was read, for others to follow."""
-    options = options or ReadOptions()
-    table, sidecar = read_table(path, options), Sidecar(path)
+    options = asked = options or ReadOptions()
+    table, sidecar = read_table(path, options, like.separator if like else None), Sidecar(path)
     layout = find_layout(table, options, like, is_generated=sidecar.is_generated, one_column=False)
     roles, ragged = layout.roles, bool(options.source_column and options.target_column)
     lines, columns = _read_columns(table, layout, ragged=ragged and table.separator == "\t")
     table.require_readable(roles.values())
     if not lines:
         raise CompolabError(f"{table.name} holds no pairs")
-    listed = {f"{side}_tokens": "words" for side in SIDES if roles[side] in table.listed}
+    cells = {"target": [""] * len(lines)} | {role: columns[roles[role]] for role in roles}
+    listed = {f"{side}_tokens": "words" for side in SIDES if roles.get(side) in table.listed}
     options = options.over(ReadOptions.parse(sidecar.tokens() | listed, table.name))
-    options = _choose_units(table, layout, columns, options)
+    options = _choose_units(table, layout, cells, options)
     split = options.model_copy(update=listed)
-    sources = map(splitter(split.source_tokens), columns[roles["source"]])
-    targets = map(splitter(split.target_tokens), columns[roles["target"]])
+    sources = map(splitter(split.source_tokens), cells["source"])
+    targets = map(splitter(split.target_tokens), cells["target"])
     if "feature" in roles:
-        sources = map(tuple.__add__, sources, map(tags, columns[roles["feature"]]))
-    used = [column for column, cells in enumerate(columns) if any(map(str.strip, cells))]
+        sources = map(tuple.__add__, sources, map(tags, cells["feature"]))
+        options = options.over(ReadOptions(feature_column=layout.key(roles["feature"])))
+    used = [column for column, held in enumerate(columns) if any(map(str.strip, held))]
     kept = used if len(used) > 2 else []
     data = Dataset(
         tuple(zip(sources, targets, strict=True)),
         table.name,
         tuple(lines),
-        groups=tuple(map(str.strip, columns[roles["group"]])) if "group" in roles else None,
+        groups=tuple(map(str.strip, cells["group"])) if "group" in roles else None,
         columns={layout.name(column): tuple(map(str.strip, columns[column])) for column in kept},
         reading=options,
         layout=layout,
     )
+    content = None if sidecar.is_generated else table.contents.get(roles.get("target", -1))
     is_alike = like and (like.names, like.width) == (layout.names, layout.width)
-    if not (wanted_columns(options) or is_alike):
-        _note_columns(data, [layout.name(each) for each in used if each not in roles.values()])
-    if not (layout.names or options.header == "no"):
-        _note_first_row(data, [cells[0] for cells in columns])
+    if "target" in roles and (content or not is_alike):
+        note_columns(data, asked, used, content)
+    if not (layout.names or options.header == "no" or options.sentences):
+        note_first_row(data, [held[0] for held in columns])
+        note_sentences(data, cells["source"], cells["target"])
     return sidecar.complete(data)
 
 
-def read_sources(
-    path: PathLike, options: ReadOptions | None = None, like: Layout | None = None
+def parse_sources(
+    content: bytes, path: PathLike, options: ReadOptions, like: Layout | None
 ) -> list[Tokens]:
-    """The source on every line but a header, empty ones too. A target on the line is ignored."""
-    options = options or ReadOptions()
-    separator, is_generated = like.separator if like else None, Sidecar(path).is_generated
-    table = read_table(path, options, one_column=True, usual_separator=separator)
-    layout = find_layout(table, options, like, is_generated=is_generated, one_column=True)
+    """The source on every line of a file's contents but a header."""
+    table = parse_table(content, path, options, like.separator if like else None, one_column=True)
+    layout = find_layout(
+        table, options, like, is_generated=Sidecar(path).is_generated, one_column=True
+    )
     rows, source, feature = list(table.rows), layout.roles["source"], layout.roles.get("feature")
     table.require_readable([source])
     split, sources = splitter(None if source in table.listed else options.source_tokens), []
@@ -152,3 +125,10 @@ def read_sources(
         joined = () if feature is None else tags(cell_at(cells, feature))
         sources.append(split(cell_at(cells, source)) + joined)
     return sources
+
+
+def read_sources(
+    path: PathLike, options: ReadOptions | None = None, like: Layout | None = None
+) -> list[Tokens]:
+    """The source on every line but a header, empty ones too. A target on the line is ignored."""
+    return parse_sources(read_bytes(path), path, options or ReadOptions(), like)

@@ -70,6 +70,11 @@ def spell(tokens: Tokens | None, unit: Unit | None) -> str:
     )
 
 
+def unspaced(tokens: Tokens) -> str:
+    """The text of these tokens, however it was split and spaced."""
+    return "".join("".join(tokens).split())
+
+
 def tags(text: str) -> Tokens:
     """A cell's morphological tags, in brackets that tell them from letters: `[V]`, `[PST]`."""
     return tuple(sys.intern(f"[{unescape(tag)}]") for tag in _TAG.findall(text))
@@ -149,10 +154,18 @@ def _guess_unit(cells: Sequence[str]) -> Unit:
     return "ipa" if _share(_ONLY_IN_IPA.search, cells) > 0.01 else "characters"
 
 
+def _without_odd_one(cells: Sequence[str]) -> Sequence[str]:
+    """One entry with a space, among five or more others, says nothing about those."""
+    spaced = set(filter(_has_space, cells))
+    is_odd = len(spaced) == 1 and len(set(cells)) > 5
+    return [cell for cell in cells if cell not in spaced] if is_odd else cells
+
+
 def guess_units(
     sources: Sequence[str], targets: Sequence[str], *, is_paradigm: bool
 ) -> dict[str, Unit]:
     """The unit of each side, from cells that are not empty: words if any one rule says so."""
+    sources, targets = _without_odd_one(sources), _without_odd_one(targets)
     is_toy = _is_toy_language(sources, targets)
     # The lemmas of a paradigm table recur too, and are no labels.
     whole_sources = is_toy or (_are_labels(sources, most=20) and not is_paradigm)

@@ -7,6 +7,7 @@ from compolab.core.errors import without_notes
 from compolab.core.progress import Progress
 from compolab.core.seeds import stream
 from compolab.core.symbols import Tokens
+from compolab.data.cautions import note_spaced_outputs
 from compolab.data.dataset import Dataset
 from compolab.data.splits.plain import folds, stems
 from compolab.evaluation.breakdowns import BREAKDOWNS
@@ -69,6 +70,8 @@ def evaluate(
     on_dev = predict(model, fitted.dev, None, progress, "dev") if fitted.dev else None
     tables = {name: predict(model, rows, train, progress, "test") for name, rows in tests.items()}
     main = next(iter(tables.values()), None)
+    for name, table in tables.items():
+        note_spaced_outputs(table.outputs, tests[name], least=len(table) // 2 + 1)
     figures = score_tables(tables, reference).as_json() | {
         "answer": train.answer,
         "train_rows": len(train),

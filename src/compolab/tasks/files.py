@@ -10,7 +10,7 @@ from pydantic import Field, field_validator, model_validator
 from compolab.core.errors import CompolabError, notes
 from compolab.data.answers import Answer
 from compolab.data.dataset import Dataset
-from compolab.data.formats.lines import parallel_files
+from compolab.data.formats.parallel import parallel_files, partner_like
 from compolab.data.options import ReadOptions
 from compolab.data.sidecar import sidecar_of
 from compolab.data.splits.request import Split, SplitRequest
@@ -27,7 +27,16 @@ class Files(Task, ReadOptions, AttOptions):
     """
 
     kind = "files"
-    file_settings = ("train", "test", "other_tests", "dev", "reference", "isymbols", "osymbols")
+    file_settings = (
+        "train",
+        "test",
+        "other_tests",
+        "dev",
+        "target_file",
+        "reference",
+        "isymbols",
+        "osymbols",
+    )
 
     train: str
     """The training pairs, or all pairs if there is no test file."""
@@ -63,7 +72,10 @@ class Files(Task, ReadOptions, AttOptions):
         """A file comes with its other half and its description, or with its symbol tables."""
         if setting == "reference":
             return files_of_machine(path)
-        return [path, *(parallel_files(path) or ()), *filter(Path.is_file, [sidecar_of(path)])]
+        is_other = self.target_file and setting in ("test", "other_tests", "dev")
+        partner = is_other and partner_like(path, self.train, str(self.target_file))
+        halves = [Path(partner)] if partner else parallel_files(path) or ()
+        return [path, *halves, *filter(Path.is_file, [sidecar_of(path)])]
 
     def machine(self, seed: int) -> Transducer | None:
         """The reference machine, if one was given."""

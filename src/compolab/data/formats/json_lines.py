@@ -74,25 +74,30 @@ def _fields(record: Any, line: int, table: Table) -> dict[str, Any]:
     return record
 
 
+def _is_token(value: Any) -> bool:
+    return isinstance(value, str | int | float) and not isinstance(value, bool) and value != ""
+
+
 def _cell(value: Any, column: int, line: int, table: Table) -> str:
     if isinstance(value, str):
         return value
-    if isinstance(value, list) and all(isinstance(token, str) and token for token in value):
+    if isinstance(value, list) and all(map(_is_token, value)):
         table.listed.add(column)
-        return format_tokens(value)
-    if isinstance(value, dict | list):
+        return format_tokens(map(str, value))
+    if isinstance(value, dict | list | bytes):
         key = (table.names or [])[column]
         problem = f"{key!r} is missing, or is neither text nor a list of tokens"
         table.unreadable.setdefault(column, (line, problem))
-    return json.dumps(value) if isinstance(value, bool) else ""
+        return ""
+    return json.dumps(value) if isinstance(value, bool) else "" if value is None else str(value)
 
 
-def json_table(lines: Sequence[str], name: str) -> Table:
-    """The table of JSON records, with the first one's keys as columns. A list is already tokens."""
+def records_table(records: _Records, name: str) -> Table:
+    """The table of these records, with the first one's keys as columns. A list is already tokens."""
     names: list[str] = []
 
     def rows() -> Iterator[Row]:
-        for line, record in _records(lines, name):
+        for line, record in records:
             fields = _fields(record, line, table)
             names.extend(() if names else fields)
             values = (fields.get(key, {}) for key in (names if fields else ()))
@@ -100,3 +105,8 @@ def json_table(lines: Sequence[str], name: str) -> Table:
 
     table = Table(name, rows(), names)
     return table
+
+
+def json_table(lines: Sequence[str], name: str) -> Table:
+    """The table of a file of JSON."""
+    return records_table(_records(lines, name), name)

@@ -1,19 +1,16 @@
-"""The formats without columns: SCAN's `IN: … OUT: …` lines, and two files in parallel."""
+"""The formats without columns: SCAN's `IN: … OUT: …` lines, and Abbadingo's labelled strings."""
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
-from pathlib import Path
+from itertools import islice
 
-from compolab.core.errors import CompolabError
-from compolab.core.files import PathLike
-from compolab.core.text import read_lines, suffix_of
 from compolab.data.formats.table import Row, Table
 from compolab.data.header import SIDES
 
 _SCAN_START = re.compile(r"\s*IN:(?!\S)")
 _SCAN_MIDDLE = re.compile(r"\sOUT:(?!\S)")
-_PARTNERS = {".src": (".tgt", ".trg"), ".tgt": (".src",), ".trg": (".src",)}
+_ABBADINGO_START = re.compile(r"\s*(\d{1,9})(?: +\d+){1,2}\s*")
+_SURE_ROWS = 10
 
 
 def is_scan(line: str, *, sources_only: bool) -> bool:
@@ -35,37 +32,32 @@ def scan_table(lines: Sequence[str], name: str, *, sources_only: bool) -> Table:
     return table
 
 
-def parallel_files(path: PathLike) -> tuple[Path, Path] | None:
-    """The files of sources and of targets, if `path` is named as one of the two."""
-    path, suffix = Path(path), suffix_of(path)
-    if suffix not in _PARTNERS:
-        return None
-    stem = path.name[: path.name.lower().rindex(suffix)]
-    names = [f"{stem}{other}{packed}" for other in _PARTNERS[suffix] for packed in ("", ".gz")]
-    found = [path.with_name(name) for name in names if path.with_name(name).exists()]
-    if not found:
-        return None
-    if len({suffix_of(each) for each in found}) > 1:
-        raise CompolabError(
-            f"{path} has two files of targets, {found[0].name} and {found[-1].name}. Name the one you mean."
-        )
-    return (path, found[0]) if suffix == ".src" else (found[0], path)
+def _abbadingo_cells(line: str) -> list[str] | None:
+    """The symbols and the label, if the length between them is right."""
+    words = line.split()
+    is_right = len(words) > 1 and words[1] == str(len(words) - 2)
+    return [" ".join(words[2:]), words[0]] if is_right else None
 
 
-def missing_partner(path: PathLike) -> str:
-    """The hint for a file with one column, if it is named as one of two parallel files."""
-    partners = _PARTNERS.get(suffix_of(path))
-    return f" There is no {' or '.join(partners)} file beside it." if partners else ""
+def is_abbadingo(lines: Sequence[str]) -> bool:
+    """Whether the first line counts the others, each of which is a label, a length and a string."""
+    if not (lines and (counts := _ABBADINGO_START.fullmatch(lines[0]))):
+        return False
+    rows = list(map(_abbadingo_cells, islice(filter(str.strip, lines), 1, _SURE_ROWS + 1)))
+    is_counted = len(rows) >= min(int(counts[1]), _SURE_ROWS)
+    return is_counted and all(rows) and any(cells and cells[0] for cells in rows)
 
 
-def parallel_table(files: tuple[Path, Path], encoding: str | None) -> Table:
-    """The table of two parallel files. Only empty lines may be left over at the end of either."""
-    sources, targets = (read_lines(path, encoding) for path in files)
-    shared = min(len(sources), len(targets))
-    if "".join(sources[shared:] + targets[shared:]).strip():
-        raise CompolabError(
-            f"{files[0]} has {len(sources):,} lines and {files[1]} has {len(targets):,}, "
-            f"so line {shared + 1} has no partner"
-        )
-    rows = enumerate(map(list, zip_longest(sources, targets, fillvalue="")), 1)
-    return Table(str(files[0]), rows, list(SIDES))
+def abbadingo_table(lines: Sequence[str], name: str, *, sources_only: bool) -> Table:
+    """The strings and their labels. A test file has the same mark in place of every label."""
+    table, rows = Table(name, iter(()), list(SIDES), listed={0, 1}), list[Row]()
+    for number, line in enumerate(lines[1:], 2):
+        if cells := _abbadingo_cells(line):
+            rows.append((number, cells))
+        elif line.strip():
+            raise table.error(number, "expected a label, a length and that many symbols")
+    if not sources_only and len(rows) != (counted := int(lines[0].split()[0])):
+        raise table.error(1, f"this promises {counted:,} strings, and there are {len(rows):,}")
+    is_blind = {label for _, (_, label) in rows} <= {"-1", "?"}
+    table.rows = ((line, [text, "" if is_blind else label]) for line, (text, label) in rows)
+    return table

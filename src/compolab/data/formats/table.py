@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from compolab.core.errors import CompolabError
+from compolab.data.contents import Content
 
 Row = tuple[int, list[str]]
 """A line's number and its cells."""
@@ -24,6 +25,8 @@ class Table:
     """The columns that the file had already split into tokens, as far as it has been read."""
     unreadable: dict[int, tuple[int, str]] = field(default_factory=dict)
     """For a column with a cell that is not text, the first such line and what is wrong with it."""
+    contents: dict[int, Content] = field(default_factory=dict)
+    """The columns of tags and of numbers, once the header is known."""
 
     def error(self, line: int, problem: str) -> CompolabError:
         """The error for one line."""

@@ -19,6 +19,7 @@ from compolab.data.formats.table import Row, Table, filled
 MARK = b"PK\x03\x04"
 
 _MOST_ROWS, _MOST_COLUMNS = 1 << 20, 256
+_CONTROL = re.compile("_x(00[01][0-9A-F])_")
 
 
 @contextmanager
@@ -46,14 +47,15 @@ def _cells(content: bytes, title: str, *, results: bool) -> Iterator[list[Any]]:
 
 
 def _text(cell: Any) -> str:
-    """The cell as the spreadsheet shows it, so that `007` stays so."""
+    """The cell as the spreadsheet shows it, so that `007` stays so and `_x000D_` is a line end."""
     value = cell.value
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, int | float) and value == int(value):
         digits = len(cell.number_format) if re.fullmatch("0+", cell.number_format) else 1
         return f"{int(value):0{digits}}"
-    return "" if value is None else str(value)
+    text = "" if value is None else str(value)
+    return _CONTROL.sub(lambda code: chr(int(code[1], 16)), text)
 
 
 def _read_sheet(content: bytes, title: str, table: Table) -> list[Row]:
@@ -61,10 +63,11 @@ def _read_sheet(content: bytes, title: str, table: Table) -> list[Row]:
     results: Iterator[tuple[int, list[Any]]] = enumerate(_cells(content, title, results=True), 1)
     for number, cells in enumerate(_cells(content, title, results=False), 1):
         if any(cell.data_type == "f" for cell in cells):
-            # A formula that was never worked out is text that begins with "=".
+            # A formula that was never worked out is text that begins with "=". One that gave the
+            # empty string has no value either, but it has that type.
             worked_out = next(row for place, row in results if place == number)
             cells[:] = [
-                written if result.value is None else result
+                written if result.value is None and result.data_type != "str" else result
                 for written, result in zip(cells, worked_out, strict=True)
             ]
         for column, cell in enumerate(cells):

@@ -1,4 +1,4 @@
-"""The measures that count whole rows. They have their own places in what is shown."""
+"""The measures that count whole rows. Most have their own places in what is shown."""
 
 from statistics import fmean
 
@@ -11,6 +11,20 @@ from compolab.evaluation.predictions import Predictions
 def exact_match(table: Predictions) -> float:
     """The share of rows that are wholly right."""
     return fmean(table.correct)
+
+
+@measure("variant match")
+def variant_match(table: Predictions) -> float | None:
+    """The share of distinct sources whose first prediction is any of their targets, if one has several."""
+    groups = table.slices.get("group") or [None] * len(table)
+    keys = list(zip(groups, table.sources, strict=True))
+    listed = set(zip(keys, table.targets, strict=True))
+    firsts = {key: row for row, key in reversed(list(enumerate(keys)))}
+    if len(listed) == len(firsts):
+        return None
+    return fmean(
+        table.correct[row] or (key, table.outputs[row]) in listed for key, row in firsts.items()
+    )
 
 
 @measure("also in training", shown_for=())

@@ -3,7 +3,7 @@
 import inspect
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, ClassVar
@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 from compolab.core.errors import CompolabError
 from compolab.core.progress import Progress
 from compolab.core.settings import Settings
-from compolab.core.symbols import Tokens, as_tokens
+from compolab.core.symbols import Tokens, as_tokens, is_ordered
 from compolab.core.user_code.calling import arguments_of, seeded, settings_of, takes, users_code
 from compolab.data.dataset import Dataset
 from compolab.learners.abilities import RESULT_TYPES, HasTransducer
@@ -85,7 +85,7 @@ class PlainLearner(Learner[Settings]):
         return FitRecord(states=machine.states if machine else None)
 
     def _as_output(self, output: Any) -> Tokens | None:
-        tokens = as_tokens(output) if isinstance(output, Iterable) else (output,)
+        tokens = as_tokens(output) if is_ordered(output) else (output,)
         if output is not None and not all(isinstance(token, str) and token for token in tokens):
             raise CompolabError(
                 f"{self.own.__name__}.predict gave {output!r:.60} for a source. "
@@ -96,7 +96,11 @@ class PlainLearner(Learner[Settings]):
     def _predict(self, sources: list[Tokens]) -> list[Tokens | None]:
         with users_code(self.kind), self._seeded():
             given = self.model.predict(list(sources)) if sources else []
-            outputs = list(map(self._as_output, given)) if isinstance(given, Iterable) else []
+            if not is_ordered(given):
+                raise CompolabError(
+                    f"{self.own.__name__}.predict gave {given!r:.60}, and not a list of outputs"
+                )
+            outputs = list(map(self._as_output, given))
         if len(outputs) != len(sources):
             raise CompolabError(
                 f"{self.own.__name__}.predict gave {len(outputs):,} outputs for {len(sources):,} sources"
