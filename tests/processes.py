@@ -10,6 +10,33 @@ from pathlib import Path
 
 import psutil
 
+# A module for a learner or a task to import. While the file `closed` is in the folder GATE, a
+# network stops for good at its fifth checkpoint, so that a test can strike at a known step.
+GATE = """
+import os, pathlib, sys, time
+from compolab.learners.checkpoint import Checkpoint
+
+offer = Checkpoint.offer
+
+def gated(self, state):
+    offer(self, state)
+    self.offers, gate = getattr(self, "offers", 0) + 1, pathlib.Path(os.environ["GATE"])
+    seed = sys.modules["torch"].initial_seed()
+    if self.earlier_seconds:
+        (gate / f"resumed-{seed}").touch()
+    if self.offers == 5 and (gate / "closed").exists():
+        (gate / f"waiting-{os.getpid()}-{seed}").touch()
+        time.sleep(500)
+
+if "COMPOLAB_WORKER" in os.environ and "GATE" in os.environ:
+    Checkpoint.offer = gated
+"""
+
+
+def waiting(gate):
+    """The seed of each process that has stopped at the gate, by its id."""
+    return dict(map(int, path.name.split("-")[1:]) for path in Path(gate).glob("waiting-*"))
+
 
 def table(folder):
     """results.csv without its timings."""

@@ -3,26 +3,25 @@
 import errno
 import json
 import os
-import random
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
 import torch
-from processes import has_ended, started, stored, table, wait_for
+from processes import GATE, has_ended, started, stored, table, wait_for, waiting
 
 import compolab
 from compolab.evaluation.tuning import fit_best
 from compolab.learners.checkpoint import Checkpoint
+from compolab.learners.neural import runtime
 from compolab.learners.neural.runtime import choose_device
+from compolab.studies import engine
 from compolab.studies.loading import load_study
 from compolab.studies.plan import plan
 
 NETWORKS = """
 seeds = 2
-checkpoint_seconds = 0.1
 
 [task]
 kind = "sfst"
@@ -32,7 +31,7 @@ max_length = 6
 
 [[learners]]
 kind = "lstm-small"
-steps = 1000
+steps = 4_000_000
 hidden = 16
 
 [[learners]]
@@ -97,31 +96,41 @@ def results_of(folder):
     return runs
 
 
-def test_a_study_that_is_killed_again_and_again_ends_as_an_unbroken_one(cli):
-    Path("study.toml").write_text(NETWORKS)
+def test_a_study_that_is_killed_again_and_again_ends_as_an_unbroken_one(cli, monkeypatch):
+    Path("task.py").write_text(
+        GATE + "def echo(random, length):\n    return [random.integers(3, size=length)] * 2"
+    )
+    Path("study.toml").write_text(
+        "seeds = 2\ncheckpoint_seconds = 0\n"
+        'task = {kind = "task.py:echo", size = 50, train_lengths = "1-4", '
+        'test_rows = 5}\nlearners = [{kind = "lookup"}, {kind = "lstm-small", steps = 30, hidden = 16}]'
+    )
+    monkeypatch.setenv("GATE", str(Path.cwd()))
     assert cli("run study.toml --out whole --workers 1").status == 0
-    moments, finished = random.Random(0), {}
+    Path("closed").touch()
+    finished = {}
 
-    def checkpoints():
-        return {path.stat().st_mtime_ns for path in Path("broken/checkpoints").glob("r*")}
+    def next_at_gate():
+        (worker,) = wait_for(lambda: waiting("."))
+        next(Path().glob("waiting-*")).unlink()
+        return worker
 
-    for blow in ("early", "worker", signal.SIGKILL, signal.SIGINT):
-        before = checkpoints()
+    for blow in ("early", signal.SIGKILL, signal.SIGINT):
         with started(
             "compolab run study.toml --out broken --workers 1", stderr=subprocess.PIPE
         ) as driver:
-            wait_for(lambda: driver.children() if blow == "early" else checkpoints() - before)  # noqa: B023
-            time.sleep(moments.uniform(0, 0.15))
-            if blow == "worker":
-                driver.children()[0].kill()
-                time.sleep(0.3)
+            worker = wait_for(driver.children) if blow == "early" else next_at_gate()
+            if blow == signal.SIGINT:  # a killed worker is replaced
+                os.kill(worker, signal.SIGKILL)
+                assert next_at_gate() != worker
             workers = driver.children(recursive=True)
-            driver.send_signal(blow if isinstance(blow, int) else signal.SIGTERM)
+            driver.send_signal(signal.SIGTERM if blow == "early" else blow)
             assert "Traceback" not in driver.communicate()[1]
         wait_for(lambda: all(map(has_ended, workers)))  # noqa: B023
         assert finished.items() <= stored("broken").items()
         finished = stored("broken")
-    assert checkpoints()
+    assert (len(finished), len(list(Path().glob("resumed-*")))) == (1, 1)
+    Path("closed").unlink()
     assert cli("run study.toml --out broken --workers 1").status == 0
     assert (table("broken"), results_of("broken")) == (table("whole"), results_of("whole"))
     assert finished.items() <= stored("broken").items()
@@ -210,7 +219,6 @@ def test_a_resumed_grid_makes_the_same_choice(tmp_path):
 def test_each_way_to_fail_is_recorded_and_the_rest_go_on(cli, own):
     reasons = {
         "raises": "moody.py, line 23, in fit: AssertionError: not today",
-        "stuck": "time limit of 3 s",
         "greedy": "memory limit of 300 MB",
         "SIGSEGV": "ended with SIGSEGV",
         "SIGKILL": "killed 3 times",
@@ -218,9 +226,9 @@ def test_each_way_to_fail_is_recorded_and_the_rest_go_on(cli, own):
         "fine": "",
     }
     moods = f"--set sweep.learner.mood={json.dumps(list(reasons), separators=(',', ':'))}"
-    arguments = "run own.toml --out out --workers 2 --time-limit 3 --memory-limit 300", moods
+    arguments = "run own.toml --out out --workers 2 --memory-limit 300", moods
     outcome = cli(*arguments)
-    assert (outcome.status, "6 runs failed" in outcome.out) == (1, True)
+    assert (outcome.status, "5 runs failed" in outcome.out) == (1, True)
     for row, reason in zip(table("out"), reasons.values(), strict=True):
         assert (row["status"], reason in row["error"]) == ("failed" if reason else "ok", True)
     Path("fits").unlink()
@@ -230,6 +238,8 @@ def test_each_way_to_fail_is_recorded_and_the_rest_go_on(cli, own):
         'run own.toml --out out --workers 1 --retry-failed --set sweep.learner.mood=["raises","fine"]'
     )
     assert Path("fits").read_text() == "raises 0\n"
+    assert cli("run own.toml --out out --time-limit 0.2 --set mood=stuck").status == 1
+    assert "time limit of 0.2 s" in table("out")[0]["error"]
 
 
 def test_a_second_command_is_refused_a_report_is_not_and_nothing_outlives_a_kill(cli, own):
@@ -325,7 +335,7 @@ def test_models_are_kept_on_request_and_a_grid_is_chosen_on_dev_rows(cli):
 
 
 def test_a_dry_run_estimates_the_time_and_stores_nothing(cli):
-    Path("study.toml").write_text(NETWORKS.replace("1000", "4_000_000"))
+    Path("study.toml").write_text(NETWORKS)
     estimate = cli("run study.toml --out out --dry-run --json --workers 2").json
     assert len(estimate["pending"]) == 4
     # No machine takes a step in under ten microseconds.
@@ -343,6 +353,27 @@ def test_workers_take_the_gpus_in_turn(monkeypatch):
         monkeypatch.setenv("COMPOLAB_WORKER", str(worker))
         devices.append(str(choose_device(name)))
     assert devices == ["cuda:0", "cuda:1", "cuda:0", "cuda:0", "cpu"]
+
+
+@pytest.mark.parametrize(
+    ("device", "gpus", "learner", "workers"),
+    [
+        ("auto", 0, "lstm", 64),
+        ("auto", 1, "lstm", 2),
+        ("cuda", 4, "lstm", 8),
+        ("cuda:1", 4, "lstm", 2),
+        ("cpu", 4, "lstm", 64),
+        ("auto", 4, "ostia", 64),
+    ],
+)
+def test_the_default_number_of_workers_follows_the_gpus(
+    monkeypatch, device, gpus, learner, workers
+):
+    monkeypatch.setattr(engine, "usable_cores", lambda: 64)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: gpus)
+    monkeypatch.setattr(runtime, "choose_device", lambda _: torch.device("cuda" if gpus else "cpu"))
+    assert engine.Where(device=device).local_workers(["lookup", learner]) == workers
+    assert engine.Where(5, device=device).local_workers([learner]) == 5
 
 
 def test_a_package_counts_with_what_it_imports_and_the_files_that_it_lists(cli, own):

@@ -18,7 +18,7 @@ from compolab.core import limits
 from compolab.core.text import split_lines
 from compolab.data.dataset import Dataset
 from compolab.data.options import ReadOptions
-from compolab.data.reading import read_sources
+from compolab.data.streaming import stream_sources
 from compolab.data.writing import format_pairs
 
 CLEAN = 'café left\tL CAFÉ\nnan\tNULL\nsay " ,\t" ,\nwait\t\nnan\tNULL\n'
@@ -32,6 +32,11 @@ PAIRS = [
 INPUTS = Path(__file__).with_name("inputs")
 QUOTED = 'café left|L CAFÉ\nnan|NULL\n"say "" ,"|""" ,"\nwait|\nnan|NULL\n'
 SCAN = "".join(f"IN: {line.replace(chr(9), '  OUT: ')} \n" for line in CLEAN.splitlines())
+
+
+def read_sources(path, options=None):
+    (sources,) = stream_sources(path, options or ReadOptions())
+    return sources
 
 
 def workbook(*sheets):

@@ -34,7 +34,7 @@ def study_text(name: str) -> str | None:
 
 
 def settings_of(name: str) -> dict[str, dict[str, Any]]:
-    """The default and the help of each setting of a task or a learner."""
+    """The default, the help and any greatest value of each setting of a task or a learner."""
     known = [entry for group in ("tasks", "learners", "studies") for entry in available()[group]]
     if name not in known and ":" not in name:
         raise CompolabError(unknown_name("task, learner or study", name, known))
@@ -43,6 +43,10 @@ def settings_of(name: str) -> dict[str, dict[str, Any]]:
     )
     model: type[Settings] = task_class(name) if is_task else learner_class(name).settings_model
     return {
-        key: {"default": None if field.is_required() else field.default, "help": field.description}
+        key: {
+            "default": None if field.is_required() else field.default,
+            "help": field.description,
+            "most": next((each.le for each in field.metadata if hasattr(each, "le")), None),
+        }
         for key, field in model.model_fields.items()
     }

@@ -40,7 +40,7 @@ def run_study(
     learners: Learners = (),
     mixers: Learners = (),
     workers: int | None = None,
-    cluster: str | None = None,
+    cluster: Any = None,
     device: str = "auto",
     retry_failed: bool = False,
     dry_run: bool = False,
@@ -50,7 +50,7 @@ def run_study(
 
     `study` is a bundled study's name, a TOML file, or such a file's contents as a dictionary.
     `overrides` takes the keys of `--set`, and `learners` are added to the study's own, as is a
-    tagger for each of the `mixers`. `cluster` is a Dask scheduler's address.
+    tagger for each of the `mixers`. `cluster` is a Dask cluster, a client or a scheduler's address.
     A run that fails has the status "failed" in the results.
     With `dry_run`, nothing is stored, and the result lists the runs still to do with their times.
     """
@@ -68,7 +68,7 @@ def frontier(
     machines: int = 5,
     overrides: Mapping[str, Any] | None = None,
     workers: int | None = None,
-    cluster: str | None = None,
+    cluster: Any = None,
     device: str = "auto",
     retry_failed: bool = False,
     dry_run: bool = False,

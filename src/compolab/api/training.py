@@ -1,9 +1,9 @@
 """Fitting one learner, and predicting with it."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from compolab.api.data import Rows, as_dataset, as_options
 from compolab.api.progress import fitting_progress
@@ -13,7 +13,7 @@ from compolab.core.progress import Progress
 from compolab.core.symbols import Tokens, escape
 from compolab.data.dataset import Dataset
 from compolab.data.options import ReadOptions
-from compolab.data.reading import read_sources
+from compolab.data.streaming import stream_sources
 from compolab.data.tokens import letters_and_tags, spell
 from compolab.evaluation.conformance import check_learner
 from compolab.evaluation.diagnostics import rare_lines
@@ -42,17 +42,24 @@ class Trained:
     scores: dict[str, Any]
 
 
-def _note_unseen_symbols(trained: Iterable[str], sources: Sequence[Tokens], what: str) -> None:
-    """Point out sources with a new symbol, which is often a sign of other tokens than in training."""
-    known = set(trained)
-    if unseen := [source for source in sources if not known.issuperset(source)]:
-        notes.warning(
-            "%d of %d %s have a symbol that training lacks, such as %r.",
-            len(unseen),
-            len(sources),
-            what,
-            min(set(unseen[0]) - known),
-        )
+class _UnseenSymbols:
+    """A count of sources with a new symbol, which is often a sign of other tokens than in training."""
+
+    def __init__(self, trained: Iterable[str]) -> None:
+        self._known, self._example = set(trained), ""
+        self._unseen = self._all = 0
+
+    def count(self, sources: Sequence[Tokens]) -> Self:
+        unseen = [source for source in sources if not self._known.issuperset(source)]
+        if unseen and not self._unseen:
+            self._example = min(set(unseen[0]) - self._known)
+        self._unseen, self._all = self._unseen + len(unseen), self._all + len(sources)
+        return self
+
+    def note(self, what: str) -> None:
+        if self._unseen:
+            message = "%d of %d %s have a symbol that training lacks, such as %r."
+            notes.warning(message, self._unseen, self._all, what, self._example)
 
 
 def _note_oddities(train: Dataset, test: Dataset | None) -> None:
@@ -64,7 +71,7 @@ def _note_oddities(train: Dataset, test: Dataset | None) -> None:
             "Every source is a single symbol. To learn from their parts, pass --source-tokens characters."
         )
     elif test:
-        _note_unseen_symbols(known, test.sources, "test sources")
+        _UnseenSymbols(known).count(test.sources).note("test sources")
 
 
 def train(
@@ -130,31 +137,37 @@ def _spell_source(source: Tokens, options: ReadOptions) -> str:
     )
 
 
+def _ranked_lines(
+    model: Model, sources: Sequence[Tokens], options: ReadOptions, nbest: int
+) -> list[str]:
+    return [
+        f"{_spell_source(source, options)}\t{spell(output, options.target_tokens)}"
+        f"\t{math.exp(score):.4g}"
+        for source, own in zip(sources, model.alternatives(sources, nbest), strict=True)
+        for output, score in own
+    ]
+
+
 def predict_file(
     model: Model, path: PathLike, reading: Mapping[str, Any], nbest: int | None = None
-) -> list[str]:
+) -> Iterator[list[str]]:
     """A line of output for each line of a file, which is read as the training file was.
 
-    With `nbest`, each alternative has a line: the source, the output and its probability.
+    The lines come in batches, those of a pipe as they arrive. With `nbest`, each alternative has a
+    line: the source, the output and its probability.
     """
     codec = model.codec
     options = as_options(reading).over(codec.reading)
-    sources = read_sources(path, options, codec.layout)
+    unseen, cut_off, count = _UnseenSymbols(codec.source_symbols or ()), 0, 0
+    for sources in stream_sources(path, options, codec.layout):
+        unseen.count(sources)
+        if nbest is not None:
+            yield _ranked_lines(model, sources, options, nbest)
+            continue
+        outputs = model.predict(sources)
+        cut_off, count = cut_off + model.count_cut_off(sources, outputs), count + len(outputs)
+        yield [spell(output, options.target_tokens) for output in outputs]
     if codec.source_symbols is not None:
-        _note_unseen_symbols(codec.source_symbols, sources, "inputs")
-    if nbest is not None:
-        ranked = zip(sources, model.alternatives(sources, nbest), strict=True)
-        lines = (
-            (
-                _spell_source(source, options),
-                spell(output, options.target_tokens),
-                f"{math.exp(score):.4g}",
-            )
-            for source, own in ranked
-            for output, score in own
-        )
-        return list(map("\t".join, lines))
-    outputs = model.predict(sources)
-    if cut_off := model.count_cut_off(sources, outputs):
-        notes.warning("%d of %d outputs were cut off at the decoding limit.", cut_off, len(outputs))
-    return [spell(output, options.target_tokens) for output in outputs]
+        unseen.note("inputs")
+    if cut_off:
+        notes.warning("%d of %d outputs were cut off at the decoding limit.", cut_off, count)

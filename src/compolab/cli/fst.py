@@ -8,7 +8,7 @@ from cyclopts import App, Parameter
 from compolab import fst
 from compolab.api.text import ReadOptions, Unit, apply_to_file, look_up_file, machine_of_file
 from compolab.cli.options import Inputs, Json, Overwrite, with_flags
-from compolab.cli.output import print_facts, print_json, print_lines
+from compolab.cli.output import print_batches, print_facts, print_json
 from compolab.core.files import write_new_files
 from compolab.core.symbols import Tokens, format_tokens
 from compolab.core.text import STANDARD_INPUT
@@ -140,7 +140,7 @@ def lookup(
         What a line is split into.
     """
     machine = fst.read_att(file, **options)
-    print_lines(look_up_file(machine, outputs, (source_tokens, target_tokens), limit))
+    print_batches(look_up_file(machine, outputs, (source_tokens, target_tokens), limit))
 
 
 @app.command(sort_key=2)
@@ -171,7 +171,7 @@ def apply(
     """
     machine = fst.read_att(file, **options)
     units = source_tokens, target_tokens
-    print_lines(
+    print_batches(
         apply_to_file(machine, inputs, units, copy_unseen=copy_unseen, right_to_left=right_to_left)
     )
 

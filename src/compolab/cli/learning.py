@@ -9,7 +9,7 @@ from compolab.api import training as api
 from compolab.api.auditing import score_sheet
 from compolab.api.text import ReadOptions
 from compolab.cli.options import Assignments, Device, Inputs, Json, Learner, Seed, with_flags
-from compolab.cli.output import print_json, print_lines, print_sheet
+from compolab.cli.output import print_batches, print_json, print_sheet
 from compolab.core.settings import parse_assignments
 from compolab.core.symbols import plain_text
 from compolab.core.text import STANDARD_INPUT
@@ -103,7 +103,7 @@ def predict(
         The same for your own mixer. For a hybrid, give all its mixers with commas between them.
     """
     fitted = api.load_model(model, device=device, beam_size=beam_size, learner=learner, mixer=mixer)
-    print_lines(api.predict_file(fitted, file, reading, nbest))
+    print_batches(api.predict_file(fitted, file, reading, nbest))
 
 
 def check(

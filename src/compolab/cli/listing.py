@@ -1,6 +1,7 @@
 """The command `list`."""
 
 import tomllib
+from typing import Any
 
 from compolab.api.listing import available, settings_of, study_text
 from compolab.cli.options import Json
@@ -11,6 +12,11 @@ from compolab.core.spelling import spell
 def _print_lines(lines: dict[str, str], width: int) -> None:
     for name, text in lines.items():
         print(f"  {name:<{width}}  {text}")
+
+
+def _help(field: dict[str, Any]) -> str:
+    most = field["most"] and field["most"] > 1 and f"At most {field['most']:,}."
+    return " ".join(filter(None, (field["help"], most)))
 
 
 def show(name: str | None = None, /, *, json: Json = False) -> None:
@@ -33,7 +39,7 @@ def show(name: str | None = None, /, *, json: Json = False) -> None:
             _print_lines(entries, width)
     else:
         lines = {
-            key if field["default"] is None else f"{key} = {spell(field['default'])}": field["help"]
+            key if field["default"] is None else f"{key} = {spell(field['default'])}": _help(field)
             for key, field in settings_of(name).items()
         }
         print(f"Settings of {name}")

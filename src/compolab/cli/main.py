@@ -1,5 +1,6 @@
 """The entry point. Each command is imported only when it is run, so that help comes at once."""
 
+import errno
 import logging
 import os
 import sys
@@ -29,6 +30,9 @@ _COMMANDS = {
 }
 
 _USER_MISTAKE, _INTERRUPTED, _BROKEN_PIPE = 2, 130, 141
+# Windows calls writing to a closed pipe an invalid argument.
+_CLOSED = (errno.EPIPE, errno.EINVAL) if os.name == "nt" else (errno.EPIPE,)
+_FULL = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 
 
 def _version() -> str:
@@ -73,10 +77,16 @@ def run_command(arguments: Sequence[str]) -> int:
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         return _INTERRUPTED
-    except BrokenPipeError:
-        # The reader, such as `head`, has all it wants. Stop Python from flushing again at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return _BROKEN_PIPE
+    except OSError as error:
+        # Our own files' errors have been explained by now, so one without a file is the output's.
+        if error.filename or error.errno not in (*_CLOSED, *_FULL):
+            raise
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit
+        if error.errno in _CLOSED:  # the reader, such as `head`, has all it wants
+            return _BROKEN_PIPE
+        reason = os.strerror(error.errno or 0).lower()
+        print(f"error: cannot write to standard output: {reason}", file=sys.stderr)
+        return _USER_MISTAKE
     finally:
         notes.removeHandler(handler)
     return int(status or 0)

@@ -60,6 +60,13 @@ def print_lines(lines: Iterable[str]) -> None:
     sys.stdout.writelines(f"{line}\n" for line in lines)
 
 
+def print_batches(batches: Iterable[Iterable[str]]) -> None:
+    """Batches of lines, each sent at once, since a program may wait for it before it asks more."""
+    for lines in batches:
+        print_lines(lines)
+        sys.stdout.flush()
+
+
 def print_sheet(facts: Mapping[str, object], tables: Iterable[tuple[str, TextTable]]) -> None:
     """Facts, and then tables that may each have a line above them."""
     print_facts(facts)

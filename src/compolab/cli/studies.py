@@ -16,7 +16,10 @@ _SOME_RUN_FAILED = 1
 
 Out = Annotated[Path, Parameter(help="The study's folder. Runs that it already holds are skipped.")]
 Workers = Annotated[
-    int | None, Parameter(help="Processes, with one thread each. Unset, one for each usable core.")
+    int | None,
+    Parameter(
+        help="Processes, with one thread each. Unset, one for each usable core, or two for each GPU."
+    ),
 ]
 Cluster = Annotated[
     str | None,

@@ -1,8 +1,8 @@
 """The one error that a user's mistake raises, and notes for what is not an error."""
 
 import logging
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from difflib import get_close_matches
 
 notes = logging.getLogger("compolab")
@@ -20,6 +20,26 @@ def without_notes() -> Iterator[None]:
         yield
     finally:
         notes.disabled = disabled
+
+
+def notes_once() -> Callable[[], AbstractContextManager[None]]:
+    """A context for work that is done again and again, in which each kind of note is given only once."""
+    given: set[str] = set()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        was_given = record.msg in given
+        given.add(record.msg)
+        return not was_given
+
+    @contextmanager
+    def once() -> Iterator[None]:
+        notes.addFilter(is_new)
+        try:
+            yield
+        finally:
+            notes.removeFilter(is_new)
+
+    return once
 
 
 def unknown_name(what: str, name: str, known: Iterable[str]) -> str:

@@ -5,8 +5,9 @@ import io
 import math
 import sys
 import zlib
-from codecs import BOM_UTF8
-from contextlib import nullcontext
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, Any
 
@@ -17,6 +18,7 @@ from compolab.core.files import PathLike, explain_os_errors
 STANDARD_INPUT = "-"
 
 _GZIP_MARK = b"\x1f\x8b"
+_BINARY_MARKS = _GZIP_MARK, BOM_UTF16_LE, BOM_UTF16_BE
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 # By default the library judges how much a sample looks like prose, which formulas and phones do not.
 # Only UTF-16 without a mark needs that. It has zero bytes, and other text is valid in it by chance.
@@ -50,13 +52,15 @@ def require_size(name: str, size: int, most: int, state: str = "") -> None:
         raise CompolabError(f"{name} is larger{state} than the limit of {most / 1e6:,.0f} MB")
 
 
-def _read_within(stream: IO[bytes] | gzip.GzipFile, name: str, most: int, state: str = "") -> bytes:
+def _read_within(
+    stream: IO[bytes] | gzip.GzipFile, name: str, most: int, state: str = "", start: bytes = b""
+) -> bytes:
     """A stream's bytes, read in pieces so that an endless or exploding input is refused early."""
     content, lines = io.BytesIO(), 0
-    piece_size = 4 * limits.MOST_LINE_CHARACTERS + 4  # no character takes more than four bytes
-    while piece := stream.read(piece_size):
+    content.write(start)
+    while piece := stream.read(_line_bytes()):
         ends = piece.count(b"\n") or piece.count(b"\r")
-        if not ends and len(piece) == piece_size:
+        if not ends and len(piece) == _line_bytes():
             raise _too_long(name, lines + 1)
         if (lines := lines + ends) > limits.MOST_LINES:
             raise CompolabError(f"{name} has more than the limit of {limits.MOST_LINES:,} lines")
@@ -65,15 +69,23 @@ def _read_within(stream: IO[bytes] | gzip.GzipFile, name: str, most: int, state:
     return content.getvalue()
 
 
-def read_bytes(path: PathLike) -> bytes:
-    """The contents of a file, or of standard input for "-", unpacked if they are gzipped."""
+def _line_bytes() -> int:
+    return 4 * limits.MOST_LINE_CHARACTERS + 4  # no character takes more than four bytes
+
+
+@contextmanager
+def _opened(path: PathLike) -> Iterator[Any]:
     name, is_piped = name_of(path), path == STANDARD_INPUT
     with (
         explain_os_errors("read", name),
         nullcontext(sys.stdin.buffer) if is_piped else Path(path).open("rb") as stream,
     ):
         require_size(name, 0 if is_piped else Path(path).stat().st_size, limits.MOST_FILE_BYTES)
-        content = _read_within(stream, name, limits.MOST_FILE_BYTES)
+        yield stream
+
+
+def _read_all(stream: IO[bytes], name: str, start: bytes = b"") -> bytes:
+    content = _read_within(stream, name, limits.MOST_FILE_BYTES, start=start)
     if not content.startswith(_GZIP_MARK):
         return content
     try:
@@ -81,6 +93,32 @@ def read_bytes(path: PathLike) -> bytes:
             return _read_within(packed, name, limits.MOST_UNPACKED_BYTES, " when unpacked")
     except (OSError, EOFError, zlib.error) as error:
         raise CompolabError(f"{name} is a damaged gzip file: {error}") from error
+
+
+def read_bytes(path: PathLike) -> bytes:
+    """The contents of a file, or of standard input for "-", unpacked if they are gzipped."""
+    with _opened(path) as stream:
+        return _read_all(stream, name_of(path))
+
+
+def arriving_lines(path: PathLike, is_unfinished: Callable[[bytes], bool]) -> Iterator[bytes]:
+    """The contents of `read_bytes` in parts: of a pipe with plain text, the whole lines that have come.
+
+    Lines that are unfinished wait for the next.
+    """
+    waiting, has_begun = b"", False
+    with _opened(path) as stream:
+        is_whole = stream.seekable()
+        while not is_whole and (piece := stream.read1(_line_bytes())):
+            waiting += piece
+            is_binary = not has_begun and (b"\0" in waiting or waiting.startswith(_BINARY_MARKS))
+            is_whole = is_binary or len(waiting) > _line_bytes()
+            lines = waiting[: waiting.rfind(b"\n") + 1]
+            if lines and not (is_whole or is_unfinished(lines)):
+                waiting, has_begun = waiting[len(lines) :], True
+                yield lines
+        if is_whole or waiting:
+            yield _read_all(stream, name_of(path), waiting) if is_whole else waiting
 
 
 def _decode(content: bytes, name: str, encoding: str | None) -> str:

@@ -1,4 +1,4 @@
-"""The one reader behind every command: `read_dataset` for pairs, and `read_sources` for one side."""
+"""The one reader behind every command: `read_dataset` for pairs, and `parse_sources` for one side."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,6 @@ from compolab.core.errors import CompolabError, notes
 from compolab.core.files import PathLike
 from compolab.core.memory import without_collection
 from compolab.core.symbols import Tokens
-from compolab.core.text import read_bytes
 from compolab.data.cautions import note_columns, note_first_row, note_sentences
 from compolab.data.columns import check_width, find_layout
 from compolab.data.dataset import Dataset
@@ -125,10 +124,3 @@ def parse_sources(
         joined = () if feature is None else tags(cell_at(cells, feature))
         sources.append(split(cell_at(cells, source)) + joined)
     return sources
-
-
-def read_sources(
-    path: PathLike, options: ReadOptions | None = None, like: Layout | None = None
-) -> list[Tokens]:
-    """The source on every line but a header, empty ones too. A target on the line is ignored."""
-    return parse_sources(read_bytes(path), path, options or ReadOptions(), like)

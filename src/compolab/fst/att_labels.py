@@ -22,7 +22,7 @@ _NUMBER = re.compile("[0-9]{1,18}")
 class AttOptions(Settings):
     """How AT&T text is read."""
 
-    index: int | None = Field(default=None, ge=1)
+    index: int | None = Field(default=None, ge=1, le=1_000_000)
     """Which machine of a file that has several, counted from 1. Unset, the first."""
     alphabet: tuple[str, ...] = Field(default=(), exclude_if=not_)
     """The further symbols that @_IDENTITY_SYMBOL_@ and @_UNKNOWN_SYMBOL_@ stand for."""

@@ -27,7 +27,7 @@ class MachineSettings(Settings):
 
     sampler: Sampler = "matrix"
     """How transitions are drawn: as in the paper's text, as in its code, or as permutations."""
-    states: int = Field(10, ge=1)
+    states: int = Field(10, ge=1, le=_MOST_TRANSITIONS)
     """States before minimisation, which seldom removes any."""
     input_symbols: int | None = Field(None, ge=1, le=_MOST_TRANSITIONS)
     """Size of the input alphabet. Unset, it is 10, but `dense` draws it at random."""

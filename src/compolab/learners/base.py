@@ -41,6 +41,8 @@ class Learner(ABC, Generic[SettingsType]):
 
     kind: ClassVar[str]
     settings_model: type[SettingsType]
+    uses_device: ClassVar[bool] = False
+    """Whether it computes on the device that it is given."""
     is_baseline: ClassVar[bool] = False
     code_settings: ClassVar[Mapping[str, OpenRegistry[Any]]] = {}
     """The settings that may name a user's code, each with the registry that it is looked up in."""

@@ -6,11 +6,15 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
+from compolab.core import limits
 from compolab.core.errors import CompolabError
 from compolab.core.settings import Settings
 from compolab.evaluation.scoring import TRAIN_ROWS_SCORED
 from compolab.learners import learner_class
 from compolab.tasks import task_class
+
+_VAST = 10**12
+"""Room for a number that is meant as no limit."""
 
 
 class Study(Settings):
@@ -18,7 +22,7 @@ class Study(Settings):
 
     name: str = Field(min_length=1)
     description: str = ""
-    seeds: int = Field(1, ge=1, le=1_000_000)
+    seeds: int = Field(1, ge=1, le=limits.MOST_RUNS)
     """Machines, data and weights per cell."""
     task: list[dict[str, Any]] = Field(min_length=1)
     """One table, or several, which need a label each where they are of one kind."""
@@ -28,15 +32,15 @@ class Study(Settings):
     learners: list[dict[str, Any]] = Field(min_length=1)
     every_learner: dict[str, Any] = Field({}, exclude_if=not_)
     """Settings, and a grid, for each learner that has them and does not set them itself."""
-    time_limit: float | None = Field(None, gt=0)
+    time_limit: float | None = Field(None, gt=0, le=_VAST)
     """Seconds that a run may take to fit and score."""
-    memory_limit: float | None = Field(None, gt=0)
+    memory_limit: float | None = Field(None, gt=0, le=_VAST)
     """Megabytes that a worker may use."""
-    checkpoint_seconds: float = Field(60, ge=0)
+    checkpoint_seconds: float = Field(60, ge=0, le=_VAST)
     """Between a network's checkpoints."""
     keep_models: bool = False
     keep_predictions: bool = True
-    train_rows_scored: int = Field(TRAIN_ROWS_SCORED, ge=0)
+    train_rows_scored: int = Field(TRAIN_ROWS_SCORED, ge=0, le=_VAST)
     """The most training rows that a run is scored on."""
 
     @property

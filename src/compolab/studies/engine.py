@@ -1,19 +1,22 @@
 """Running a study: skip what is done, hand the rest to an executor, and store each result as it comes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
+from typing import Any
 
+from compolab.core import limits
 from compolab.core.errors import CompolabError, notes
+from compolab.core.resources import usable_cores
 from compolab.core.user_code.importing import search_path
-from compolab.learners import require_device_name
+from compolab.learners import learner_class, require_device_name
 from compolab.studies.definition import Study
 from compolab.studies.plan import plan
 from compolab.studies.records import Outcome
 from compolab.studies.run import Run
 from compolab.studies.running.dispatching import dispatch, require_importable
-from compolab.studies.running.local import LocalExecutor, usable_cores
+from compolab.studies.running.local import LocalExecutor
 from compolab.studies.running.messages import (
     Advanced,
     Executor,
@@ -24,6 +27,9 @@ from compolab.studies.running.messages import (
     RunRequest,
 )
 from compolab.studies.store import Store
+
+# One can use the GPU while the other makes its data or scores. Each more holds memory there.
+_WORKERS_PER_GPU = 2
 
 
 class Observer:
@@ -44,18 +50,41 @@ class Where:
     """The place where runs are done, which never changes their results on a CPU."""
 
     workers: int | None = None
-    cluster: str | None = None
+    cluster: Any = None
+    """A Dask scheduler's address or file, or a Dask cluster or client."""
     device: str = "auto"
 
     def __post_init__(self) -> None:
-        if self.workers is not None and self.workers < 1:
-            raise CompolabError(f"workers must be at least 1, not {self.workers}")
+        if self.workers is not None and not 1 <= self.workers <= limits.MOST_WORKERS:
+            raise CompolabError(
+                f"workers must be at least 1 and at most {limits.MOST_WORKERS:,}, not {self.workers}"
+            )
         require_device_name(self.device)
 
-    def executor(self) -> Executor:
-        """A new executor, which the caller must close."""
+    def local_workers(self, learners: Iterable[str]) -> int:
+        """As many as were asked for, else one for each core, but only a few on each GPU that is used."""
+        cores = usable_cores()
+        if self.workers or self.device == "cpu" or cores <= _WORKERS_PER_GPU:
+            return self.workers or cores
+        if not any(learner_class(kind).uses_device for kind in learners):
+            return cores
+        from compolab.learners.neural.runtime import count_gpus
+
+        if not 0 < (workers := _WORKERS_PER_GPU * count_gpus(self.device)) < cores:
+            return cores
+        notes.warning(
+            "There are %d workers, %d for each GPU. --workers changes that, and --device cpu uses "
+            "all %d cores.",
+            workers,
+            _WORKERS_PER_GPU,
+            cores,
+        )
+        return workers
+
+    def executor(self, learners: Iterable[str]) -> Executor:
+        """A new executor for these kinds of learner, which the caller must close."""
         if self.cluster is None:
-            return LocalExecutor(self.workers or usable_cores())
+            return LocalExecutor(self.local_workers(learners))
         if find_spec("distributed") is None:
             raise CompolabError(
                 "--cluster needs Dask. In compolab's folder, run: pip install '.[cluster]'"
@@ -136,9 +165,10 @@ class Session:
 @contextmanager
 def session(study: Study, store: Store, where: Where, observer: Observer) -> Iterator[Session]:
     """Claim the folder and start an executor. No worker outlives this."""
-    if where.cluster or study.time_limit or study.memory_limit:
-        require_importable(study, "a cluster" if where.cluster else "a limit on time or memory")
-    with store.claimed(study), closing(where.executor()) as executor:
+    if (is_remote := where.cluster is not None) or study.time_limit or study.memory_limit:
+        require_importable(study, "a cluster" if is_remote else "a limit on time or memory")
+    kinds = [table["kind"] for table in study.learners]
+    with store.claimed(study), closing(where.executor(kinds)) as executor:
         yield Session(store, executor, where.device, observer)
 
 

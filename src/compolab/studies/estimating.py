@@ -8,13 +8,14 @@ from statistics import fmean
 from typing import NamedTuple
 
 from compolab.core.errors import notes
+from compolab.core.resources import usable_cores
 from compolab.studies.definition import Study
 from compolab.studies.engine import Where, pending_runs, plain_request, refusal
 from compolab.studies.plan import plan
 from compolab.studies.records import Outcome
 from compolab.studies.run import Run
 from compolab.studies.running.dispatching import dispatch
-from compolab.studies.running.local import LocalExecutor, usable_cores
+from compolab.studies.running.local import LocalExecutor
 from compolab.studies.running.messages import Fatal, Message, Refused, Timed
 from compolab.studies.store import Store
 
@@ -84,13 +85,13 @@ def estimate(pending: Sequence[Run], where: Where) -> Duration:
                     "The run %s would fail, and is left out of the estimate: %s", run.name, reason
                 )
 
-    workers = where.workers or usable_cores()
+    workers = where.local_workers({run.learner["kind"] for run in trials.values()})
     with closing(LocalExecutor(min(workers, usable_cores()))) as executor:
         dispatch(requests, executor, hear)
     means = {label: fmean(measured) for label, measured in seconds.items()}
     work = sum(mean * len(by_learner[label]) for label, mean in means.items())
     if where.cluster is not None:
-        with closing(where.executor()) as cluster:
+        with closing(where.executor(())) as cluster:
             workers = cluster.slots()
     is_cut = any(_MOST_TRIAL_SECONDS in measured for measured in seconds.values())
     return Duration(means, work, max([work / workers, *means.values()]), workers, is_cut)

@@ -40,7 +40,7 @@ class Input:
     def of(cls, code: Code, name: str = "") -> "Input":
         """The input that these files are now."""
         files = list(dict.fromkeys(code.files))
-        names = tuple(str(path.relative_to(code.root)) for path in files)
+        names = tuple(path.relative_to(code.root).as_posix() for path in files)
         return cls(str(code.root.absolute()), names, _digest(files), code.is_installed, name)
 
     @property

@@ -7,6 +7,7 @@ from functools import cache
 from itertools import product
 from typing import Any
 
+from compolab.core import limits
 from compolab.core.errors import CompolabError, unknown_name
 from compolab.evaluation.tuning import choices_of
 from compolab.learners import learner_class
@@ -32,7 +33,31 @@ def _without(table: Mapping[str, Any], *keys: str) -> dict[str, Any]:
     return {key: value for key, value in table.items() if key not in keys}
 
 
+def _places(study: Study) -> list[tuple[int, ...]]:
+    """For each cell, the place of each swept key's value. Too many runs are refused before any is made."""
+    choices = [range(len(values)) for values in study.swept.values()]
+    grids = [choices]
+    if study.vary == "one-at-a-time":
+        # The task is no swept setting, so each one has all the cells.
+        firsts = [
+            own if key not in study.sweep else own[:1]
+            for key, own in zip(study.swept, choices, strict=True)
+        ]
+        changed = (place for place, key in enumerate(study.swept) if key in study.sweep)
+        grids = [
+            firsts,
+            *([*firsts[:place], choices[place][1:], *firsts[place + 1 :]] for place in changed),
+        ]
+    cells = sum(math.prod(map(len, grid)) for grid in grids)
+    if (runs := cells * study.seeds * len(study.learners)) > limits.MOST_RUNS:
+        raise CompolabError(
+            f"its cells, seeds and learners make {runs:,} runs, and the limit is {limits.MOST_RUNS:,}"
+        )
+    return sorted(places for grid in grids for places in product(*grid))
+
+
 def _cells(study: Study) -> list[SweptValues]:
+    all_places = _places(study)
     known = [f"task.{name}" for task in study.task for name in task_keys_of(task)]
     # A swept value, such as a mixer, may bring settings of its own.
     choices_made = [
@@ -60,14 +85,9 @@ def _cells(study: Study) -> list[SweptValues]:
             )
         if not values or any(value in values[:index] for index, value in enumerate(values)):
             raise CompolabError(f"sweep: {key} needs one or more values, all different")
-    cells = (
-        dict(zip(study.swept, values, strict=True)) for values in product(*study.swept.values())
-    )
-    most_changed = 1 if study.vary == "one-at-a-time" else len(study.sweep)
     return [
-        cell
-        for cell in cells
-        if sum(cell[key] != values[0] for key, values in study.sweep.items()) <= most_changed
+        {key: study.swept[key][place] for key, place in zip(study.swept, places, strict=True)}
+        for places in all_places
     ]
 
 

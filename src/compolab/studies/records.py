@@ -1,14 +1,24 @@
 """The typed records of a study's runs, which are what `runs/ID.json` holds."""
 
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
 from pydantic import model_validator
 
+from compolab.analysis.tracing import ErrorSummary
 from compolab.core.records import Record
 from compolab.core.versions import library_versions
+from compolab.evaluation.breakdowns import BREAKDOWNS
 from compolab.evaluation.record import Scores
 from compolab.studies.naming import name_run
 from compolab.studies.run import SweptValues
+
+_ALWAYS_SCORED = "exact_match", "fit_seconds", "by_length"
+_OF_A_MACHINE = "states", "transitions", "input_symbols", "min_examples", "mean_examples"
+
+
+def _lacking(name: str, part: object, keys: Iterable[str]) -> Iterator[str]:
+    return (f"{name}.{key}" for key in keys if not (isinstance(part, dict) and key in part))
 
 
 class DataFacts(Record):
@@ -98,6 +108,28 @@ class RunRecord(Outcome):
             case {"task": {"repetition": True}, "data": dict(data)}:
                 return values | {"data": data | {"is_base_machine": True}}
         return values
+
+    def missing_parts(self) -> Iterator[str]:
+        """The keys that every release stores for such a run, and that this record lacks."""
+        yield from _lacking("task", self.task, ["kind"])
+        yield from _lacking("learner", self.learner, ["kind"])
+        yield from _lacking("versions", self.versions, ["compolab"])
+        if not self.is_ok:
+            return
+        yield from (part for part in ("data", "scores") if part not in self.model_fields_set)
+        scores, facts = self.scores, self.data.model_fields_set
+        yield from (f"scores.{key}" for key in _ALWAYS_SCORED if scores.get(key) is None)
+        yield from (
+            f"data.{key}" for key in _OF_A_MACHINE if "fingerprint" in facts and key not in facts
+        )
+        for key, breakdown in BREAKDOWNS.items():
+            keys = breakdown.key, "rows", *breakdown.measures, *breakdown.constants
+            for entry in scores.breakdown(key):
+                yield from _lacking(f"scores.{key}", entry, keys)
+        if scores.errors is not None:
+            yield from _lacking(
+                "scores.errors", scores.errors, sorted(ErrorSummary.__required_keys__)
+            )
 
     @property
     def name(self) -> str:

@@ -157,12 +157,14 @@ class Store:
         if not path.exists():
             return None
         try:
-            return RunRecord.model_validate(read_json(path, advice) | place)
+            record = RunRecord.model_validate(read_json(path, advice) | place)
+            if (key := next(record.missing_parts(), None)) is None:
+                return record
         except ValidationError as error:
             key = ".".join(map(str, error.errors()[0]["loc"]))
-            raise CompolabError(
-                f"{path} is not the result of a run: {key} is missing or wrong. {advice}"
-            ) from None
+        raise CompolabError(
+            f"{path} is not the result of a run: {key} is missing or wrong. {advice}"
+        )
 
     def has_succeeded(self, run_id: str) -> bool:
         """Whether a run is stored with its scores."""
@@ -193,6 +195,10 @@ class Store:
         if not self._index.is_file():
             raise CompolabError(f"{self.folder} is not a study folder: there is no {self._index}")
         index = read_json(self._index)
-        if not (isinstance(index.get("study"), dict) and isinstance(index.get("runs"), list)):
+        runs = index.get("runs")
+        are_listed = isinstance(runs, list) and all(
+            isinstance(run, dict) and run.keys() >= {"run_id", "label", "cell"} for run in runs
+        )
+        if not (isinstance(index.get("study"), dict) and are_listed):
             raise CompolabError(f"{self._index} is damaged: it lacks the study or its runs")
         return Study.parse(index["study"], str(self._index)), index

@@ -57,9 +57,9 @@ class Arithmetic(InterpretedTask):
 
     draws: int = Field(3000, ge=2, le=1_000_000)
     """Expressions per complexity, training and test together. Draws may repeat."""
-    min_numeral: int = Field(-10, ge=-100_000)
+    min_numeral: int = Field(-10, ge=-100_000, le=100_000)
     """The smallest numeral."""
-    max_numeral: int = Field(10, le=100_000)
+    max_numeral: int = Field(10, ge=-100_000, le=100_000)
     """The largest numeral."""
 
     @model_validator(mode="after")

@@ -12,6 +12,7 @@ from pydantic import Field, field_validator
 
 from compolab.analysis.coverage import describe_machine, measure_coverage
 from compolab.analysis.shortcuts import lookup_accuracies
+from compolab.core import limits
 from compolab.core.errors import CompolabError, notes, unknown_name
 from compolab.core.files import PathLike, format_json, write_new_files
 from compolab.core.seeds import stream
@@ -49,7 +50,7 @@ class Task(SplitSettings):
     file_settings: ClassVar[tuple[str, ...]] = ()
     """The settings that name a file, or a table of files."""
 
-    train_rows: int | None = Field(default=None, ge=1)
+    train_rows: int | None = Field(default=None, ge=1, le=limits.MOST_ROWS)
     """Train on just this many of the training rows. A greater number keeps the same rows and more."""
 
     @field_validator("split")

@@ -3,6 +3,8 @@
 import re
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import starmap
+from operator import mul
 from types import MappingProxyType
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -17,6 +19,7 @@ from compolab.data.splits.plain import random_split
 from compolab.data.splits.request import Split, SplitRequest
 from compolab.fst import Transducer
 from compolab.tasks.base import OwnSplit, Task, TaskData
+from compolab.tasks.sizes import require_room
 
 Branching = Literal["left", "right", "mixed"]
 Complexities = tuple[Annotated[int, Field(ge=1, le=1000)], ...]
@@ -130,6 +133,13 @@ class InterpretedTask(Task):
             ("train", self.draws - tested, self.train_complexities, self.branching),
             ("test", tested, self.test_complexities, self.test_branching or self.branching),
         )
+        sizes = [
+            (count, self.longest(each, branching))
+            for _, count, own, branching in sides
+            for each in own
+        ]
+        rows = sum(count for count, _ in sizes)
+        require_room(rows, sum(starmap(mul, sizes)) / rows, "draws or the complexities")
         longest = max(
             self.longest(complexities[-1], branching) for *_, complexities, branching in sides
         )

@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
+from compolab.core import limits
 from compolab.core.errors import CompolabError
 from compolab.core.seeds import stream
 from compolab.core.symbols import Pair
@@ -19,6 +20,7 @@ from compolab.data.splits.plain import random_split
 from compolab.data.splits.request import Split, SplitRequest
 from compolab.fst import Transducer
 from compolab.tasks.base import OwnSplit, Task, TaskData
+from compolab.tasks.sizes import require_room
 
 BY_SOURCE_LENGTH = "source-length"
 TRAINED_LENGTHS = "trained-lengths"
@@ -50,13 +52,13 @@ class LengthTask(Task):
 
     split: str = BY_SOURCE_LENGTH
     """source-length, or else a split such as random, which divides rows of the training lengths."""
-    size: int = Field(10_000, ge=2, le=10_000_000)
+    size: int = Field(10_000, ge=2, le=limits.MOST_ROWS)
     """Rows of the training lengths, unless train_rows asks for more. Short ones repeat."""
     train_lengths: str | None = None
     """The lengths of training sources, such as 1-40, with both ends included. Unset, 1-40."""
     test_lengths: str | None = None
     """The lengths of test sources, such as 41-500. Unset, from there on to five times as long."""
-    test_rows: int | None = Field(None, ge=1, le=10_000_000)
+    test_rows: int | None = Field(None, ge=1, le=limits.MOST_ROWS)
     """Rows of the test lengths. Unset, 500."""
 
     @field_validator("train_lengths", "test_lengths", mode="before")
@@ -114,21 +116,32 @@ class LengthTask(Task):
             )
         yield from filter(None, (draw(random, length) for length in cycle(possible)))
 
+    def _require_room(self) -> None:
+        sides = {side: (each[0] + each[-1]) / 2 for side, each in self._lengths().items()}
+        tested = (self.test_rows or _USUAL_TEST_ROWS) * ("test" in sides)
+        counts = {"train": max(self.size, self.train_rows or 0), "test": tested}
+        for side, length in sides.items():
+            if max(counts[side], tested) * length > _MOST_TOKENS:
+                raise CompolabError(
+                    f"{max(counts[side], tested):,} rows of these {side}_lengths would pass the limit "
+                    f"of {_MOST_TOKENS:,} tokens"
+                )
+        counts["train"] += tested
+        rows, tokens = sum(counts.values()), sum(counts[side] * sides[side] for side in sides)
+        require_room(rows, 2 * tokens / rows, "size, test_rows or the lengths")
+
     def _rows(self, draw: Draw, side: str, count: int, random: np.random.Generator) -> Dataset:
-        lengths = self._lengths()[side]
-        if count * (lengths[0] + lengths[-1]) / 2 > _MOST_TOKENS:
-            raise CompolabError(
-                f"{count:,} rows of these {side}_lengths would pass the limit of {_MOST_TOKENS:,} tokens"
-            )
         return Dataset(tuple(islice(self._pairs(draw, side, random), count)))
 
     def check(self, seed: int) -> None:
         """Refuse lengths that it cannot make."""
+        self._require_room()
         draw = self.drawer(self.machine(seed), seed)
         for side in self._lengths():
             self._rows(draw, side, 1, stream(seed, "check"))
 
     def _generate(self, seed: int) -> TaskData:
+        self._require_room()
         machine = self.machine(seed)
         draw, count = self.drawer(machine, seed), max(self.size, self.train_rows or 0)
         rows = self._rows(draw, "train", count, stream(seed, "data"))

@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import Field, model_validator
 
+from compolab.core import limits
 from compolab.core.errors import CompolabError, notes
 from compolab.core.seeds import stream
 from compolab.core.symbols import EPSILONS, Pair
@@ -35,7 +36,7 @@ class Machine(WalkedTask, AttOptions):
     file: str | None = None
     """The transducer, as OpenFst, pynini, HFST or foma writes it."""
     transducer: str | None = None  # from Python, in place of a file; it is kept as AT&T text
-    size: int = Field(_USUAL_SIZE, ge=2, le=10_000_000)
+    size: int = Field(_USUAL_SIZE, ge=2, le=limits.MOST_ROWS)
     """Distinct pairs. At the default, a smaller language is listed whole."""
     answer: Answer | None = None
     """What an output is. Unset, the narrowest kind that fits, and two distinct values are labels."""

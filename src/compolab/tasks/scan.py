@@ -17,6 +17,7 @@ from compolab.data.splits.request import Split, SplitRequest
 from compolab.fst import Transducer, from_pairs
 from compolab.tasks.base import OwnSplit, Task, TaskData
 from compolab.tasks.scan_grammar import FUNCTION_WORDS, Grammar, action_of, verb_phrases
+from compolab.tasks.sizes import require_room
 
 _PUBLISHED_SIZE, _MOST_LISTED, _LONGEST_TRAINED = 20_910, 100_000, 22
 
@@ -99,7 +100,7 @@ class Scan(Task):
     """The most conjunctions in one command. "and" binds tighter than "after"."""
     size: int | None = Field(None, ge=2, le=1_000_000)
     """Commands to sample. Unset, all of them, or 20,910 if there are more than 100,000."""
-    longest_trained: int | None = Field(None, ge=1)
+    longest_trained: int | None = Field(None, ge=1, le=10_000)
     """For the length splits, the most actions in training. Unset, 22 if there is one conjunction."""
     reverse: bool = False
     """Map actions to commands, as NACS does. Any command that means the actions is right."""
@@ -151,6 +152,8 @@ class Scan(Task):
         """List or sample the commands, and split them. A reversed split has the same rows."""
         grammar = self.grammar
         size = self.size or (grammar.size if grammar.size <= _MOST_LISTED else _PUBLISHED_SIZE)
+        # A phrase and its actions have about twelve tokens, and short commands are as many as long ones.
+        require_room(size, 12 * (1 + self.conjunctions / 2), "size or conjunctions", as_states=True)
         if size < grammar.size and not self.size:
             notes.warning("Of %s commands, %s were sampled.", f"{grammar.size:,}", f"{size:,}")
         data, machine = _language(grammar, size, seed if size < grammar.size else 0)

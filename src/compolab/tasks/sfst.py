@@ -4,12 +4,16 @@ from operator import not_
 
 from pydantic import Field
 
+from compolab.core import limits
+from compolab.core.resources import require_memory
 from compolab.core.seeds import stream
 from compolab.data.answers import Answer
 from compolab.fst import Transducer
 from compolab.fst.sampling import MachineSettings, sample_machine
 from compolab.fst.walks import Walk
 from compolab.tasks.walked import WalkedTask
+
+_OUTPUT_BYTES = 70
 
 
 class Sfst(WalkedTask, MachineSettings):
@@ -43,6 +47,10 @@ class Sfst(WalkedTask, MachineSettings):
     def machine(self, seed: int) -> Transducer:
         """The machine for `seed`, which is the same for every size and split."""
         settings = self.machine_settings()
+        each = self.states // 2 + 1 if self.sampler == "dense" else self.input_symbols or 10
+        arcs = min(self.states * (self.copies or 1) * each, limits.MOST_ARCS)
+        size = _OUTPUT_BYTES * (arcs * self.max_output_length + self.states * self.max_final_length)
+        require_memory(size, "the machine's outputs", "Lower states or max_output_length.")
         if self.half_with_empty_output and seed % 2:
             settings = settings.model_copy(update={"empty_output": True})
         return sample_machine(settings, stream(seed, "machine"))

@@ -3,11 +3,13 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from itertools import cycle
+from math import inf
 from operator import not_
 from typing import Any, Self
 
 from pydantic import Field, model_validator
 
+from compolab.core import limits
 from compolab.core.errors import CompolabError
 from compolab.core.seeds import stream
 from compolab.core.symbols import Pair
@@ -17,6 +19,7 @@ from compolab.fst import Transducer
 from compolab.fst.walks import ExactWalks, Walk, further_pairs, require_strings, sample_pairs
 from compolab.tasks.base import TaskData
 from compolab.tasks.lengths import BY_SOURCE_LENGTH, Draw, LengthTask
+from compolab.tasks.sizes import require_room
 
 _REPEATS = {2: "twice", 3: "thrice"}
 
@@ -32,7 +35,7 @@ class WalkedTask(LengthTask):
 
     split: str = "random"
     """How the test rows are chosen. `compolab list` has the splits."""
-    size: int = Field(20_000, ge=2, le=10_000_000)
+    size: int = Field(20_000, ge=2, le=limits.MOST_ROWS)
     """Distinct pairs, training and test together. With lengths, rows of the training lengths."""
     stop_probability: float | None = Field(None, ge=0, le=1)
     """The chance that a walk stops after a step. Unset, it is 1/10, or 1/11 for `dense`."""
@@ -77,12 +80,22 @@ class WalkedTask(LengthTask):
         """Distinct pairs in random order."""
         return sample_pairs(machine, self.size, self.walk(), stream(seed, "data"))
 
+    def _require_room_for_walks(self, machine: Transducer) -> None:
+        walk, arcs = self.walk(), machine.transitions
+        stop = walk.stop_probability * len(machine.finals) / max(1, machine.states)
+        steps = min(walk.max_length / (1 + walk.random_cap), 1 / stop if stop else inf)
+        written = sum(len(arc.output) for arc in arcs) / max(1, len(arcs))
+        ending = sum(map(len, machine.finals.values())) / max(1, len(machine.finals))
+        require_room(
+            self.count_pairs(machine), steps * (1 + written) + ending, "size or max_length"
+        )
+
     def check(self, seed: int) -> None:
-        """Refuse a machine that cannot be had, or whose language is too small."""
+        """Refuse a machine that cannot be had, a language that is too small, or data that are too large."""
         if self.has_lengths:
             super().check(seed)
         else:
-            self.count_pairs(self.machine(seed))
+            self._require_room_for_walks(self.machine(seed))
 
     def count_pairs(self, machine: Transducer) -> int:
         """How many distinct pairs it draws. A language that is too small is refused."""
@@ -96,6 +109,7 @@ class WalkedTask(LengthTask):
         machine, walk = self.machine(seed), self.walk()
         if self.repetition and (taken := set(_REPEATS.values()) & set(machine.input_symbols)):
             raise CompolabError(f"repetition adds {min(taken)!r}, which the machine already reads")
+        self._require_room_for_walks(machine)
         dress = _with_repetition if self.repetition else iter
         pairs = self.draw(machine, seed)
 

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from compolab.core import limits
 from compolab.core.errors import CompolabError
 from compolab.core.seeds import stream
 from compolab.core.settings import Settings
@@ -29,13 +30,13 @@ class SplitSettings(Settings):
     """How the test rows are chosen: random, length, length-matched, unseen-pairs or starved."""
     test_share: float = Field(0.2, gt=0, lt=1)
     """The share of pairs to test on."""
-    move_long: int | None = Field(None, ge=0)
+    move_long: int | None = Field(None, ge=0, le=limits.MOST_ROWS)
     """For length-matched: move this many long rows into training, and add no short ones."""
     starve: tuple[str, ...] = Field((), exclude_if=not_)
     """For starved: the transitions, each as STATE:SYMBOL. Unset, they are drawn at random."""
-    starve_count: int | None = Field(None, ge=1)
+    starve_count: int | None = Field(None, ge=1, le=limits.MOST_ARCS)
     """For starved: how many transitions to draw. Unset, enough to fill the test share."""
-    starve_examples: int | None = Field(None, ge=0)
+    starve_examples: int | None = Field(None, ge=0, le=limits.MOST_ROWS)
     """For starved: the training examples that each of them keeps. Unset, 5."""
 
     @model_validator(mode="after")

@@ -37,6 +37,7 @@ SettingsType = TypeVar("SettingsType", bound=TrainingSettings)
 class NeuralLearner(Learner[SettingsType]):
     """Vocabularies, training and storage. A subclass supplies the network and its objective."""
 
+    uses_device = True
     copies: ClassVar[int] = 1
     """How many rows the objective makes of each training row, as whole copies one after another."""
 

@@ -38,6 +38,13 @@ def describe_device(name: str) -> str:
     return f"cuda {torch.cuda.get_device_name(device)}" if device.type == "cuda" else device.type
 
 
+def count_gpus(name: str) -> int:
+    """How many GPUs a study's workers share, given this device."""
+    device = choose_device(name)
+    is_any = device.type == "cuda" and ":" not in name
+    return torch.cuda.device_count() if is_any else int(device.type != "cpu")
+
+
 @cache
 def _warm_the_heap() -> None:
     """Save each step the page faults of fetching its arrays from the system anew.

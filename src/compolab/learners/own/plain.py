@@ -44,7 +44,7 @@ class PlainLearner(Learner[Settings]):
 
     def _new(self) -> Any:
         offered: dict[str, Any] = {"seed": self.seed}
-        if takes(self.own, "device"):
+        if self.uses_device:
             from compolab.learners.neural.runtime import choose_device
 
             offered["device"] = str(choose_device(self.device))
@@ -62,7 +62,7 @@ class PlainLearner(Learner[Settings]):
 
     def device_name(self) -> str:
         """The device that its class is given, if it takes one."""
-        if not takes(self.own, "device"):
+        if not self.uses_device:
             return super().device_name()
         from compolab.learners.neural.runtime import describe_device
 
@@ -143,6 +143,7 @@ def plain_learner(own: type, kind: str) -> type[PlainLearner]:
         "own": own,
         "kind": kind,
         "settings_model": settings_of(own, Settings, supplied=("seed", "device")),
+        "uses_device": takes(own, "device"),
         "is_baseline": bool(getattr(own, "is_baseline", False)),
         **{name: _passed_on(name) for name in RESULT_TYPES if callable(getattr(own, name, None))},
     }

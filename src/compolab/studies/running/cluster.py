@@ -2,14 +2,15 @@
 
 import json
 import logging
+import os
 import queue
 import time
 import uuid
 import warnings
-from collections.abc import Iterator
-from concurrent.futures import CancelledError
+from collections.abc import Collection, Iterator
+from concurrent.futures import CancelledError, Future, wait
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ from compolab.learners import learner_class
 from compolab.studies.inputs import Input
 from compolab.studies.records import Outcome
 from compolab.studies.running import remote
+from compolab.studies.running.hearing import Hearing, ask, in_background
 from compolab.studies.running.messages import Message, RunRequest
 from compolab.studies.running.supervisor import ATTEMPTS
 
@@ -37,20 +39,37 @@ class _Task:
     run_id: str
     request: RunRequest
     future: Any = None
+    result: Future[Any] = field(default_factory=Future)
+    worker: str | None = None
+    """The one that last had news of it."""
+    fetching: Future[Any] | None = None
+    """A checkpoint that is on its way from there."""
     losses: int = 0
     """How often in a row it was lost with no new checkpoint."""
-    checkpointed_on: str | None = None
-    """The worker from which a checkpoint has come that is newer than the one it was sent with."""
+    has_newer_checkpoint: bool = False
+    """Whether a checkpoint has come that is newer than the one it was sent with."""
 
 
-def _connect(address: str) -> Any:
-    is_file = address.endswith(".json")
-    if not address.strip() or (is_file and not Path(address).is_file()):
-        raise CompolabError(
-            f"--cluster needs a scheduler's address or its JSON file, and {address!r} is neither"
-        )
-    try:
+def _connect(cluster: Any) -> Any:
+    """A client of our own, whose end cancels our tasks and leaves the user's objects open."""
+    if isinstance(cluster, distributed.Client):
+        if cluster.status != "running":
+            raise CompolabError("the Dask client that was given as the cluster is closed")
+        address = cluster.scheduler.address
+        place = {"address": address, "security": cluster.security}
+    elif isinstance(cluster, str | os.PathLike):
+        address = os.fspath(cluster)
+        is_file = address.endswith(".json")
+        if not address.strip() or (is_file and not Path(address).is_file()):
+            raise CompolabError(
+                f"--cluster needs a scheduler's address or its JSON file, and {address!r} is neither"
+            )
         place = {"scheduler_file" if is_file else "address": address}
+    elif hasattr(cluster, "scheduler_address"):
+        address, place = cluster.scheduler_address, {"address": cluster}
+    else:
+        raise CompolabError(f"cluster is {cluster!r:.60}, and no address, Dask cluster or client")
+    try:
         return distributed.Client(**place, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
     except Exception as error:  # Dask has no error class of its own for a bad address
         raise CompolabError(
@@ -69,9 +88,12 @@ def _as_here(model: bytes, request: RunRequest) -> str:
 class ClusterExecutor:
     """A client of a scheduler that someone else has started. It listens on no port."""
 
-    def __init__(self, address: str, most_at_once: int | None) -> None:
-        self._address, self._most_at_once = address, most_at_once
-        self._client = _connect(address)
+    def __init__(self, cluster: Any, most_at_once: int | None) -> None:
+        self._client, self._most_at_once = _connect(cluster), most_at_once
+        self._address = address = self._client.scheduler.address
+        self._hearing = Hearing(self._client)
+        self._allowed: list[str] | None = None
+        """While some worker hangs, the others."""
         # Dask and the libraries under it would each print a traceback for what we report once.
         self._levels = {logger: logger.level for logger in map(logging.getLogger, _NOISY)}
         for logger in self._levels:
@@ -91,7 +113,7 @@ class ClusterExecutor:
     def _send(self, function: Any, *arguments: Any, key: str) -> Any:
         # Dask warns of a large graph, which an input or a checkpoint makes on purpose.
         with warnings.catch_warnings(action="ignore", category=UserWarning):
-            return self._client.submit(function, *arguments, key=key)
+            return self._client.submit(function, *arguments, key=key, workers=self._allowed)
 
     def _carry(self, each: Input) -> Any:
         if each not in self._carried or self._carried[each].status in ("error", "cancelled"):
@@ -110,16 +132,24 @@ class ClusterExecutor:
         path = Path(request.checkpoint or "")
         checkpoint = path.read_bytes() if path.is_file() else None
         files = (self._carry(each) for each in request.inputs.values() if not each.is_installed)
-        task.future = self._send(
+        task.future = future = self._send(
             remote.perform, self._command, key, request.as_json(), checkpoint, *files, key=key
         )
-        task.checkpointed_on, self._tasks[key] = None, task
-        task.future.add_done_callback(lambda _: self._ended.put(key))
+        task.worker, task.fetching, task.has_newer_checkpoint = None, None, False
+        task.result, self._tasks[key] = in_background(self._client, lambda: future), task
+        task.result.add_done_callback(lambda _: self._ended.put(key))
+
+    def _send_again(self, key: str) -> None:
+        """Start a task anew, from the last checkpoint that has come."""
+        task = self._tasks.pop(key)
+        task.result.cancel()
+        task.future.cancel()
+        self._submit(task)
 
     def _collect(self, task: _Task) -> list[Message]:
         """An ended task's messages, or none if it was lost and has been sent again."""
         try:
-            returned: remote.Returned | None = task.future.result()
+            returned: remote.Returned | None = task.result.result()
         except (distributed.KilledWorker, CancelledError):
             self._require_scheduler()
             returned = None
@@ -150,32 +180,49 @@ class ClusterExecutor:
                 f"lost the Dask scheduler at {self._address}. The same command carries on."
             )
 
+    def _avoid_hung_workers(self, workers: Collection[str]) -> None:
+        """Send anew, to those that answer, all that does not run on one of them.
+
+        Dask gives up on a silent worker only after five minutes, and meanwhile hands it more tasks.
+        """
+        answering = sorted(set(workers) - self._hearing.hung)
+        allowed = answering if answering and self._hearing.hung else None
+        if allowed != self._allowed:
+            self._allowed = allowed
+            self._carried.clear()  # an input's only copy may be on a worker that hangs
+            for key, task in list(self._tasks.items()):
+                if task.worker not in answering and not task.result.done():
+                    self._send_again(key)
+
+    def _keep_checkpoint(self, task: _Task) -> None:
+        if task.fetching and task.fetching.done():
+            if content := task.fetching.result():
+                write_file(str(task.request.checkpoint), content)
+                task.has_newer_checkpoint, task.losses = True, 0
+            task.fetching = None
+
     def _poll(self) -> Iterator[tuple[str, Message]]:
         self._require_scheduler()
         try:
-            self._threads = sum(self._client.nthreads().values())
-            all_news = self._client.run(remote.news, on_error="ignore")
+            threads = self._client.nthreads()
         except (OSError, CancelledError):
             return
-        for worker, news in all_news.items():
+        self._threads = sum(threads.values())
+        for task in self._tasks.values():
+            self._keep_checkpoint(task)
+        for worker, news in self._hearing.poll(threads).items():
             for key in news.keys() & self._tasks.keys():
                 task, (progress, has_checkpoint) = self._tasks[key], news[key]
                 yield task.run_id, progress
-                if task.checkpointed_on not in (None, worker):
+                if task.has_newer_checkpoint and task.worker != worker:
                     # Its worker died, and Dask has started it again from what it was sent with.
-                    self._tasks.pop(key).future.cancel()
-                    self._submit(task)
-                elif has_checkpoint and task.request.checkpoint:
-                    self._fetch_checkpoint(task, worker)
-
-    def _fetch_checkpoint(self, task: _Task, worker: str) -> None:
-        with suppress(OSError, CancelledError, KeyError):
-            fetched = self._client.run(
-                remote.fetch_checkpoint, task.future.key, workers=[worker], on_error="ignore"
-            )
-            if fetched[worker]:
-                write_file(str(task.request.checkpoint), fetched[worker])
-                task.checkpointed_on, task.losses = worker, 0
+                    self._send_again(key)
+                    continue
+                if task.worker != worker:
+                    task.worker, task.fetching = worker, None
+                if has_checkpoint and task.request.checkpoint and not task.fetching:
+                    task.fetching = ask(self._client, worker, remote.fetch_checkpoint, key)
+        self._avoid_hung_workers(threads)
 
     def perform(self, requests: Iterator[tuple[str, RunRequest]]) -> Iterator[tuple[str, Message]]:
         """Do them all, yielding each one's news and its end as they come."""
@@ -198,9 +245,15 @@ class ClusterExecutor:
 
     def close(self) -> None:
         """Leave the scheduler, which then cancels our tasks. The cluster itself goes on."""
+        self._hearing.close()
+        for task in self._tasks.values():
+            task.result.cancel()
         with suppress(OSError, CancelledError):
             if self._client.status == "running":
-                self._client.run(remote.release, self._command, on_error="ignore")
+                workers = self._client.nthreads().keys() - self._hearing.hung
+                asked = [ask(self._client, each, remote.release, self._command) for each in workers]
+                for unanswered in wait(asked, _SECONDS_TO_CONNECT).not_done:
+                    unanswered.cancel()
         was_lost = self._client.status != "running"
         with suppress(OSError):
             self._client.close(timeout=_SECONDS_TO_CONNECT)

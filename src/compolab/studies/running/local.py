@@ -1,18 +1,13 @@
 """Doing runs on this machine, in worker processes with one thread each."""
 
-import os
 import queue
 import threading
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain, islice
 
 from compolab.studies.running.messages import Advanced, Message, RunRequest
 from compolab.studies.running.supervisor import Supervisor
-
-
-def usable_cores() -> int:
-    """The cores that this process may run on."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class LocalExecutor:
@@ -30,7 +25,8 @@ class LocalExecutor:
     def perform(self, requests: Iterator[tuple[str, RunRequest]]) -> Iterator[tuple[str, Message]]:
         """Do them all, yielding each one's news and its end as they come."""
         inbox: queue.Queue[tuple[str, Message] | BaseException | None] = queue.Queue()
-        taking = threading.Lock()
+        taking, first = threading.Lock(), list(islice(requests, len(self._supervisors)))
+        requests = chain(first, requests)
 
         def tell(run_id: str, message: Message | None) -> None:
             if message:
@@ -53,7 +49,8 @@ class LocalExecutor:
             inbox.put(None)
 
         self._threads = [
-            threading.Thread(target=serve, args=(each,), daemon=True) for each in self._supervisors
+            threading.Thread(target=serve, args=(each,), daemon=True)
+            for each in self._supervisors[: len(first)]
         ]
         for thread in self._threads:
             thread.start()

@@ -1,14 +1,16 @@
 """The part of the engine inside a Dask worker. A supervised process keeps the limits, as locally."""
 
+import socket
 import tempfile
 import threading
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import distributed
+import filelock
 
 from compolab.core.files import write_file
 from compolab.learners.checkpoint import last_written
@@ -29,10 +31,26 @@ class Returned(NamedTuple):
     predictions: bytes | None
 
 
+def claim_number(folder: Path) -> tuple[int, filelock.BaseFileLock]:
+    """The least number that no other process of this host holds, and the lock that holds it.
+
+    A run's GPU follows from it, and the workers of `--nworkers` know nothing else of each other.
+    """
+    number = 0
+    while True:
+        path = folder / f"compolab-{socket.gethostname()}-{number}.lock"
+        with suppress(filelock.Timeout):
+            lock = filelock.FileLock(path, timeout=0, thread_local=False)
+            lock.acquire()
+            return number, lock
+        number += 1
+
+
 class _Slot:
     """A supervisor and a scratch folder, which serve one command's runs."""
 
-    def __init__(self, number: int, command: str, parent: str) -> None:
+    def __init__(self, command: str, parent: str) -> None:
+        number, self.claim = claim_number(Path(parent).parent)
         self.supervisor, self.command = Supervisor(number), command
         self.scratch = tempfile.TemporaryDirectory(prefix="compolab-", dir=parent)
         self.idle_timer: threading.Timer | None = None
@@ -61,6 +79,7 @@ def _discard(slot: _Slot) -> None:
             _slots.remove(slot)
             slot.supervisor.close()
             slot.scratch.cleanup()
+            slot.claim.release()
 
 
 def _take_slot(command: str, parent: str) -> _Slot:
@@ -71,10 +90,7 @@ def _take_slot(command: str, parent: str) -> _Slot:
                 slot.idle_timer = None
                 return slot
             _discard(slot)
-        taken = {slot.supervisor.number for slot in _slots}
-        _slots.append(
-            _Slot(next(number for number in count() if number not in taken), command, parent)
-        )
+        _slots.append(_Slot(command, parent))
         return _slots[-1]
 
 
@@ -145,7 +161,7 @@ def perform(
         kept = filter(Path.is_file, (scratch / "model").rglob("*")) if has_model else ()
         return Returned(
             [*messages, ending],
-            {str(path.relative_to(scratch / "model")): path.read_bytes() for path in kept},
+            {path.relative_to(scratch / "model").as_posix(): path.read_bytes() for path in kept},
             predictions.read_bytes() if predictions.exists() else None,
         )
     finally:

@@ -36,6 +36,8 @@ _TICK = 0.1
 ATTEMPTS = 3
 """How often in a row a run may be killed from outside, with no new checkpoint, before it has failed."""
 _FROM_OUTSIDE = ("SIGKILL", "SIGTERM", "SIGHUP", "SIGINT")
+# Windows has no signals. These are the statuses that taskkill, os.kill and a closed console leave.
+_ENDED_ON_WINDOWS = (1, signal.SIGTERM, 0xC000013A)
 
 
 class _Process:
@@ -50,7 +52,9 @@ class _Process:
             stdout=subprocess.PIPE,
             env=os.environ | _ONE_THREAD | {WORKER_NUMBER: str(number)},
             pass_fds=passed,
-            start_new_session=True,  # Ctrl-C is for the driver, which then stops the workers
+            # Ctrl-C is for the driver, which then stops the workers.
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
         os.close(watched)
         self.runs_begun = 0
@@ -68,7 +72,7 @@ class _Process:
     def begin(self, request: RunRequest) -> None:
         assert self._process.stdin is not None
         self.runs_begun += 1
-        with suppress(BrokenPipeError):  # the listener reports the death
+        with suppress(OSError):  # a closed pipe, whose cause the listener reports
             self._process.stdin.write(json.dumps(request.as_json()).encode() + b"\n")
             self._process.stdin.flush()
 
@@ -88,11 +92,15 @@ class _Process:
 
     def stop(self) -> int:
         """End it and whatever it started, and return its status."""
+        if os.name != "posix":  # no shell watches the lifeline
+            with suppress(psutil.Error):
+                for child in psutil.Process(self._process.pid).children(recursive=True):
+                    child.kill()
         self._process.kill()
         status = self._process.wait()
         os.close(self._lifeline)
         assert self._process.stdin is not None
-        with suppress(BrokenPipeError):
+        with suppress(OSError):
             self._process.stdin.close()
         return status
 
@@ -135,7 +143,7 @@ class Supervisor:
         worker.has_ended(patience=5)
         status = self.close()
         name = signal.Signals(-status).name if -status in set(signal.Signals) else None
-        if name in _FROM_OUTSIDE:
+        if name in _FROM_OUTSIDE or (os.name == "nt" and status in _ENDED_ON_WINDOWS):
             raise _AgainError(
                 f"the worker process was killed {ATTEMPTS} times, perhaps for lack of memory"
             )

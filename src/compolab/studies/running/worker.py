@@ -43,7 +43,7 @@ def main() -> None:
     def send(message: Message) -> None:
         try:
             print(format_message(message), file=answers, flush=True)
-        except BrokenPipeError:
+        except OSError:  # the supervisor has gone
             os._exit(0)
 
     notes.addHandler(_Notes(send))
