@@ -1,6 +1,8 @@
 """AT&T text and drawings."""
 
+import os
 import shutil
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -9,7 +11,7 @@ from hypothesis import strategies as st
 from machines import machines, symbols
 
 from compolab import CompolabError
-from compolab.fst import Transducer, to_dot
+from compolab.fst import Transducer, drawing, to_dot
 from compolab.fst.att_reader import parse_att
 from compolab.fst.att_writer import format_att
 from compolab.fst.drawing import render
@@ -58,12 +60,13 @@ def test_other_tools_spellings(caplog):
         ("0 1 a x\nfinal", "line 2: expected a state number"),
         ("0 1 a x y", "line 1: expected a weight"),
         ("0 1 a x 1 2", "line 1: expected at most 5"),
-        ("0\t1\t\tx", "line 1: a field is empty"),
-        ("0\t1\ta\t\n1", "line 1: a field is empty"),
+        ("0\t\ta\tx", "line 1: a field is empty"),
+        ("0\t1\t\t\n1", "line 1: a field is empty"),
         (
-            "0 0 @_IDENTITY_SYMBOL_@ @_IDENTITY_SYMBOL_@\n0",
-            "line 1: .*@_IDENTITY_SYMBOL_@.*--alphabet",
+            "0 1 @_IDENTITY_SYMBOL_@ @_IDENTITY_SYMBOL_@\n1 0 @_UNKNOWN_SYMBOL_@ x\n0",
+            "line 2: .*@_UNKNOWN_SYMBOL_@.*--alphabet",
         ),
+        ("0 0 a @_UNKNOWN_SYMBOL_@\n0", "line 1: .*@_UNKNOWN_SYMBOL_@.*--alphabet"),
         ("0 1 @P.CASE.NOM@ x", "line 1: the special symbol @P.CASE.NOM@"),
         ("\n", "empty"),
     ],
@@ -106,3 +109,22 @@ def test_drawings_group_parallel_arcs_and_unchanged_symbols():
 def test_symbols_stay_text_in_a_picture(symbol):
     svg = ElementTree.fromstring(render(Transducer([(0, symbol, [symbol], 0)], {0: []}), "svg"))
     assert f"{symbol} : {symbol}" in [element.text for element in svg.iter()]
+
+
+@pytest.mark.parametrize(
+    ("script", "message"),
+    [
+        ("kill -SEGV $$", "stopped by signal 11"),
+        ("echo 'Error: out of memory' >&2; exit 1", "status 1 (Error: out of memory)"),
+        ("exec sleep 500", "limit of 0.5 seconds"),
+    ],
+)
+def test_a_dot_that_dies_or_never_ends_is_one_message(cli, monkeypatch, script, message):
+    Path("dot").write_text(f"#!/bin/sh\n{script}\n")
+    Path("dot").chmod(0o755)
+    Path("m.att").write_text("0 0 a b\n0\n")
+    monkeypatch.setenv("PATH", str(Path.cwd()), prepend=os.pathsep)
+    if "sleep" in script:
+        monkeypatch.setattr(drawing, "_MOST_SECONDS", 0.5)
+    assert cli("fst draw m.att --out m.svg").refuses(message, ".dot file")
+    assert not Path("m.svg").exists()

@@ -214,7 +214,7 @@ def test_regressive_harmony_is_learned_from_the_right(cli):
     assert cli("fst apply model/machine.att --right-to-left", stdin=word).out == word.replace(
         "i", "u"
     )
-    assert read_att("model/machine.att").apply("u i") == ("u", "u")
+    assert read_att("model/learned.att").apply("u i") == ("u", "u")
 
 
 @pytest.mark.parametrize("line", [17, 205, 590])

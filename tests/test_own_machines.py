@@ -86,7 +86,7 @@ def test_the_devoicing_rule(cli):
     machine, pairs = fst.read_att(RULE), compolab.read_pairs(RULE.with_suffix(".tsv"))
     assert list(map(machine.apply, pairs.sources)) == pairs.targets
     assert cli("fst minimize", RULE, "--out m.att --json").json["states"] == 3
-    assert "--source-tokens characters" in cli("fst apply m.att", stdin="bad\n").err
+    assert cli("fst apply m.att", stdin="bad\nd\nb a d\n").out == "bat\nt\nb a t\n"
     assert (
         cli(
             "fst apply m.att --source-tokens characters --target-tokens characters", stdin="bad\n"
@@ -174,6 +174,13 @@ def test_each_tools_spelling(cli, files, options):
         ("0 0 0 1\n0 0 1 0\n0", "0 1", "1 0", "--epsilon 0"),
         ("0 0 97 0\n0 0 98 99\n0", "97 98", "99", "--character-codes"),
         ("0 0 0 10\n0 0 10 0\n0", "0 10", "10 0", "--epsilon 0"),
+        ("0 1 a x 0.5\n1 2 b 3\n2", "a b", "x 3", "weights"),
+        ("0 1 a x 0\n1 2 b 3\n2", "a b", "x b", "--acceptor no"),
+        ("0 1 a 0.5 1\n1 2 b 1.5\n2", "a b", "0.5 1.5", "1.5 was read as an output"),
+        ("0 1 a x\n1 2 b 1.5\n2", "a b", "x 1.5", "1.5 was read as an output"),
+        ("0 1 λ ε\n1", "λ", "ε", "--epsilon ε"),
+        ("0 1 a ε\n1 2 b @0@\n2", "a b", "ε", ""),
+        ("0\t1\t\tx\n1\t2\ta\t\n2\t0.0\t\t", "a", "x", "line 1: an empty label"),
         ("0 0 a x\n0\n--\n0 0 a y\n0", "a", "x", "--index"),
     ],
 )

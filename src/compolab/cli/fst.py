@@ -6,12 +6,14 @@ from typing import Annotated, Any
 from cyclopts import App, Parameter
 
 from compolab import fst
-from compolab.api.text import ReadOptions, Unit, apply_to_file, look_up_file, machine_of_file
+from compolab.api.machines import apply_to_file, look_up_file, machine_of_file
+from compolab.api.text import ReadOptions, Unit
 from compolab.cli.options import Inputs, Json, Overwrite, with_flags
 from compolab.cli.output import print_batches, print_facts, print_json
 from compolab.core.files import write_new_files
 from compolab.core.symbols import Tokens, format_tokens
 from compolab.core.text import STANDARD_INPUT
+from compolab.fst.applying import Manner
 from compolab.fst.att_labels import AttOptions
 from compolab.fst.canonical import input_acceptor
 from compolab.fst.drawing import render
@@ -20,7 +22,10 @@ app = App(
     name="fst", help="Inspect, build, minimise, compose, apply, compare and draw transducers."
 )
 
-Machine = Annotated[str, Parameter(allow_leading_hyphen=True, help="A machine in AT&T text.")]
+Machine = Annotated[
+    str, Parameter(allow_leading_hyphen=True, help="AT&T text, or a model's folder.")
+]
+Out = Annotated[Path, Parameter(help="The file to write. Its symbol tables go beside it.")]
 
 
 def _describe(machine: fst.Transducer, json: bool) -> None:
@@ -29,8 +34,9 @@ def _describe(machine: fst.Transducer, json: bool) -> None:
         "states": machine.states,
         "transitions": len(machine.transitions),
         "finals": len(machine.finals),
-        "input_symbols": len(machine.input_symbols),
-        "output_symbols": len(machine.output_symbols),
+        "input_symbols": len(set(machine.input_symbols) - {fst.OTHER}),
+        "output_symbols": len(set(machine.output_symbols) - {fst.OTHER}),
+        "alphabet": "open" if machine.is_open else "closed",
         "acceptor_states": acceptor.states,
         "acceptor_transitions": len(acceptor.transitions),
         "fingerprint": fst.fingerprint(machine),
@@ -39,6 +45,11 @@ def _describe(machine: fst.Transducer, json: bool) -> None:
         print_json(facts)
     else:
         print_facts({name.replace("_", " "): value for name, value in facts.items()})
+
+
+def _write(machine: fst.Transducer, out: Path, *, overwrite: bool, json: bool) -> None:
+    fst.write_att(machine, out, overwrite=overwrite)
+    _describe(machine, json)
 
 
 @app.command(sort_key=0)
@@ -51,18 +62,10 @@ def info(file: Machine, /, *, json: Json = False, **options: Any) -> None:
 @app.command(sort_key=1)
 @with_flags(AttOptions)
 def minimize(
-    file: Machine, /, *, out: Path, overwrite: Overwrite = False, json: Json = False, **options: Any
+    file: Machine, /, *, out: Out, overwrite: Overwrite = False, json: Json = False, **options: Any
 ) -> None:
-    """Write the smallest machine for the same function, in its canonical form.
-
-    Parameters
-    ----------
-    out
-        The file to write. Its symbol tables go beside it.
-    """
-    minimal = fst.minimize(fst.read_att(file, **options))
-    fst.write_att(minimal, out, overwrite=overwrite)
-    _describe(minimal, json)
+    """Write the smallest machine for the same function, in its canonical form."""
+    _write(fst.minimize(fst.read_att(file, **options)), out, overwrite=overwrite, json=json)
 
 
 @app.command(sort_key=1)
@@ -71,7 +74,7 @@ def build(
     pairs: Annotated[str, Parameter(allow_leading_hyphen=True)],
     /,
     *,
-    out: Path,
+    out: Out,
     overwrite: Overwrite = False,
     json: Json = False,
     **reading: Any,
@@ -82,12 +85,8 @@ def build(
     ----------
     pairs
         A file of pairs.
-    out
-        The file to write. Its symbol tables go beside it.
     """
-    machine = machine_of_file(pairs, reading)
-    fst.write_att(machine, out, overwrite=overwrite)
-    _describe(machine, json)
+    _write(machine_of_file(pairs, reading), out, overwrite=overwrite, json=json)
 
 
 @app.command(sort_key=1)
@@ -97,21 +96,14 @@ def compose(
     second: Machine,
     /,
     *,
-    out: Path,
+    out: Out,
     overwrite: Overwrite = False,
     json: Json = False,
     **options: Any,
 ) -> None:
-    """Write the smallest machine that applies FIRST, and then SECOND to its output.
-
-    Parameters
-    ----------
-    out
-        The file to write. Its symbol tables go beside it.
-    """
+    """Write the smallest machine that applies FIRST, and then SECOND to its output."""
     machine = fst.compose(fst.read_att(first, **options), fst.read_att(second, **options))
-    fst.write_att(machine, out, overwrite=overwrite)
-    _describe(machine, json)
+    _write(machine, out, overwrite=overwrite, json=json)
 
 
 @app.command(sort_key=2)
@@ -124,8 +116,8 @@ def lookup(
     /,
     *,
     limit: int = 10,
-    source_tokens: Unit = "words",
-    target_tokens: Unit = "words",
+    source_tokens: Unit | None = None,
+    target_tokens: Unit | None = None,
     **options: Any,
 ) -> None:
     """Print, for each line of output, the inputs that give it, with tabs between them.
@@ -135,12 +127,11 @@ def lookup(
     limit
         The most inputs to print for one output. The shortest come first.
     source_tokens
-        With other than words, an input has no spaces between its symbols.
+        With other than words, an input has no spaces between its symbols. Unset, it is like its line.
     target_tokens
-        What a line is split into.
+        What a line is split into, as for the input lines of `fst apply`.
     """
-    machine = fst.read_att(file, **options)
-    print_batches(look_up_file(machine, outputs, (source_tokens, target_tokens), limit))
+    print_batches(look_up_file(file, outputs, (source_tokens, target_tokens), limit, options))
 
 
 @app.command(sort_key=2)
@@ -152,8 +143,8 @@ def apply(
     *,
     copy_unseen: bool = False,
     right_to_left: bool = False,
-    source_tokens: Unit = "words",
-    target_tokens: Unit = "words",
+    source_tokens: Unit | None = None,
+    target_tokens: Unit | None = None,
     **options: Any,
 ) -> None:
     """Print the machine's output for each input line.
@@ -165,15 +156,13 @@ def apply(
     right_to_left
         Read and write from the end, for a machine that was learned that way.
     source_tokens
-        What an input line is split into.
+        What an input line is split into. Characters are joined into the longest symbols that the
+        machine has. Unset, that is done unless the line's words are symbols already.
     target_tokens
-        With other than words, an output has no spaces between its symbols.
+        With other than words, an output has no spaces between its symbols. Unset, it is like its input.
     """
-    machine = fst.read_att(file, **options)
-    units = source_tokens, target_tokens
-    print_batches(
-        apply_to_file(machine, inputs, units, copy_unseen=copy_unseen, right_to_left=right_to_left)
-    )
+    units, manner = (source_tokens, target_tokens), Manner(copy_unseen, right_to_left)
+    print_batches(apply_to_file(file, inputs, units, manner, options))
 
 
 def _show(tokens: Tokens | None) -> str:

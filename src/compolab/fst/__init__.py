@@ -1,12 +1,13 @@
 """Subsequential transducers and their algorithms.
 
 - `Transducer`, `Transition`: the machine, with `apply`.
+- `OTHER`: in a transition, any symbol that the machine does not name.
 - `trim`, `minimize`, `fingerprint`: the canonical form.
 - `from_pairs`: the minimal machine of a finite set of pairs.
 - `compare`: equality, and agreement on a domain, each with a shortest counterexample.
 - `compose`: one machine for two in turn.
 - `lookup`: the inputs that give an output.
-- `read_att`, `write_att`: AT&T text, as OpenFst reads it.
+- `read_att`, `write_att`: AT&T text, as foma, HFST and OpenFst read it.
 - `to_dot`: a drawing, in Graphviz's language.
 """
 
@@ -18,9 +19,10 @@ from compolab.fst.composing import compose
 from compolab.fst.drawing import to_dot
 from compolab.fst.finite import from_pairs
 from compolab.fst.inverting import lookup
-from compolab.fst.transducer import Transducer, Transition
+from compolab.fst.transducer import OTHER, Transducer, Transition
 
 __all__ = [
+    "OTHER",
     "Comparison",
     "Transducer",
     "Transition",

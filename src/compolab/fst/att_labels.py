@@ -15,7 +15,11 @@ from compolab.core.text import read_lines
 
 SPACES = ("<space>", "<SPACE>")
 """OpenFst's names for a space."""
+UNKNOWN = "@_UNKNOWN_SYMBOL_@"
+"""An unnamed symbol that an arc does not copy."""
 
+_GREEK_EPSILON = "ε"
+_GREEK = re.compile("[\u0386-\u03ce]")
 _NUMBER = re.compile("[0-9]{1,18}")
 
 
@@ -25,7 +29,7 @@ class AttOptions(Settings):
     index: int | None = Field(default=None, ge=1, le=1_000_000)
     """Which machine of a file that has several, counted from 1. Unset, the first."""
     alphabet: tuple[str, ...] = Field(default=(), exclude_if=not_)
-    """The further symbols that @_IDENTITY_SYMBOL_@ and @_UNKNOWN_SYMBOL_@ stand for."""
+    """The only further symbols that @_IDENTITY_SYMBOL_@ and @_UNKNOWN_SYMBOL_@ stand for. Unset, any."""
     isymbols: str | None = None
     """The table of input symbols. Unset, a .isyms or .syms file beside the machine."""
     osymbols: str | None = None
@@ -50,11 +54,6 @@ def table_files(path: Path, options: AttOptions) -> list[Path | None]:
     return [found[0], found[1] or found[0]]
 
 
-def files_of_machine(path: Path) -> list[Path]:
-    """The machine's file, and the symbol tables that lie beside it."""
-    return [path, *filter(None, table_files(path, AttOptions()))]
-
-
 def read_symbol_table(path: Path) -> dict[str, int]:
     """Each symbol's number."""
     numbers = {}
@@ -67,9 +66,20 @@ def read_symbol_table(path: Path) -> dict[str, int]:
     return numbers
 
 
-def zero_is_epsilon(labels: Collection[str], name: str, options: AttOptions) -> bool:
-    """Without symbol tables, whether these are OpenFst's numbers, of which 0 is no symbol."""
-    if options.epsilon or options.character_codes or not all(map(_NUMBER.fullmatch, labels)):
+def _greek_is_epsilon(labels: Collection[str], name: str) -> bool:
+    """Whether ε is no symbol, as lttoolbox and textbooks have it, or a letter among other Greek ones."""
+    if _GREEK_EPSILON not in labels or any(each in labels for each in EPSILONS):
+        return False
+    if any(_GREEK.match(label) for label in labels if label != _GREEK_EPSILON):
+        notes.warning("%s: ε was read as a letter. If it means none, pass --epsilon ε.", name)
+        return False
+    notes.warning("%s: ε was read as no symbol. If it is a letter, pass --epsilon @0@.", name)
+    return True
+
+
+def _zero_is_epsilon(labels: Collection[str], name: str) -> bool:
+    """Whether these are OpenFst's numbers, of which 0 is no symbol."""
+    if not all(map(_NUMBER.fullmatch, labels)):
         return False
     # No other symbol so low is a printable character, and no table of digits starts so high.
     are_codes = min(filter(None, map(int, labels)), default=0) >= ord(" ")
@@ -82,6 +92,13 @@ def zero_is_epsilon(labels: Collection[str], name: str, options: AttOptions) -> 
     elif "0" in labels:
         notes.warning("%s: 0 was read as a symbol. If it means none, pass --epsilon 0.", name)
     return are_codes
+
+
+def guess_epsilon(labels: Collection[str], name: str) -> str | None:
+    """Without symbol tables, the file's own spelling of no symbol, if it seems to have one."""
+    if _greek_is_epsilon(labels, name):
+        return _GREEK_EPSILON
+    return "0" if _zero_is_epsilon(labels, name) else None
 
 
 def _spellings(

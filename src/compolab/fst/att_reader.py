@@ -2,32 +2,31 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from compolab.core import limits
 from compolab.core.errors import CompolabError, notes
 from compolab.core.files import PathLike
 from compolab.core.symbols import unescape
-from compolab.core.text import name_of, read_lines
+from compolab.core.text import STANDARD_INPUT, name_of, read_lines
+from compolab.fst import folders
+from compolab.fst.att_fields import Rows, error_at, rows_of_machine, weights_in_fourth_place
 from compolab.fst.att_labels import (
+    UNKNOWN,
     AttOptions,
+    guess_epsilon,
     meanings,
     read_symbol_table,
     table_files,
-    zero_is_epsilon,
 )
 from compolab.fst.determinising import determinise
 from compolab.fst.folding import NotDeterministicError, fold
 from compolab.fst.graph import Arc, Graph
-from compolab.fst.transducer import Transducer
+from compolab.fst.transducer import OTHER, Transducer
 
 _FLAG = re.compile(r"@[PNRDCUE]\..+@")
-_IDENTITY, _UNKNOWN = "@_IDENTITY_SYMBOL_@", "@_UNKNOWN_SYMBOL_@"
-_WEIGHT = re.compile(r"-?[0-9]+(\.[0-9]+)?(e[-+]?[0-9]+)?|Infinity")
 
-_Fields = list[tuple[int, list[str]]]
 _Tables = Sequence[dict[str, int] | None]
 
 
@@ -40,79 +39,25 @@ class _Line(NamedTuple):
     labels: tuple[str, str]
 
 
-def _error(name: str, line: int, problem: str) -> CompolabError:
-    return CompolabError(f"{name}, line {line}: {problem}")
-
-
-def _split(text: str, line: int, name: str) -> list[str]:
-    cells = text.split("\t")
-    if len(cells) <= 2 or not text.strip():
-        return text.split()
-    # foma writes the space symbol as it is.
-    fields = [
-        cell if cell == " " and place in (2, 3) else cell.strip()
-        for place, cell in enumerate(cells)
-    ]
-    present = list(filter(None, fields))
-    # Leaving out a blank label would turn an arc into an acceptor's arc, or into a final state.
-    if len(present) > 1 and not all(fields[:4]):
-        raise _error(name, line, "a field is empty. Write @0@ for no symbol, @_SPACE_@ for a space")
-    return present
-
-
-def _choose_machine(lines: Iterable[str], name: str, index: int | None) -> _Fields:
-    """The fields of each line of one machine. HFST puts `--` between machines."""
-    machines: list[_Fields] = [[]]
-    for line, text in enumerate(lines, 1):
-        if line > limits.MOST_ARCS:
-            raise CompolabError(f"{name} has more than the limit of {limits.MOST_ARCS:,} arcs")
-        if text.strip() == "--":
-            machines.append([])
-        elif fields := _split(text, line, name):
-            machines[-1].append((line, fields))
-    if not (machines := list(filter(None, machines))):
-        raise CompolabError(f"{name} holds no transducer: it is empty")
-    if (index or 1) > len(machines):
-        raise CompolabError(f"{name} has no machine {index}: it holds {len(machines)}")
-    if index is None and len(machines) > 1:
-        notes.warning(
-            "%s holds %d machines, and the first was read. --index picks another.",
-            name,
-            len(machines),
-        )
-    return machines[(index or 1) - 1]
-
-
-def _is_weighted_acceptor(rows: _Fields, outputs: dict[str, int] | None) -> bool:
-    """Whether fourth fields are all weights: beside arcs that have none, or else with fractions."""
-    widths = {len(fields) for _, fields in rows}
-    fourths = {fields[3] for _, fields in rows if len(fields) == 4}
-    thirds = {fields[2] for _, fields in rows if len(fields) > 2}
-    if 5 in widths or not all(map(_WEIGHT.fullmatch, fourths)) or (outputs or {}).keys() >= fourths:
-        return False
-    return 3 in widths or (
-        all("." in each for each in fourths) and not all(map(_WEIGHT.fullmatch, thirds))
-    )
-
-
-def _parse(rows: _Fields, graph: Graph, *, acceptor: bool) -> Iterator[_Line]:
-    """Enter the states in `graph`, and yield the arcs."""
+def _parse(rows: Rows, graph: Graph, weights: Container[str] | None) -> Iterator[_Line]:
+    """Enter the states in `graph`, and yield the arcs. With no `weights`, any fourth field is one."""
 
     def state(text: str, line: int) -> int:
         if not (text.isascii() and text.isdigit() and len(text) < 19):
-            raise _error(graph.name, line, f"expected a state number, found {text[:40]!r}")
+            raise error_at(graph.name, line, f"expected a state number, found {text[:40]!r}")
         graph.arcs.setdefault(int(text), [])
         return int(text)
 
-    graph.start, weighted, most = state(rows[0][1][0], rows[0][0]), False, 4 if acceptor else 5
+    graph.start, weighted = state(rows[0][1][0], rows[0][0]), False
     for line, fields in rows:
         source = state(fields[0], line)
-        if len(fields) > most:
-            raise _error(graph.name, line, f"expected at most {most} fields, found {len(fields)}")
+        has_one_label = weights is None or (len(fields) == 4 and fields[3] in weights)
+        if len(fields) > (most := 4 if has_one_label else 5):
+            raise error_at(graph.name, line, f"expected at most {most} fields, found {len(fields)}")
         try:
-            weight = float(fields[-1]) if len(fields) in (2, most) else 0.0
+            weight = float(fields[-1].replace(",", ".")) if len(fields) in (2, most) else 0.0
         except ValueError:
-            raise _error(
+            raise error_at(
                 graph.name, line, f"expected a weight, found {fields[-1][:40]!r}"
             ) from None
         if weight == math.inf:
@@ -121,52 +66,53 @@ def _parse(rows: _Fields, graph: Graph, *, acceptor: bool) -> Iterator[_Line]:
         if len(fields) <= 2:
             graph.finals.add(source)
         else:
-            # An acceptor's arc has one label, which it copies.
-            labels = fields[2], fields[2 if acceptor or len(fields) == 3 else 3]
+            # An arc with one label copies it.
+            labels = fields[2], fields[2 if has_one_label or len(fields) == 3 else 3]
             yield _Line(line, source, state(fields[1], line), labels)
     if weighted:
         notes.warning("%s has weights, which were ignored.", graph.name)
 
 
-def _require_plain(labels: dict[str, int], name: str, options: AttOptions) -> None:
-    for label, line in labels.items():
-        if _FLAG.fullmatch(label):
-            raise _error(
+def _require_plain(arcs: list[_Line], name: str, options: AttOptions) -> None:
+    """Refuse flags, and arcs for unnamed symbols that neither all copy them nor all replace them."""
+    copies = any(arc.labels[0] == OTHER for arc in arcs)
+    for line, _, _, (read, written) in arcs:
+        for label in filter(_FLAG.fullmatch, (read, written)):
+            raise error_at(
                 name,
                 line,
                 f"the special symbol {label} is not supported. "
                 "Flag diacritics can be compiled away, with `eliminate flags` in foma or hfst-xfst.",
             )
-        if label in (_IDENTITY, _UNKNOWN) and not options.alphabet:
-            raise _error(
+        invents = read != OTHER and written in (OTHER, UNKNOWN)
+        if not options.alphabet and (invents or (copies and read == UNKNOWN)):
+            raise error_at(
                 name,
                 line,
-                f"the special symbol {label} stands for any symbol that the machine does not name. "
-                "List those with --alphabet.",
+                f"the special symbol {written if invents else read} stands for any symbol that the "
+                "machine does not name, and this arc does not copy it. List those with --alphabet.",
             )
 
 
 def _add_arcs(graph: Graph, arcs: list[_Line], tables: _Tables, options: AttOptions) -> None:
+    _require_plain(arcs, graph.name, options)
     firsts = [{arc.labels[side]: arc.number for arc in reversed(arcs)} for side in (0, 1)]
-    _require_plain(
-        dict(sorted((firsts[1] | firsts[0]).items(), key=lambda item: item[1])), graph.name, options
-    )
-    if not any(tables) and zero_is_epsilon(firsts[0] | firsts[1], graph.name, options):
-        options = options.model_copy(update={"epsilon": "0"})
+    if not (any(tables) or options.epsilon or options.character_codes):
+        epsilon = guess_epsilon(firsts[0] | firsts[1], graph.name)
+        options = options.model_copy(update={"epsilon": epsilon})
     sides = [meanings(*side, graph.name, options) for side in zip(firsts, tables, strict=True)]
-    named = {*sides[0].values(), *sides[1].values()}
-    others = [
-        symbol for symbol in dict.fromkeys(map(unescape, options.alphabet)) if symbol not in named
-    ]
+    graph.named = frozenset(filter(None, (*sides[0].values(), *sides[1].values()))) - {UNKNOWN}
+    listed = dict.fromkeys(map(unescape, options.alphabet))
+    others = [symbol for symbol in listed if symbol not in graph.named] if listed else [OTHER]
     for arc in arcs:
         reads, writes = (
-            others if label in (_IDENTITY, _UNKNOWN) else [side[label]]
+            others if label in (OTHER, UNKNOWN) else [side[label]]
             for label, side in zip(arc.labels, sides, strict=True)
         )
-        if arc.labels[0] == _IDENTITY:
+        if arc.labels[0] == OTHER:
             pairs = list(zip(reads, reads, strict=True))
         else:
-            is_change = arc.labels == (_UNKNOWN, _UNKNOWN)
+            is_change = arc.labels == (UNKNOWN, UNKNOWN)
             pairs = [
                 (read, write)
                 for read in reads
@@ -176,6 +122,7 @@ def _add_arcs(graph: Graph, arcs: list[_Line], tables: _Tables, options: AttOpti
         graph.arcs[arc.state] += [
             Arc(arc.next_state, read, () if write is None else (write,), arc.number)
             for read, write in pairs
+            if (read, write, arc.next_state) != (None, None, arc.state)  # a loop that does nothing
         ]
 
 
@@ -187,14 +134,11 @@ def parse_att(
 ) -> Transducer:
     """The machine in these lines of AT&T text, with these input and output symbol tables."""
     options, graph = options or AttOptions(), Graph(name)
-    rows = _choose_machine(lines, name, options.index)
-    acceptor = options.acceptor == "yes"
-    if options.acceptor is None and (acceptor := _is_weighted_acceptor(rows, tables[1])):
-        notes.warning(
-            "%s was read as an acceptor with weights. If those are outputs, pass --acceptor no.",
-            name,
-        )
-    _add_arcs(graph, list(_parse(rows, graph, acceptor=acceptor)), tables, options)
+    rows = rows_of_machine(lines, name, options.index)
+    weights: set[str] | None = None if options.acceptor == "yes" else set()
+    if options.acceptor is None:
+        weights = weights_in_fourth_place(rows, name, tables[1] or ())
+    _add_arcs(graph, list(_parse(rows, graph, weights)), tables, options)
     try:
         return fold(graph)
     except NotDeterministicError:
@@ -202,14 +146,37 @@ def parse_att(
     return determinise(graph)
 
 
+def _read_file(path: PathLike, options: dict[str, Any]) -> Transducer:
+    chosen, lines = AttOptions.parse(options, name_of(path)), read_lines(path)
+    files = table_files(Path(path), chosen)
+    tables = [None if file is None else read_symbol_table(file) for file in files]
+    try:
+        return parse_att(lines, name_of(path), chosen, tables)
+    except CompolabError as error:
+        learned = Path(path).parent / folders.LEARNED_FILE
+        if Path(path).name != folders.MACHINE_FILE or not learned.exists():
+            raise
+        raise CompolabError(
+            f"{error} The machine that the model learned, in its own direction, is {learned}."
+        ) from error
+
+
 def read_att(path: PathLike, **options: Any) -> Transducer:
-    """Read a machine from AT&T text. The first line's state is the start.
+    """Read a machine from AT&T text, or a folder's `machine.att`. The first line's state is the start.
 
     A deterministic machine keeps its states, and any other is made deterministic and minimal.
     `options` are `index`, `alphabet`, `isymbols`, `osymbols`, `numbered`, `epsilon`, `acceptor` and
     `character_codes`, as on the command line.
     """
-    chosen, lines = AttOptions.parse(options, name_of(path)), read_lines(path)
-    files = table_files(Path(path), chosen)
-    tables = [None if file is None else read_symbol_table(file) for file in files]
-    return parse_att(lines, name_of(path), chosen, tables)
+    if path == STANDARD_INPUT or not (folder := Path(path)).is_dir():
+        return _read_file(path, options)
+    manner = folders.manner_of(folders.description(folder))
+    if not any(manner) or (folder / folders.LEARNED_FILE).exists():
+        return _read_file(folders.machine_file(folder), options)
+    return determinise(manner.graph(_read_file(folders.machine_file(folder), options)))
+
+
+def files_of_machine(path: Path) -> list[Path]:
+    """The machine's file, and the symbol tables that lie beside it."""
+    file = folders.machine_file(path)
+    return [file, *filter(None, table_files(file, AttOptions()))]

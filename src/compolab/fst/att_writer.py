@@ -1,4 +1,4 @@
-"""Writing AT&T text, with the symbol tables that OpenFst needs to read it.
+"""Writing AT&T text for foma and HFST, with the symbol tables that OpenFst needs to read it.
 
 An arc holds one output symbol, so a longer output continues along arcs that read nothing, through
 extra states numbered after the machine's own. Initial and final outputs are such chains too.
@@ -9,69 +9,96 @@ from itertools import count
 from pathlib import Path
 
 from compolab.core.files import PathLike, write_new_files
-from compolab.core.symbols import EPSILONS, Tokens, escape
-from compolab.fst.att_labels import SPACES
-from compolab.fst.transducer import Transducer
+from compolab.core.symbols import EPSILONS, escape, unescape
+from compolab.fst.att_labels import SPACES, UNKNOWN
+from compolab.fst.graph import END, Arc, Graph
+from compolab.fst.transducer import OTHER, Transducer
+from compolab.fst.unfolding import unfold
 
 _EPSILON = EPSILONS[0]
 
 
 def _label(symbol: str) -> str:
-    return f"@U+003C@{symbol[1:]}" if symbol in SPACES else escape(symbol)
+    if symbol in SPACES:
+        return f"@U+003C@{symbol[1:]}"
+    # Only a table of pairs takes a quotation mark for more than itself.
+    plain = symbol if symbol == OTHER else escape(symbol).replace("@U+0022@", '"')
+    return plain if unescape(plain) == symbol else escape(symbol)
+
+
+def _label_pairs(arc: Arc) -> list[tuple[str, str]]:
+    """The chain that spells an arc. Its first link reads the symbol, unless a later one copies it."""
+    outputs = list(map(_label, arc.output)) or [_EPSILON]
+    inputs = [_EPSILON] * len(outputs)
+    if arc.symbol == OTHER and OTHER in outputs:
+        inputs[outputs.index(OTHER)] = OTHER
+    elif arc.symbol is not None:
+        inputs[0] = UNKNOWN if arc.symbol == OTHER else _label(arc.symbol)
+    return list(zip(inputs, outputs, strict=True))
+
+
+def _spell(graph: Graph) -> tuple[str, set[str], set[str]]:
+    """The text, and the labels on each of its sides."""
+    states = sorted(graph.arcs.keys() - {END})
+    extra_states = count(states[-1] + 1)
+    entered = {arc.next_state for arcs in graph.arcs.values() for arc in arcs}
+    lines: list[str] = []
+    chains: list[str] = []
+    sides: tuple[set[str], set[str]] = set(), set()
+
+    def add_chain(state: int, pairs: list[tuple[str, str]], end: int) -> None:
+        for position, (read, written) in enumerate(pairs, 1):
+            following = end if position == len(pairs) and end != END else next(extra_states)
+            (lines if position == 1 else chains).append(f"{state}\t{following}\t{read}\t{written}")
+            sides[0].add(read)
+            sides[1].add(written)
+            state = following
+        if end == END:
+            chains.append(str(state))
+
+    nothing = [(_EPSILON, _EPSILON)]
+    for state in states:
+        if not graph.arcs[state] and (state == 0 or state not in entered):
+            add_chain(state, nothing, state)  # which names it, and does not make it final
+        for arc in graph.arcs[state]:
+            if arc.next_state == END and not arc.output:
+                lines.append(str(state))
+                continue
+            # One arc from 0 to a state with no transitions would read back as a final output.
+            is_initial = (state, arc.symbol, arc.next_state) == (0, None, 1)
+            is_padded = is_initial and all(each.symbol is None for each in graph.arcs[1])
+            add_chain(state, _label_pairs(arc) + nothing * is_padded, arc.next_state)
+    # A file's alphabet is what its arcs name, so symbols that are never read need a state out of reach.
+    aside = next(extra_states)
+    for label in sorted(set(map(_label, graph.named)) - sides[0] - sides[1]):
+        add_chain(aside, [(label, label)], aside)
+    return "".join(f"{line}\n" for line in lines + chains), *sides
 
 
 def format_att(machine: Transducer) -> str:
     """The machine as tab-separated AT&T text, with its start state, 0, first."""
-    shift = 1 if machine.initial_output else 0
-    extra_states = count(machine.states + shift)
-    lines: list[str] = []
-    chains: list[str] = []
-
-    def add_arc(state: int, symbol: str, labels: list[str], end: int | None) -> None:
-        """Spell one arc as a chain. With no `end`, the chain ends in a new final state."""
-        for position, label in enumerate(labels or [_EPSILON], 1):
-            last = position >= len(labels)
-            following = end if last and end is not None else next(extra_states)
-            (lines if position == 1 else chains).append(f"{state}\t{following}\t{symbol}\t{label}")
-            state, symbol = following, _EPSILON
-        if end is None:
-            chains.append(str(state))
-
-    def spell(output: Tokens) -> list[str]:
-        return list(map(_label, output))
-
-    if machine.initial_output:
-        # One arc from 0 to a state with no transitions would read back as a final output.
-        padding = [] if machine.leaving(0) else [_EPSILON]
-        add_arc(0, _EPSILON, spell(machine.initial_output) + padding, 1)
-    for state in range(machine.states):
-        leaving, ending = machine.leaving(state), machine.finals.get(state)
-        for arc in leaving.values():
-            add_arc(state + shift, _label(arc.symbol), spell(arc.output), arc.next_state + shift)
-        if ending:
-            add_arc(state + shift, _EPSILON, spell(ending), None)
-        elif ending is not None:
-            lines.append(str(state + shift))
-        elif not leaving:
-            lines.append(f"{state + shift}\tInfinity")  # OpenFst's way to name a dead end
-    return "".join(f"{line}\n" for line in lines + chains)
+    return _spell(unfold(machine))[0]
 
 
-def _format_symbols(symbols: Iterable[str]) -> str:
-    labels = [_EPSILON, *map(_label, symbols)]
-    return "".join(f"{label}\t{number}\n" for number, label in enumerate(labels))
+def _format_symbols(labels: Iterable[str]) -> str:
+    ordered = [_EPSILON, *sorted(set(labels) - {_EPSILON}, key=unescape)]
+    return "".join(f"{label}\t{number}\n" for number, label in enumerate(ordered))
 
 
-def att_files(machine: Transducer, path: Path) -> dict[Path, str]:
+def att_files(machine: Transducer | Graph, path: Path) -> dict[Path, str]:
     """The text of `path`, and of the `.isyms` and `.osyms` tables that go beside it."""
+    text, inputs, outputs = _spell(unfold(machine) if isinstance(machine, Transducer) else machine)
     stem = path.name.removesuffix(".att")
     return {
-        path: format_att(machine),
-        path.parent / f"{stem}.isyms": _format_symbols(machine.input_symbols),
-        path.parent / f"{stem}.osyms": _format_symbols(machine.output_symbols),
+        path: text,
+        path.parent / f"{stem}.isyms": _format_symbols(inputs),
+        path.parent / f"{stem}.osyms": _format_symbols(outputs),
     }
 
 
 def write_att(machine: Transducer, path: PathLike, *, overwrite: bool = False) -> None:
-    """Write the machine and its symbol tables. `read_att` gives the same machine back."""
+    """Write the machine and its symbol tables. `read_att` gives the same function back.
+
+    Without identity arcs, it also gives the same states.
+    """
     write_new_files(att_files(machine, Path(path)), overwrite=overwrite)

@@ -32,6 +32,7 @@ def _renumber(machine: Transducer, kept: Sequence[int], numbers: Mapping[int, in
         ),
         {numbers[state]: machine.finals[state] for state in kept if state in machine.finals},
         machine.initial_output if kept else (),
+        named=machine.named,
     )
 
 
@@ -104,11 +105,15 @@ def minimize(machine: Transducer) -> Transducer:
 def input_acceptor(machine: Transducer) -> Transducer:
     """The smallest machine that accepts the same inputs and writes nothing."""
     silent = (arc._replace(output=()) for arc in machine.transitions)
-    return minimize(Transducer(silent, dict.fromkeys(machine.finals, ())))
+    return minimize(Transducer(silent, dict.fromkeys(machine.finals, ()), named=machine.named))
 
 
 def fingerprint(machine: Transducer) -> str:
-    """A SHA-256 digest that two machines share exactly when they compute the same function."""
+    """A SHA-256 digest that two machines share exactly when they compute the same function.
+
+    With open alphabets, they must also name the same symbols.
+    """
     minimal = minimize(machine)
-    parts = minimal.initial_output, minimal.transitions, list(minimal.finals.items())
+    parts = [minimal.initial_output, minimal.transitions, list(minimal.finals.items())]
+    parts += [sorted(minimal.named)] if minimal.is_open else []
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from compolab.core.symbols import Tokens
 from compolab.fst.canonical import minimize
+from compolab.fst.open_alphabet import closed, stranger
 from compolab.fst.transducer import Transducer
 
 # What each machine has written beyond the other, or None once the two can never agree.
@@ -90,9 +91,19 @@ def _shortest_difference(target: Transducer, other: Transducer, domain_only: boo
     return None
 
 
+def _over_one_alphabet(*machines: Transducer) -> list[Transducer]:
+    """Both without identity arcs. One symbol that neither names shows what they do with any such."""
+    symbols = {
+        symbol
+        for machine in machines
+        for symbol in (*machine.named, *machine.input_symbols, *machine.output_symbols)
+    }
+    return [closed(machine, {*symbols, stranger(symbols)}) for machine in machines]
+
+
 def compare(target: Transducer, other: Transducer) -> Comparison:
     """Compare `other` with `target`, exactly, on all inputs of every length."""
-    target, other = minimize(target), minimize(other)
+    target, other = map(minimize, _over_one_alphabet(target, other))
     if target == other:
         return Comparison(None, None)
     return Comparison(
@@ -103,4 +114,5 @@ def compare(target: Transducer, other: Transducer) -> Comparison:
 
 def domain_counterexample(target: Transducer, other: Transducer) -> Tokens | None:
     """That part of `compare` alone, which is quick even where `other` is large and wrong."""
+    target, other = _over_one_alphabet(target, other)
     return _shortest_difference(minimize(target), other, domain_only=True)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from compolab.core.errors import CompolabError
 from compolab.core.symbols import Tokens
 from compolab.fst.exploring import MOST_TRANSITIONS, explore
+from compolab.fst.open_alphabet import naming
 from compolab.fst.transducer import Transducer
 
 _Pair = tuple[int, int]
@@ -26,6 +27,9 @@ def compose(first: Transducer, second: Transducer) -> Transducer:
 
     A state is a pair of theirs. Both are deterministic, so `second` can read each output as it comes.
     """
+    # Both must mean the same symbols by their identity arcs.
+    first = naming(first, second.named.union(second.input_symbols, second.output_symbols))
+    second = naming(second, first.output_symbols)
     if (start := _read(second, 0, first.initial_output)) is None:
         return Transducer([], {})
 
@@ -39,7 +43,7 @@ def compose(first: Transducer, second: Transducer) -> Transducer:
         end = _read(second, inner, first.finals[state]) if state in first.finals else None
         return end[0] + second.finals[end[1]] if end and end[1] in second.finals else None
 
-    machine = explore((0, start[1]), arcs, ending, second.initial_output + start[0])
+    machine = explore((0, start[1]), arcs, ending, second.initial_output + start[0], first.named)
     if machine is None:
         raise CompolabError(
             f"the composition would pass the limit of {MOST_TRANSITIONS:,} transitions"

@@ -14,7 +14,7 @@ from compolab.core.errors import CompolabError
 from compolab.core.symbols import Tokens, format_tokens
 from compolab.fst.canonical import breadth_first, minimize
 from compolab.fst.graph import Arc, Graph
-from compolab.fst.transducer import Transducer
+from compolab.fst.transducer import OTHER, Transducer
 
 
 class _Thread(NamedTuple):
@@ -38,7 +38,7 @@ def _shared(strings: Iterable[Tokens]) -> Tokens:
 
 
 def _show(tokens: Tokens) -> str:
-    return repr(format_tokens(tokens))
+    return repr(format_tokens("?" if each == OTHER else each for each in tokens))
 
 
 class _Determiniser:
@@ -178,7 +178,7 @@ class _Determiniser:
             for symbol, threads in arrivals.items():
                 following = self._close(threads, number, (symbol,))
                 transitions.append((number, symbol, following.written, admit(following)))
-        return minimize(Transducer(transitions, finals, start.written))
+        return minimize(Transducer(transitions, finals, start.written, named=self._graph.named))
 
 
 def determinise(graph: Graph) -> Transducer:

@@ -17,10 +17,12 @@ def explore(
     arcs: Callable[[_Memory], Iterable[tuple[str, Tokens, _Memory]]],
     ending: Callable[[_Memory], Tokens | None],
     initial_output: Tokens = (),
+    named: Iterable[str] = (),
+    most: int | None = None,
 ) -> Transducer | None:
     """The minimal machine whose states are what `arcs` lead to, and are final where they have an `ending`.
 
-    None where it would need more than `MOST_TRANSITIONS` before minimisation.
+    None where it would need more than `most`, or `MOST_TRANSITIONS`, before minimisation.
     """
     memories, numbers = [start], {start: 0}
     transitions: list[tuple[int, str, Tokens, int]] = []
@@ -30,10 +32,10 @@ def explore(
                 numbers[following] = len(memories)
                 memories.append(following)
             transitions.append((state, symbol, output, numbers[following]))
-        if len(transitions) > MOST_TRANSITIONS:
+        if len(transitions) > (most or MOST_TRANSITIONS):
             return None
     finals = {state: end for state, end in enumerate(map(ending, memories)) if end is not None}
-    return minimize(Transducer(transitions, finals, initial_output))
+    return minimize(Transducer(transitions, finals, initial_output, named=named))
 
 
 def machine_of_answers(

@@ -93,4 +93,5 @@ def fold(graph: Graph) -> Transducer:
         {state: output for state, output in finals.items() if output is not None},
         initial_output,
         len(states),
+        graph.named,
     )

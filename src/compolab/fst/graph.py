@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 from compolab.core.symbols import Tokens
 
+END = -1
+"""The one final state of a graph that is made from a machine."""
+
 
 class Arc(NamedTuple):
     """An arc whose `symbol` is None reads nothing."""
@@ -12,7 +15,7 @@ class Arc(NamedTuple):
     next_state: int
     symbol: str | None
     output: Tokens
-    line: int
+    line: int = 0
 
 
 @dataclass
@@ -24,3 +27,5 @@ class Graph:
     arcs: dict[int, list[Arc]] = field(default_factory=dict)
     """Those that leave each state. Every state has an entry."""
     finals: set[int] = field(default_factory=set)
+    named: frozenset[str] = frozenset()
+    """The symbols that identity arcs do not stand for."""

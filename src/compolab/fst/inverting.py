@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from heapq import heappop, heappush
 
 from compolab.core.symbols import Tokens, as_tokens
+from compolab.fst.open_alphabet import stranger
 from compolab.fst.transducer import Transducer
 
 _Place = tuple[int, int]
@@ -45,9 +46,11 @@ def _distances(moves: dict[_Place, dict[str, _Place]], ends: list[_Place]) -> di
 def lookup(machine: Transducer, output: str | Iterable[str]) -> Iterator[Tokens]:
     """The inputs that give `output`, shortest first and then in order. There may be no end of them.
 
-    The search knows each place's exact distance to an end, so it never follows a path in vain.
+    The search knows each place's exact distance to an end, so it never follows a path in vain. Where
+    any unnamed symbol would do, one stands for them all.
     """
-    tokens, start = as_tokens(output), (0, len(machine.initial_output))
+    given, start = as_tokens(output), (0, len(machine.initial_output))
+    tokens, example = tuple(machine.masked(given)), stranger(machine.named)
     if tokens[: start[1]] != machine.initial_output:
         return
     moves = _moves(machine, tokens, start)
@@ -57,7 +60,7 @@ def lookup(machine: Transducer, output: str | Iterable[str]) -> Iterator[Tokens]
     while heap:
         _, source, place = heappop(heap)
         if not distances[place]:
-            yield source
+            yield machine.unmasked(source, given, example)
         for symbol, reached in moves[place].items():
             if reached in distances:
                 heappush(heap, (len(source) + 1 + distances[reached], (*source, symbol), reached))

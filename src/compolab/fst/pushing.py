@@ -89,4 +89,5 @@ def push_outputs(machine: Transducer) -> Transducer:
         map(pushed, machine.transitions),
         {state: output[certain[state] :] for state, output in machine.finals.items()},
         machine.initial_output + _slice(witness[0], 0, certain[0]),
+        named=machine.named,
     )

@@ -10,6 +10,9 @@ from typing import Any, NamedTuple
 from compolab.core.errors import CompolabError
 from compolab.core.symbols import Tokens, as_tokens, escape
 
+OTHER = "@_IDENTITY_SYMBOL_@"
+"""Read, any symbol that the machine does not name. The k-th one written copies the k-th one read."""
+
 
 class Transition(NamedTuple):
     """In `state`, read `symbol`, write `output` and go to `next_state`."""
@@ -22,7 +25,7 @@ class Transition(NamedTuple):
     @property
     def name(self) -> str:
         """`STATE:SYMBOL`, which is what messages and settings call it."""
-        return f"{self.state}:{escape(self.symbol)}"
+        return f"{self.state}:{OTHER if self.symbol == OTHER else escape(self.symbol)}"
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -37,6 +40,12 @@ class Transducer:
     ('a', 'a', 'a', 'a', '!')
     >>> doubler.apply(["b"]) is None
     True
+
+    One that reads `OTHER` has an open alphabet. It copies all the unnamed symbols that it reads, in
+    their order though maybe later, or else none of them.
+
+    >>> Transducer([(0, "a", ["b"], 0), (0, OTHER, [OTHER], 0)], finals={0: []}).apply("a z")
+    ('b', 'z')
     """
 
     transitions: tuple[Transition, ...]
@@ -44,6 +53,8 @@ class Transducer:
     finals: Mapping[int, Tokens]
     initial_output: Tokens
     states: int
+    named: frozenset[str]
+    """With an open alphabet, the symbols that `OTHER` does not stand for: at least all its own."""
 
     def __init__(
         self,
@@ -51,25 +62,28 @@ class Transducer:
         finals: Mapping[int, Iterable[str]],
         initial_output: Iterable[str] = (),
         states: int = 1,
+        named: Iterable[str] = (),
     ) -> None:
         """Build a machine with at least `states` states, and as many as the arguments name."""
         ordered = sorted(
             Transition(state, symbol, as_tokens(output), next_state)
             for state, symbol, output, next_state in transitions
         )
-        named = [0, *finals, *(arc.state for arc in ordered), *(arc.next_state for arc in ordered)]
+        used = [0, *finals, *(arc.state for arc in ordered), *(arc.next_state for arc in ordered)]
         fields = {
             "transitions": tuple(ordered),
             "finals": MappingProxyType(
                 {state: as_tokens(finals[state]) for state in sorted(finals)}
             ),
             "initial_output": as_tokens(initial_output),
-            "states": max(states, max(named) + 1),
+            "states": max(states, max(used) + 1),
         }
         for name, value in fields.items():
             object.__setattr__(self, name, value)
-        if min(named) < 0:
-            raise CompolabError(f"states are numbered from 0, so {min(named)} is not one")
+        own = chain(named, self.input_symbols, self.output_symbols) if self.is_open else ()
+        object.__setattr__(self, "named", frozenset(own) - {OTHER})
+        if min(used) < 0:
+            raise CompolabError(f"states are numbered from 0, so {min(used)} is not one")
         for first, second in pairwise(ordered):
             if first[:2] == second[:2]:
                 raise CompolabError(
@@ -86,7 +100,26 @@ class Transducer:
         return hash((self.transitions, tuple(self.finals.items()), self.initial_output))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Transducer, (self.transitions, dict(self.finals), self.initial_output, self.states)
+        parts = self.transitions, dict(self.finals), self.initial_output, self.states, self.named
+        return Transducer, parts
+
+    @cached_property
+    def is_open(self) -> bool:
+        """Whether it reads symbols that it does not name."""
+        return OTHER in self.input_symbols
+
+    def masked(self, symbols: Iterable[str]) -> Iterable[str]:
+        """The symbols as the transitions have them, with `OTHER` for each that it stands for."""
+        if not self.is_open:
+            return symbols
+        return (symbol if symbol in self.named else OTHER for symbol in symbols)
+
+    def unmasked(self, symbols: Tokens, given: Tokens, rest: str = OTHER) -> Tokens:
+        """The symbols with the unnamed ones of `given` in place of `OTHER`, and then `rest`."""
+        if not self.is_open:
+            return symbols
+        unnamed = (symbol for symbol in given if symbol not in self.named)
+        return tuple(next(unnamed, rest) if symbol == OTHER else symbol for symbol in symbols)
 
     @cached_property
     def input_symbols(self) -> Tokens:
@@ -114,7 +147,7 @@ class Transducer:
         """The indices of the transitions that `source` crosses, as far as the machine can follow."""
         state, numbers, transitions = 0, self._numbers, self.transitions
         crossed = []
-        for symbol in source:
+        for symbol in self.masked(source):
             number = numbers[state].get(symbol)
             if number is None:
                 break
@@ -129,4 +162,5 @@ class Transducer:
         ending = self.finals.get(crossed[-1].next_state if crossed else 0)
         if ending is None or len(crossed) < len(symbols):
             return None
-        return (*self.initial_output, *chain.from_iterable(arc.output for arc in crossed), *ending)
+        written = chain.from_iterable(arc.output for arc in crossed)
+        return self.unmasked((*self.initial_output, *written, *ending), symbols)

@@ -15,7 +15,8 @@ from compolab.data.options import ReadOptions
 from compolab.data.sidecar import sidecar_of
 from compolab.data.splits.request import Split, SplitRequest
 from compolab.fst import Transducer, read_att
-from compolab.fst.att_labels import AttOptions, files_of_machine
+from compolab.fst.att_labels import AttOptions
+from compolab.fst.att_reader import files_of_machine
 from compolab.tasks.base import MAIN_TEST, Task, TaskData
 from compolab.tasks.reading import read_rows, require_targets
 

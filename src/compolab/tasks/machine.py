@@ -11,9 +11,10 @@ from compolab.core.seeds import stream
 from compolab.core.symbols import EPSILONS, Pair
 from compolab.data.answers import Answer
 from compolab.fst import Transducer, minimize, read_att
-from compolab.fst.att_labels import AttOptions, files_of_machine
-from compolab.fst.att_reader import parse_att
+from compolab.fst.att_labels import AttOptions
+from compolab.fst.att_reader import files_of_machine, parse_att
 from compolab.fst.finite import list_sources
+from compolab.fst.open_alphabet import closed
 from compolab.fst.walks import count_strings, require_strings
 from compolab.tasks.base import TaskData
 from compolab.tasks.walked import WalkedTask
@@ -59,10 +60,18 @@ class Machine(WalkedTask, AttOptions):
         return files_of_machine(path) if setting == "file" else [path]
 
     def machine(self, seed: int) -> Transducer:
-        """The file's machine, deterministic and minimal."""
+        """The file's machine, deterministic and minimal, with only the symbols that can be drawn."""
         if self.file:
-            return minimize(read_att(self.file, **self.part(AttOptions).as_dict()))
-        return minimize(parse_att(str(self.transducer).splitlines(), "transducer", _AS_WRITTEN))
+            machine = read_att(self.file, **self.part(AttOptions).as_dict())
+        else:
+            machine = parse_att(str(self.transducer).splitlines(), "transducer", _AS_WRITTEN)
+        if machine.is_open and not self.alphabet:
+            notes.warning(
+                "The machine takes any symbol, but its data have only the %d that it names. "
+                "--alphabet adds others.",
+                len(machine.named),
+            )
+        return minimize(closed(machine, self.alphabet))
 
     def count_pairs(self, machine: Transducer) -> int:
         """The size or, at its default, all that a smaller language has."""

@@ -7,17 +7,17 @@ from typing import Any, ClassVar, Literal
 from pydantic import Field
 
 from compolab.analysis.coverage import rare_arcs_by_row
-from compolab.core.errors import notes
+from compolab.core.digests import DIGESTS
+from compolab.core.errors import CompolabError, notes
 from compolab.core.progress import Progress
 from compolab.core.settings import Settings
 from compolab.core.symbols import Pair, Tokens
 from compolab.data.conflicts import keep_most_frequent, require_function
 from compolab.data.dataset import Dataset
-from compolab.fst import Transducer, read_att, write_att
-from compolab.fst.applying import apply_all
+from compolab.fst import Transducer, read_att
+from compolab.fst.applying import Manner, copying
+from compolab.fst.folders import learned_file, save_machines
 from compolab.learners.base import FitRecord, Learner
-
-_MACHINE_FILE = "machine.att"
 
 
 class OstiaSettings(Settings):
@@ -52,15 +52,19 @@ class Ostia(Learner[OstiaSettings]):
         self.fresh(budget=None).fit(Dataset.of([("a", "a")]))
 
     def as_transducer(self) -> Transducer | None:
-        """The learned machine, unless it works on reversed words."""
-        return None if self.settings.right_to_left else self.machine
+        """The function that it computes, unless it works on reversed words or is far too large."""
+        if self._manner.right_to_left or not self._manner.can_spell_out(self.machine):
+            return None
+        return copying(self.machine) if self._manner.copy_unseen else self.machine
 
     def rare_rows(self, train: Sequence[Pair]) -> dict[int, int]:
         """The rows behind the machine's rarely used arcs, which is where typing errors end up."""
-        return rare_arcs_by_row(self.machine, [self._oriented(source) for source, _ in train])
+        sources = [self._manner.oriented(source) for source, _ in train]
+        return rare_arcs_by_row(self.machine, sources)
 
-    def _oriented(self, tokens: Tokens) -> Tokens:
-        return tokens[::-1] if self.settings.right_to_left else tokens
+    @property
+    def _manner(self) -> Manner:
+        return Manner(self.settings.copy_unseen, self.settings.right_to_left)
 
     def _fit(self, train: Dataset, dev: Dataset | None, progress: Progress) -> FitRecord:
         from compolab.learners.symbolic.search import learn_by_evidence, learn_classically
@@ -72,10 +76,8 @@ class Ostia(Learner[OstiaSettings]):
                 "Rows dropped because their source has a more frequent target: %d.", dropped
             )
         # A repeated row is no further evidence.
-        pairs = [
-            (self._oriented(source), self._oriented(target))
-            for source, target in dict(kept).items()
-        ]
+        oriented = self._manner.oriented
+        pairs = [(oriented(source), oriented(target)) for source, target in dict(kept).items()]
         learn = learn_by_evidence if self.by_evidence else learn_classically
         learned = learn(pairs, self.settings.budget, progress)
         self._machine = learned.machine
@@ -94,20 +96,20 @@ class Ostia(Learner[OstiaSettings]):
         return FitRecord(states=learned.machine.states, details=details)
 
     def _predict(self, sources: list[Tokens]) -> list[Tokens | None]:
-        settings = self.settings
-        return apply_all(
-            self.machine,
-            sources,
-            copy_unseen=settings.copy_unseen,
-            right_to_left=settings.right_to_left,
-        )
+        return self._manner.apply(self.machine, sources)
 
     def _save(self, folder: Path) -> dict[str, Any]:
-        write_att(self.machine, folder / _MACHINE_FILE)
+        save_machines(folder, self.machine, self._manner)
         return {}
 
     def _load(self, folder: Path, document: dict[str, Any]) -> None:
-        self._machine = read_att(folder / _MACHINE_FILE)
+        self._machine = read_att(path := learned_file(folder))
+        # Models from before there were digests have only this to show that a file was cut short.
+        if DIGESTS not in document and self._machine.states != document["fit"]["states"]:
+            raise CompolabError(
+                f"the model is damaged: {path} has {self._machine.states:,} states, and was saved "
+                f"with {document['fit']['states']:,}. Copy or train the model again."
+            )
 
 
 class EvidenceOstia(Ostia):

@@ -54,10 +54,18 @@ class LocalExecutor:
         ]
         for thread in self._threads:
             thread.start()
-        for _ in self._threads:
-            for item in iter(inbox.get, None):
-                if isinstance(item, BaseException):
-                    raise item
+        serving = len(self._threads)
+        while serving:
+            try:
+                # Polars handles Ctrl-C so that only a wait with a time limit is interrupted.
+                item = inbox.get(timeout=1)
+            except queue.Empty:
+                continue
+            if isinstance(item, BaseException):
+                raise item
+            if item is None:
+                serving -= 1
+            else:
                 yield item
 
     def close(self) -> None:

@@ -1,0 +1,112 @@
+"""Lines of text in and out of machines."""
+
+import unicodedata
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from compolab.core.digests import MODEL_FILE
+from compolab.core.errors import CompolabError, notes
+from compolab.core.symbols import NO_ANSWER, Tokens, plain_text
+from compolab.data.codec import Codec
+from compolab.data.conflicts import require_function
+from compolab.data.longest_match import LineSplitter
+from compolab.data.options import ReadOptions, Unit
+from compolab.data.reading import read_dataset
+from compolab.data.streaming import stream_sources
+from compolab.data.tokens import spell
+from compolab.fst import OTHER, Transducer, folders, from_pairs, lookup, read_att
+from compolab.fst.applying import Manner, copying
+
+_MOST_INPUTS = 1_000_000
+
+Units = tuple[Unit | None, Unit | None]
+"""Those that were given for the sources and for the targets."""
+
+
+def machine_of_file(path: str, reading: Mapping[str, Any]) -> Transducer:
+    """The smallest machine that gives exactly the pairs in a file."""
+    data = read_dataset(path, ReadOptions.parse(reading, path))
+    require_function(data, advice="Correct one.")
+    return from_pairs(data)
+
+
+def _as_used(
+    path: str, asked: Manner, options: Mapping[str, Any]
+) -> tuple[Transducer, Manner, Codec | None]:
+    """The machine to apply, the manner of it, and for a model's folder the codec of its text."""
+    given = Path(path)
+    is_export = (
+        given.name == folders.MACHINE_FILE and given.with_name(folders.LEARNED_FILE).exists()
+    )
+    folder = given.parent if is_export else given
+    document = folders.description(folder) if folder.is_dir() else {}
+    codec = Codec.from_json(document, str(folder / MODEL_FILE)) if document else None
+    if not any(own := folders.manner_of(document)):
+        return read_att(path, **options), asked, codec
+    # The export holds the model's manner already, and flags that repeat it must not undo it.
+    machine = read_att(folders.learned_file(folder), **options)
+    return machine, Manner(*map(max, asked, own)), None if is_export else codec
+
+
+def _spell(tokens: Tokens | None, unit: Unit | None, is_text: bool) -> str:
+    if tokens is None or unit or not is_text:
+        return spell(tokens, unit)
+    return plain_text(unicodedata.normalize("NFC", "".join(tokens)))
+
+
+def apply_to_file(
+    path: str, inputs: str, units: Units, asked: Manner, options: Mapping[str, Any]
+) -> Iterator[list[str]]:
+    """In batches, a line of output for each line of `inputs`. A model's are read as by `predict`."""
+    machine, manner, codec = _as_used(path, asked, options)
+    reading = ReadOptions(source_tokens=units[0], target_tokens=units[1]).over(
+        codec.reading if codec else None
+    )
+    lines = LineSplitter(
+        set(machine.input_symbols) - {OTHER},
+        "words" if codec and not units[0] else units[0],  # a model's own splitting stands
+        "--source-tokens",
+        takes_any=machine.is_open or manner.copy_unseen,
+    )
+    for batch in stream_sources(inputs, reading, codec.layout if codec else None):
+        sources = lines.split(batch)
+        outputs = manner.apply(machine, (source for source, _ in sources))
+        yield [
+            _spell(output, reading.target_tokens, is_text)
+            for output, (_, is_text) in zip(outputs, sources, strict=True)
+        ]
+
+
+def look_up_file(
+    path: str, outputs: str, units: Units, limit: int, options: Mapping[str, Any]
+) -> Iterator[list[str]]:
+    """In batches, for each line of a file of outputs, up to `limit` of its inputs between tabs."""
+    if not 1 <= limit <= _MOST_INPUTS:
+        raise CompolabError(f"limit must be from 1 to {_MOST_INPUTS:,}, not {limit}")
+    machine, manner, codec = _as_used(path, Manner(), options)
+    if manner.copy_unseen:
+        machine = copying(machine)
+    source_unit = units[0] or (codec.reading.source_tokens if codec else None)
+    target_unit = units[1] or (codec.reading.target_tokens if codec else None)
+    symbols = set(machine.output_symbols)
+    lines = LineSplitter(
+        symbols - {OTHER},
+        "words" if codec and not units[1] else units[1],
+        "--target-tokens",
+        takes_any=OTHER in symbols,
+    )
+    cut = count = 0
+    for batch in stream_sources(outputs, ReadOptions(source_tokens=target_unit)):
+        answers = []
+        for output, is_text in lines.split(batch):
+            found = list(islice(lookup(machine, manner.oriented(output)), limit + 1))
+            cut, count = cut + (len(found) > limit), count + 1
+            spelled = (
+                _spell(manner.oriented(each), source_unit, is_text) for each in found[:limit]
+            )
+            answers.append("\t".join(spelled) if found else NO_ANSWER)
+        yield answers
+    if cut:
+        notes.warning("%d of %d outputs have more inputs than --limit shows.", cut, count)
