@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import os
 import select
 import subprocess
 import sys
@@ -87,3 +88,13 @@ def test_a_command_answers_each_line_before_the_next_is_written(cli, command):
             print(source, file=process.stdin, flush=True)
             assert select.select([process.stdout], [], [], 120)[0]
             assert process.stdout.readline() == f"{target}\n"
+
+
+def test_a_reader_that_leaves_in_the_middle_of_a_table_is_no_failure(cli, monkeypatch):
+    Path("pairs.tsv").write_text("a\tx\nb\ty y\n")
+    Path("outputs.txt").write_text("x\nx\n")
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer, "w") as pipe, monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", pipe)
+        assert cli("score pairs.tsv outputs.txt").status == 141

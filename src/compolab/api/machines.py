@@ -18,6 +18,7 @@ from compolab.data.streaming import stream_sources
 from compolab.data.tokens import spell
 from compolab.fst import OTHER, Transducer, folders, from_pairs, lookup, read_att
 from compolab.fst.applying import Manner, copying
+from compolab.fst.determinising import NotSubsequentialError
 
 _MOST_INPUTS = 1_000_000
 
@@ -32,14 +33,23 @@ def machine_of_file(path: str, reading: Mapping[str, Any]) -> Transducer:
     return from_pairs(data)
 
 
+def machine_to_show(path: str, options: Mapping[str, Any]) -> Transducer:
+    """The machine in a file or folder or, where only that can be shown, a model's for reversed words."""
+    try:
+        return read_att(path, **options)
+    except NotSubsequentialError:
+        if not (learned := folders.learned_beside(Path(path))):
+            raise
+    notes.warning("No machine does this from the left, so this is %s, for reversed words.", learned)
+    return read_att(learned, **options)
+
+
 def _as_used(
     path: str, asked: Manner, options: Mapping[str, Any]
 ) -> tuple[Transducer, Manner, Codec | None]:
     """The machine to apply, the manner of it, and for a model's folder the codec of its text."""
     given = Path(path)
-    is_export = (
-        given.name == folders.MACHINE_FILE and given.with_name(folders.LEARNED_FILE).exists()
-    )
+    is_export = not given.is_dir() and folders.learned_beside(given) is not None
     folder = given.parent if is_export else given
     document = folders.description(folder) if folder.is_dir() else {}
     codec = Codec.from_json(document, str(folder / MODEL_FILE)) if document else None

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from cyclopts import App, Parameter
 
 from compolab import fst
-from compolab.api.machines import apply_to_file, look_up_file, machine_of_file
+from compolab.api.machines import apply_to_file, look_up_file, machine_of_file, machine_to_show
 from compolab.api.text import ReadOptions, Unit
 from compolab.cli.options import Inputs, Json, Overwrite, with_flags
 from compolab.cli.output import print_batches, print_facts, print_json
@@ -56,7 +56,7 @@ def _write(machine: fst.Transducer, out: Path, *, overwrite: bool, json: bool) -
 @with_flags(AttOptions)
 def info(file: Machine, /, *, json: Json = False, **options: Any) -> None:
     """Count a machine's states and transitions, as it is read, and those of its minimal input acceptor."""
-    _describe(fst.read_att(file, **options), json)
+    _describe(machine_to_show(file, options), json)
 
 
 @app.command(sort_key=1)
@@ -205,7 +205,7 @@ def draw(
     out
         A .dot file or, with Graphviz installed, a .svg, .pdf or .png file.
     """
-    machine = fst.read_att(file, **options)
+    machine = machine_to_show(file, options)
     if out is None:
         print(fst.to_dot(machine), end="")
     else:

@@ -28,8 +28,8 @@ def require_intact(folder: Path, document: Mapping[str, Any]) -> None:
         raise CompolabError(f"{folder / MODEL_FILE} is damaged: {DIGESTS} is wrong")
     for name, digest in saved.items():
         if name not in files or file_digest(files[name]) != digest:
-            state = "has changed since it was saved" if name in files else "is missing"
+            state = "damaged: it is not as it was saved" if name in files else "missing"
             raise CompolabError(
-                f"the model is damaged: {folder / name} {state}. Copy or train the model again. "
+                f"{folder / name} is {state}. Copy or train the model again. "
                 f"If the change was meant, delete that file's line under {DIGESTS} in {MODEL_FILE}."
             )

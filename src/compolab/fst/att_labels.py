@@ -29,7 +29,7 @@ class AttOptions(Settings):
     index: int | None = Field(default=None, ge=1, le=1_000_000)
     """Which machine of a file that has several, counted from 1. Unset, the first."""
     alphabet: tuple[str, ...] = Field(default=(), exclude_if=not_)
-    """The only further symbols that @_IDENTITY_SYMBOL_@ and @_UNKNOWN_SYMBOL_@ stand for. Unset, any."""
+    """The only further symbols that identity and unknown arcs stand for. Unset, they stand for any."""
     isymbols: str | None = None
     """The table of input symbols. Unset, a .isyms or .syms file beside the machine."""
     osymbols: str | None = None
@@ -37,7 +37,7 @@ class AttOptions(Settings):
     epsilon: str | None = None
     """A further spelling of no symbol, such as 0."""
     acceptor: Literal["yes", "no"] | None = None
-    """Whether a fourth field is a weight, and not an output. Unset, it is if all look like weights."""
+    """Whether a fourth field is a weight, and not an output. Unset, the other lines decide."""
     numbered: bool = Field(default=False, exclude_if=not_)
     """Labels are the symbol tables' numbers, even where they could be its symbols."""
     character_codes: bool = Field(default=False, exclude_if=not_)

@@ -6,7 +6,7 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from compolab.core.errors import CompolabError, notes
+from compolab.core.errors import notes
 from compolab.core.files import PathLike
 from compolab.core.symbols import unescape
 from compolab.core.text import STANDARD_INPUT, name_of, read_lines
@@ -20,7 +20,7 @@ from compolab.fst.att_labels import (
     read_symbol_table,
     table_files,
 )
-from compolab.fst.determinising import determinise
+from compolab.fst.determinising import NotSubsequentialError, determinise
 from compolab.fst.folding import NotDeterministicError, fold
 from compolab.fst.graph import Arc, Graph
 from compolab.fst.transducer import OTHER, Transducer
@@ -152,12 +152,11 @@ def _read_file(path: PathLike, options: dict[str, Any]) -> Transducer:
     tables = [None if file is None else read_symbol_table(file) for file in files]
     try:
         return parse_att(lines, name_of(path), chosen, tables)
-    except CompolabError as error:
-        learned = Path(path).parent / folders.LEARNED_FILE
-        if Path(path).name != folders.MACHINE_FILE or not learned.exists():
+    except NotSubsequentialError as error:
+        if not (learned := folders.learned_beside(Path(path))):
             raise
-        raise CompolabError(
-            f"{error} The machine that the model learned, in its own direction, is {learned}."
+        raise NotSubsequentialError(
+            f"{error} The model reads from the right, and its machine for reversed words is {learned}."
         ) from error
 
 
@@ -171,7 +170,7 @@ def read_att(path: PathLike, **options: Any) -> Transducer:
     if path == STANDARD_INPUT or not (folder := Path(path)).is_dir():
         return _read_file(path, options)
     manner = folders.manner_of(folders.description(folder))
-    if not any(manner) or (folder / folders.LEARNED_FILE).exists():
+    if not any(manner) or folders.learned_beside(folder):
         return _read_file(folders.machine_file(folder), options)
     return determinise(manner.graph(_read_file(folders.machine_file(folder), options)))
 

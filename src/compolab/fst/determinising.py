@@ -17,6 +17,10 @@ from compolab.fst.graph import Arc, Graph
 from compolab.fst.transducer import OTHER, Transducer
 
 
+class NotSubsequentialError(CompolabError):
+    """No machine that reads from the left computes the graph's function."""
+
+
 class _Thread(NamedTuple):
     """One way to have read the input so far."""
 
@@ -134,7 +138,7 @@ class _Determiniser:
                     tuple(symbol for subset in part for symbol in subset.read)
                     for part in (history[: depth + 1], history[depth + 1 : later + 1])
                 )
-                raise CompolabError(
+                raise NotSubsequentialError(
                     f"{self._graph.name}, line {history[later].threads[one].line}: the machine is not "
                     "subsequential, since its output depends on unbounded look-ahead. After "
                     f"{_show(before)} it may be in state {one} or {other}, and each further "

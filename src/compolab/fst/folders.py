@@ -46,6 +46,12 @@ def learned_file(folder: Path) -> Path:
     return path if (path := folder / LEARNED_FILE).is_file() else machine_file(folder)
 
 
+def learned_beside(path: Path) -> Path | None:
+    """For the export of a model, or its folder, any other file that has the machine that it learned."""
+    folder = path.parent if path.name == MACHINE_FILE else path
+    return learned if (learned := folder / LEARNED_FILE).is_file() else None
+
+
 def save_machines(folder: Path, learned: Transducer, manner: Manner) -> None:
     """Write the machine that was learned and, if that is another, the function that it is used for."""
     files = att_files(learned, folder / (LEARNED_FILE if any(manner) else MACHINE_FILE))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
+from compolab.core.digests import digests, require_intact
 from compolab.core.errors import CompolabError
 from compolab.core.progress import Progress, silent
 from compolab.core.settings import Settings
@@ -94,11 +95,12 @@ class Learner(ABC, Generic[SettingsType]):
         return self._predict(list(sources))
 
     def store(self, folder: Path) -> dict[str, Any]:
-        """Write the fitted learner's own files, and return the rest of it for JSON."""
-        return {"fit": vars(self.record)} | self._save(folder)
+        """Write the fitted learner's own files, and return the rest of it for JSON, with their digests."""
+        return {"fit": vars(self.record)} | self._save(folder) | digests(folder)
 
     def restore(self, folder: Path, document: dict[str, Any]) -> None:
         """Become the fitted learner that `store` wrote and described."""
+        require_intact(folder, document)
         self._load(folder, document)
         self._record = FitRecord(**document["fit"])
 

@@ -107,7 +107,7 @@ class Ostia(Learner[OstiaSettings]):
         # Models from before there were digests have only this to show that a file was cut short.
         if DIGESTS not in document and self._machine.states != document["fit"]["states"]:
             raise CompolabError(
-                f"the model is damaged: {path} has {self._machine.states:,} states, and was saved "
+                f"{path} is damaged: it has {self._machine.states:,} states, and was saved "
                 f"with {document['fit']['states']:,}. Copy or train the model again."
             )
 
