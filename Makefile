@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test bench reproduction check-install format clean
+.PHONY: demo test bench check-gpu reproduction check-install format clean
 
 demo: $(INSTALLED)
 	$(BIN)/compolab run quickstart --out out/quickstart
@@ -16,7 +16,8 @@ test: $(INSTALLED)
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
 
 bench: $(INSTALLED)
-	$(BIN)/python benchmarks/lstm_speed.py
+	$(BIN)/python benchmarks/network_speed.py
+	$(BIN)/python benchmarks/padding_speed.py
 	$(BIN)/python benchmarks/data_speed.py
 	$(BIN)/python benchmarks/reading_speed.py
 	$(BIN)/python benchmarks/engine_speed.py
@@ -24,6 +25,9 @@ bench: $(INSTALLED)
 	$(BIN)/python -m pip install --quiet --requirement benchmarks/peers.txt
 	$(BIN)/python benchmarks/ostia_speed.py
 	$(BIN)/python benchmarks/word_lists_speed.py
+
+check-gpu: $(INSTALLED)
+	$(BIN)/python benchmarks/gpu_check.py
 
 reproduction: $(INSTALLED)
 	$(BIN)/python reproduction/page.py

@@ -15,9 +15,7 @@ def main():
     learner = compolab.make_learner("cnn", {"epochs": EPOCHS}, device="cpu")
     sample = learner.fresh(steps=1).fit(rows)  # compiles, and gives the baseline its sizes
     plain = plain_cnn_like(sample.network)
-    images = one_hot(
-        torch.from_numpy(sample.encode(rows.sources, training=True)), plain[0].in_channels
-    )
+    images = one_hot(torch.tensor(sample.encode(rows.sources, training=True)), plain[0].in_channels)
     classes = {target: number for number, target in enumerate(set(rows.targets))}
     labels = torch.tensor([classes[target] for target in rows.targets] * 3)
     optimizer = torch.optim.Adam(plain.parameters(), 0.0001)

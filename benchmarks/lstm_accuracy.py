@@ -26,6 +26,7 @@ class PaddedObjective:
         self.network = network
         self.sources = list(map(vocabularies[0].encode, data.sources))
         self.targets = list(map(vocabularies[1].encode, data.targets))
+        self.lengths = np.array(list(map(len, self.sources)))
 
     def __len__(self):
         return len(self.sources)

@@ -55,14 +55,14 @@ class PlainLstm(nn.Module):
 
     def forward(self, sources, targets):
         """The logits after every target token but the last, as (rows, positions, symbols)."""
-        lengths = torch.tensor(list(map(len, sources)))
-        embedded = self.dropout(self.source_embedding(pad(sources)))
+        lengths, device = torch.tensor(list(map(len, sources))), self.to_keys.weight.device
+        embedded = self.dropout(self.source_embedding(pad(sources).to(device)))
         # Packing keeps the backward direction from reading padding.
         packed = rnn.pack_padded_sequence(embedded, lengths, batch_first=True, enforce_sorted=False)
         values, _ = rnn.pad_packed_sequence(self.encoder(packed)[0], batch_first=True)
-        keys, absent = self.to_keys(values), torch.arange(values.shape[1]) >= lengths[:, None]
-        memory, logits = None, []
-        for tokens in pad(targets)[:, :-1].T:
+        absent = (torch.arange(values.shape[1]) >= lengths[:, None]).to(device)
+        keys, memory, logits = self.to_keys(values), None, []
+        for tokens in pad(targets)[:, :-1].T.to(device):
             state, memory = self.decoder(
                 self.dropout(self.target_embedding(tokens[:, None])), memory
             )
@@ -72,7 +72,7 @@ class PlainLstm(nn.Module):
         return torch.cat(logits, 1)
 
     def loss(self, sources, targets):
-        wanted = pad(targets, PADDING)[:, 1:]
+        wanted = pad(targets, PADDING)[:, 1:].to(self.to_keys.weight.device)
         return functional.cross_entropy(
             self(sources, targets).flatten(0, 1), wanted.flatten(), ignore_index=PADDING
         )

@@ -20,6 +20,11 @@ class CausalGru(nn.Module):
         states, _ = self.recurrence(self.embedding(tokens))
         return self.to_logits(states)
 
+    def resume(self, tokens: Tensor, state: tuple[Tensor] | None) -> tuple[Tensor, tuple[Tensor]]:
+        """Optional: carry on from a state with the rows first, so that decoding is fast."""
+        states, last = self.recurrence(self.embedding(tokens), state and state[0][None])
+        return self.to_logits(states), (last[0],)
+
     def hidden_states(self, tokens: Tensor) -> dict[str, Tensor]:
         """Optional: each layer as (rows, length, width), for probes."""
         embedded = self.embedding(tokens)

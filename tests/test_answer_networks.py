@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 from plain_cnn import in_plain_order, one_hot, plain_cnn_like
+from plain_lstm import pad
 
 from compolab import CompolabError, generate, make_learner, run_study, train
 from compolab.data.dataset import Dataset
@@ -67,12 +68,12 @@ def test_recurrent_kernels_equal_pytorchs_layers(cell):
 
 def test_the_three_paddings():
     learner = make_learner("cnn", {"steps": 1, "width": 5}).fit([("a b", "x")])
-    assert learner.encode([("a", "b")], training=True).clip(-1).tolist() == [
+    assert learner.encode([("a", "b")], training=True) == [
         [0, 1, -1, -1, -1],
         [-1, -1, -1, 0, 1],
         [-1, 0, 1, -1, -1],
     ]
-    assert learner.encode([("a", "b")], training=False).clip(-1).tolist() == [[0, 1, -1, -1, -1]]
+    assert learner.encode([("a", "b")], training=False) == [[0, 1, -1, -1, -1]]
 
 
 @torch.no_grad()
@@ -89,9 +90,7 @@ def test_batched_trees_equal_one_tree_at_a_time():
         return network.compose(torch.cat(children)).tanh()
 
     expected = torch.stack([network.read_out(vector(iter(source))) for source in sources])
-    torch.testing.assert_close(
-        network(torch.from_numpy(learner.encode(sources, training=False))), expected
-    )
+    torch.testing.assert_close(network(pad(learner.encode(sources, training=False), -1)), expected)
 
 
 @pytest.mark.parametrize("kind", ["cnn", "srn", "gru", "lstm-classifier", "tree-rnn"])
@@ -144,7 +143,7 @@ def test_the_curriculum_admits_a_complexity_every_ten_epochs():
     levels = np.repeat([1, 2, 4, 5, 7], 20)
     stages = plan_stages(levels, 10, TrainingSettings(epochs=100, curriculum=True))
     assert [stage.steps for stage in stages] == [20, 40, 60, 80, 600]
-    batches = list(staged_batches(stages, np.random.default_rng(0)))
+    batches = list(staged_batches(stages, np.random.default_rng(0), levels))
     assert [set(levels[np.concatenate(batches[:end])]) for end in (20, 60, 800)] == [
         {1},
         {1, 2},

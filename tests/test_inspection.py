@@ -112,8 +112,8 @@ def test_blocks_show_what_they_pass_on_and_where_they_look(kind):
     backbone = getattr(model.network, "module", model.network)
     for source, states in zip(SOURCES, model.hidden_states(SOURCES), strict=True):
         layers = {"embedding": backbone.embedding(torch.tensor([[0, *numbers(source)]]))}
-        layers["1"] = backbone.blocks[0](layers["embedding"])
-        layers["2"] = backbone.blocks[1](layers["1"])
+        layers["1"] = backbone.blocks[0].resume(layers["embedding"], None)[0]
+        layers["2"] = backbone.blocks[1].resume(layers["1"], None)[0]
         assert_layers(states, source, {name: each[0, 1:] for name, each in layers.items()})
     block, oracle = backbone.blocks[1], nn.MultiheadAttention(8, 4)
     oracle.in_proj_weight, oracle.in_proj_bias = block.mixer.to_heads.parameters()

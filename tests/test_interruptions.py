@@ -15,7 +15,6 @@ import compolab
 from compolab.evaluation.tuning import fit_best
 from compolab.learners.checkpoint import Checkpoint
 from compolab.learners.neural import runtime
-from compolab.learners.neural.runtime import choose_device
 from compolab.studies import engine
 from compolab.studies.loading import load_study
 from compolab.studies.plan import plan
@@ -344,15 +343,6 @@ def test_a_dry_run_estimates_the_time_and_stores_nothing(cli):
     )
     assert estimate["estimated_seconds"] > 40
     assert not Path("out").exists()
-
-
-def test_workers_take_the_gpus_in_turn(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
-    devices = []
-    for worker, name in enumerate(("auto", "cuda", "auto", "cuda:0", "cpu")):
-        monkeypatch.setenv("COMPOLAB_WORKER", str(worker))
-        devices.append(str(choose_device(name)))
-    assert devices == ["cuda:0", "cuda:1", "cuda:0", "cuda:0", "cpu"]
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,6 @@ from torch.nn import functional
 
 import compolab
 from compolab.learners.neural.mixers import MIXERS
-from compolab.learners.neural.positions import rotate
 from compolab.studies.loading import load_study
 from compolab.studies.plan import plan
 
@@ -36,14 +35,19 @@ def steps_of_cell(mixer, inputs):
         yield state
 
 
+def turned(vectors, place, kind):
+    """Rotary positions, as a product of complex numbers."""
+    angles = place * (kind == "rotary") * torch.tensor([1, 0.01])
+    numbers = torch.complex(*vectors.chunk(2, -1)) * torch.complex(angles.cos(), angles.sin())
+    return torch.cat((numbers.real, numbers.imag), -1)
+
+
 def steps_of_attention(mixer, inputs):
     keys, values = [], []
     for place, step in enumerate(inputs.split(1, 1)):
         position = torch.tensor([[place]])
         parts = mixer.to_heads(mixer.positions.add(step, position)).view(len(step), 1, 3, 2, -1)
-        query, key = (
-            rotate(parts[:, :, part], mixer.positions.turns(position))[:, 0] for part in (0, 1)
-        )
+        query, key = (turned(parts[:, 0, part], place, mixer.positions.kind) for part in (0, 1))
         keys.append(key)
         values.append(parts[:, 0, 2])
         scores = torch.stack([(query * each).sum(2) for each in keys], 2) / math.sqrt(WIDTH // 2)

@@ -9,15 +9,16 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from plain_lstm import PlainLstm
+from plain_transformer import PlainTransformer
 
 from compolab import CompolabError, generate, make_learner, train
+from compolab.data.dataset import Dataset
 from compolab.learners.neural import layers
 from compolab.learners.neural.attention_lstm import AttentionLstm
-from compolab.learners.neural.curriculum import random_batches
+from compolab.learners.neural.curriculum import Stage, random_batches, staged_batches
 from compolab.learners.neural.decoding import decode
-from compolab.learners.neural.kernels.elementwise import tanh
+from compolab.learners.neural.kernels.elementwise import exp, tanh
 from compolab.learners.neural.kernels.matmul import multiply, pack, pack_transposed
-from compolab.learners.neural.runtime import choose_device
 from compolab.learners.neural.seq2seq import TeacherForcing
 from compolab.learners.neural.settings import TrainingSettings
 from compolab.learners.neural.training import learning_rate
@@ -35,9 +36,9 @@ def network(seed=0, symbols=5, hidden=19, depth=2, sharpness=1):
     return made
 
 
-def rows(count, symbols, seed):
+def rows(count, symbols, seed, longest=8):
     random = np.random.default_rng(seed)
-    lengths = random.integers(0, 9, count)
+    lengths = random.integers(0, longest + 1, count)
     return [
         [START, *(MARKERS + random.integers(symbols, size=length)).tolist(), END]
         for length in lengths
@@ -59,6 +60,11 @@ def test_products_equal_numpys_and_stay_inside_their_output(count, depth, column
 def test_tanh_is_accurate_and_passes_nan_on():
     points = np.array([*np.linspace(-12, 12, 2001), -np.inf, np.inf, np.nan], np.float32)
     np.testing.assert_allclose(list(map(tanh, points)), np.tanh(points), atol=1e-6, rtol=0)
+
+
+def test_exp_is_accurate_and_passes_nan_on():
+    points = np.array([*np.linspace(-100, 0, 2001), -np.inf, np.nan], np.float32)
+    np.testing.assert_allclose(list(map(exp, points)), np.exp(points), rtol=1e-5, atol=1e-34)
 
 
 def test_dropout_is_unbiased_uncorrelated_and_masks_the_gradient_alike():
@@ -92,6 +98,64 @@ def test_kernels_portable_layers_and_a_plain_network_agree(hidden, depth, count)
         torch.testing.assert_close(
             getattr(portable, name).weight.grad, getattr(plain, name).weight.grad
         )
+
+
+def assert_same_loss_and_gradient(network, loss, expected):
+    weights = list(network.parameters())
+    torch.testing.assert_close(
+        (loss, *torch.autograd.grad(loss, weights)),
+        (expected, *torch.autograd.grad(expected, weights)),
+        atol=2e-5,
+        rtol=1e-3,
+    )
+
+
+@pytest.mark.parametrize("kernels", [True, False])
+@pytest.mark.parametrize(
+    ("positions", "hidden", "heads", "count", "longest"),
+    [
+        ("rotary", 64, 4, 9, 40),
+        ("rotary", 6, 3, 1, 3),
+        ("rotary", 8, 1, 3, 700),
+        ("alibi", 24, 3, 5, 90),
+        ("sinusoidal", 140, 2, 4, 8),
+        ("learned", 16, 8, 13, 17),
+        ("none", 160, 1, 7, 1),
+    ],
+)
+def test_the_transformer_is_the_plain_one(positions, hidden, heads, count, longest, kernels):
+    torch.manual_seed(0)
+    settings = {"positions": positions, "hidden": hidden, "heads": heads, "feedforward": 21}
+    made = make_learner("transformer", settings).build_network(MARKERS + 4, MARKERS + 5)
+    sources, targets = rows(count, 4, 1, longest), rows(count, 5, 2, longest)
+    with layers.using_kernels(kernels):
+        loss, _ = TeacherForcing(made, sources, targets)(np.arange(count))
+    assert_same_loss_and_gradient(made, loss, PlainTransformer(made).loss(sources, targets))
+
+
+@pytest.mark.parametrize("kernels", [True, False])
+@pytest.mark.parametrize("kind", ["tagger", "decoder"])
+def test_mixers_on_packed_rows_give_the_gradient_of_one_row_at_a_time(kind, kernels):
+    random = np.random.default_rng(0)
+    pairs = [[random.choice(["a", "b"], size).tolist() for _ in "st"] for size in (3, 80, 1, 20)]
+    settings = {"mixer": "lstm,attention,gru,diagonal,delta", "hidden": 8, "heads": 2, "steps": 1}
+    learner = make_learner(kind, settings).fit(pairs).learner
+    backbone = getattr(learner.network, "module", learner.network)
+    with layers.using_kernels(kernels):
+        loss, _ = learner._objective(Dataset.of(pairs), training=True)(np.arange(4))
+    logits, wanted = [], []
+    for source, target in (
+        [["ab".index(each) for each in side] for side in pair] for pair in pairs
+    ):
+        tokens = [START, *(MARKERS + each for each in source)]
+        if kind == "decoder":
+            tokens += [START, *(MARKERS + each for each in target)]
+            target = [*tokens[len(source) + 2 :], END]  # noqa: PLW2901
+        with layers.using_kernels(False):
+            logits.append(backbone.resume(torch.tensor([tokens]), None)[0][0, -len(target) :])
+        wanted += target
+    expected = torch.nn.functional.cross_entropy(torch.cat(logits), torch.tensor(wanted))
+    assert_same_loss_and_gradient(backbone, loss, expected)
 
 
 def test_the_papers_network_has_two_and_a_half_million_weights():
@@ -175,6 +239,18 @@ def test_an_epoch_has_every_row_once():
     assert first != second
 
 
+def test_sorted_batches_have_every_row_once_and_little_padding():
+    lengths = np.random.default_rng(0).geometric(0.1, 4096) + 2
+    stage = Stage(np.arange(4096), 128, 32, sorted_batches=16)
+    batches = list(staged_batches([stage], np.random.default_rng(0), lengths))
+    assert sorted(np.concatenate(batches)) == list(range(4096))
+    assert sum(len(rows) * lengths[rows].max() for rows in batches) < 1.15 * lengths.sum()
+    tokens = np.array([lengths[rows].sum() for rows in batches])
+    assert tokens.std() < 0.1 * tokens.mean()
+    lengths[0] = 10_000
+    assert all(map(len, staged_batches([stage], np.random.default_rng(0), lengths)))
+
+
 def test_early_stopping_carves_dev_rows_and_keeps_the_best_weights():
     data = generate("sfst", states=3, input_symbols=4, max_length=5, size=250)
     settings = {"steps": 3000, "patience": 2, "check_every": 25, "hidden": 24, "warmup_share": 0}
@@ -227,13 +303,3 @@ def test_fitting_leaves_the_callers_pytorch_as_it_was():
     assert torch.equal(torch.get_rng_state(), before[0])
     assert torch.get_num_threads() == before[1]
     assert torch.tensor(1e-30) * 1e-10 > 0
-
-
-def test_auto_prefers_an_accelerator(monkeypatch):
-    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
-    assert choose_device("auto").type == "cuda"
-    with pytest.raises(CompolabError, match="no device 'cuda:1'"):
-        choose_device("cuda:1")
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 0)
-    assert choose_device("auto").type == "mps"

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from safetensors.torch import load_file
 from torch import nn
 
 import compolab
@@ -212,13 +213,58 @@ def test_modules_learn_and_are_saved(module, tmp_path):
     assert compolab.load_model(tmp_path, beam_size=2).predict(["a"]) == [("x", "y")]
 
 
-def test_a_module_that_peeks_is_refused():
+class Faulty(Pooling):
+    def __init__(self, size, fault):
+        super().__init__(size)
+        self.fault, self.gain = fault, nn.Parameter(torch.zeros(1))
+
+    def forward(self, source, source_mask, target):
+        logits = super().forward(source, source_mask | (self.fault == "padding"), target)
+        if self.fault == "after a chunk":
+            return torch.cat((logits[:, :16], logits[:, 16:].flip(1)), 1)
+        return logits + (self.fault == "once trained") * self.gain * logits.roll(-1, 1)
+
+
+@pytest.mark.parametrize("fault", ["padding", "after a chunk", "once trained"])
+def test_a_module_that_peeks_is_refused(fault):
+    with pytest.raises(CompolabError, match="not causal"):
+        compolab.make_learner(Faulty, {"fault": fault, "steps": 20}).fit([("a", "x y z " * 10)])
     with pytest.raises(CompolabError, match="not causal"):
         compolab.train([("a", "b")], Tied, settings={"peek": True})
 
 
+class Resuming(Pooling):
+    def __init__(self, size, mistake=None):
+        super().__init__(size)
+        self.mistake = mistake
+
+    def start(self, source, source_mask):
+        return (self.embedding(source).sum(1, keepdim=True),)
+
+    def resume(self, target, state):
+        kept = {None: state, "forgets": (0 * state[0],), "bare": state[0]}[self.mistake]
+        return self.out((state[0] * self.embedding(target)).tanh()), kept
+
+
+@pytest.mark.parametrize("module", [Resuming, f"{EXAMPLES}/causal.py:CausalGru"])
+def test_a_module_decodes_from_its_state_what_it_would_from_the_whole_prefix(module):
+    pairs = [("a", "x y"), ("b b", "z z y"), ("a b a", ""), ("", "y")]
+    model, sources = compolab.make_learner(module, {"steps": 8}).fit(pairs), [s for s, _ in pairs]
+    assert model.network.resumes
+    resumed = model.alternatives(sources, 3)
+    model.network.resumes = model.network.starts_unpadded = False
+    for found, expected in zip(resumed, model.alternatives(sources, 3), strict=True):
+        assert dict(found) == pytest.approx(dict(expected), abs=1e-4)
+
+
+@pytest.mark.parametrize(("mistake", "phrase"), [("forgets", "other logits"), ("bare", "tuple")])
+def test_a_modules_wrong_resume_is_refused(mistake, phrase):
+    with pytest.raises(CompolabError, match=f"Resuming.resume .*{phrase}"):
+        compolab.make_learner(Resuming, {"mistake": mistake}).fit([("a", "b")])
+
+
 @pytest.mark.parametrize("positions", ["rotary", "sinusoidal", "learned", "alibi", "none"])
-def test_the_transformers_shelves_and_cache_equal_one_row_at_a_time(positions):
+def test_the_transformers_batches_and_cache_equal_one_row_at_a_time(positions):
     learner = compolab.make_learner(
         "transformer", {"positions": positions, "hidden": 16, "steps": 1}
     )
@@ -231,7 +277,7 @@ def test_the_transformers_shelves_and_cache_equal_one_row_at_a_time(positions):
 
     def batch(sequences, rows):
         packing = Packing.of(sequences.lengths[rows])
-        return sequences.packed(rows, packing, "cpu"), packing
+        return sequences.packed(rows, packing, torch.device("cpu")), packing
 
     everyone = torch.arange(5).numpy()
     tokens, packing = batch(targets, everyone)
@@ -292,3 +338,11 @@ def test_a_modules_own_parameters_never_replace_the_training_settings():
     learner = compolab.make_learner(Pondering, {"steps": 2, "own_steps": 5}).fit([("a", "b")])
     assert (learner.record.steps, learner.network.module.steps) == (2, 5)
     assert compolab.make_learner(Pondering).settings.steps == 2000
+
+
+def test_complex_weights_are_stored_as_pairs_of_real_ones(tmp_path):
+    """Older versions of safetensors have no complex type."""
+    model = compolab.make_learner(Pondering, {"steps": 2}).fit([("a", "b")])
+    model.save(tmp_path)
+    assert not any(map(torch.is_complex, load_file(tmp_path / "weights.safetensors").values()))
+    assert torch.equal(compolab.load_model(tmp_path).network.module.turn, model.network.module.turn)

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from itertools import product
 from pathlib import Path
 from statistics import fmean
@@ -90,6 +91,14 @@ def _keeps_symbols_apart(trial: _Trial) -> str | None:
 _CHECKS = (_learns, _ignores_the_batch, _repeats, _survives_saving, _keeps_symbols_apart)
 
 
+def _repeatable(learner: Model) -> AbstractContextManager[None]:
+    if learner.device_name() == "cpu":
+        return nullcontext()
+    from compolab.learners.neural.runtime import deterministic
+
+    return deterministic()
+
+
 def check_learner(
     kind: str | type, settings: Mapping[str, Any] | None = None, *, device: str = "auto"
 ) -> dict[str, str | None]:
@@ -104,7 +113,7 @@ def check_learner(
         return make_learner(kind, chosen, device=device)
 
     problems: dict[str, str | None] = {}
-    with without_notes():
+    with without_notes(), _repeatable(new()):
         trial = _Trial(kind, new, new().fit(_TRAIN))
         for check in _CHECKS:
             try:

@@ -6,7 +6,11 @@ import torch
 from torch import Tensor, nn
 
 from compolab.learners.neural import layers
+from compolab.learners.neural.attending import Attending
+from compolab.learners.neural.kernels.dense import TANH
 from compolab.learners.neural.packing import Packing
+from compolab.learners.neural.positions import Positions
+from compolab.learners.neural.runtime import sent
 from compolab.learners.neural.seq2seq import Maps, Seq2SeqNetwork, State
 from compolab.learners.neural.vocabulary import UNKNOWN
 
@@ -41,6 +45,7 @@ class AttentionLstm(Seq2SeqNetwork):
             )
             for directions in (2, 1)
         )
+        self.positions = Positions("none", hidden, heads=1, scale=1.0)
         self.to_keys = nn.Linear(2 * hidden, hidden)
         self.combine = nn.Linear(3 * hidden, 3 * hidden)
         self.to_logits = nn.Linear(3 * hidden, target_symbols)
@@ -51,13 +56,13 @@ class AttentionLstm(Seq2SeqNetwork):
         """The logits of the token after each one in `target`, as (target tokens, symbols)."""
         keys, values = self._encode(source, source_packing)
         states = self._run(self.decoder, self.target_embedding(target), target_packing)
-        contexts = layers.attend(states, keys, values, target_packing, source_packing)
+        contexts = Attending(self.positions, target_packing, source_packing)(states, keys, values)
         return self._read_out(contexts, states)
 
     def start(self, source: Tensor, packing: Packing) -> State:
         """The state from which `step` decodes. Each tensor in it has the rows first."""
         keys, values = self._encode(source, packing)
-        present = torch.from_numpy(packing.present).to(keys.device)
+        present = sent(packing.present, keys.device)
         memory = [keys.new_zeros(len(present), self.hidden)] * (2 * len(self.decoder))
         return packing.pad(keys), packing.pad(values), present, *memory
 
@@ -68,7 +73,8 @@ class AttentionLstm(Seq2SeqNetwork):
         for level, layer in enumerate(self.decoder):
             own = slice(2 * level, 2 * level + 2)
             memory[own] = states, _ = cast(layers.LstmLayer, layer).step(states, *memory[own])
-        contexts = layers.attend_padded(states[:, None], keys, values, present)[:, 0]
+        scores = (states[:, None] @ keys.mT).masked_fill(~present[:, None], -torch.inf)
+        contexts = (scores.softmax(2) @ values)[:, 0]
         return self._read_out(contexts, states), (keys, values, present, *memory)
 
     def hidden_states(self, source: Tensor) -> dict[str, Tensor]:
@@ -84,10 +90,10 @@ class AttentionLstm(Seq2SeqNetwork):
     def attention(self, source: Tensor, target: Tensor) -> Maps:
         """The one head, from the decoder to the encoder."""
         read, written = Packing.of_unpadded(source), Packing.of_unpadded(target)
-        keys, _ = self._encode(read.unpad(source), read)
+        memory = self._encode(read.unpad(source), read)
         states = self._run(self.decoder, self.target_embedding(written.unpad(target)), written)
-        scores = written.pad(states) @ read.pad(keys).mT
-        return {"cross": ("target", "source", scores.softmax(2)[:, None])}
+        weights = Attending(self.positions, written, read).weights(states, *memory)
+        return {"cross": ("target", "source", weights)}
 
     def _run(self, stack: nn.ModuleList, states: Tensor, packing: Packing) -> Tensor:
         for layer in stack:
@@ -100,4 +106,4 @@ class AttentionLstm(Seq2SeqNetwork):
 
     def _read_out(self, contexts: Tensor, states: Tensor) -> Tensor:
         joined = torch.cat((contexts, states), 1)  # (tokens, 3 × hidden)
-        return layers.linear(self.to_logits, layers.linear(self.combine, joined).tanh_())
+        return layers.linear(self.to_logits, layers.linear(self.combine, joined, TANH))

@@ -2,17 +2,23 @@
 
 import inspect
 from itertools import cycle, islice
-from typing import Any, cast
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from compolab.core.errors import CompolabError
 from compolab.core.user_code.calling import users_code
+from compolab.learners.neural import layers
 from compolab.learners.neural.mixer_settings import MixerSettings
 from compolab.learners.neural.mixers import mixer_class
 from compolab.learners.neural.module_networks import shaped
+from compolab.learners.neural.packing import Integers, Packing, like_lengths
+from compolab.learners.neural.runtime import sent
 from compolab.learners.neural.vocabulary import UNKNOWN
+
+# Up to this length, a second call of a mixer costs more than the padding that it saves.
+_FEW_POSITIONS = 64
 
 
 class Block(nn.Module):
@@ -27,13 +33,7 @@ class Block(nn.Module):
             raise CompolabError(f"{self.name} is no mixer: it must be a torch.nn.Module")
         self.norm = nn.LayerNorm(width)
         units = 2 * width if settings.feedforward is None else settings.feedforward
-        self.feedforward = (
-            nn.Sequential(
-                nn.LayerNorm(width), nn.Linear(width, units), nn.ReLU(), nn.Linear(units, width)
-            )
-            if units
-            else None
-        )
+        self.feedforward = layers.FeedForward(width, units) if units else None
 
     def mixed(self, inputs: Tensor) -> Tensor:
         """The mixer's outputs, which must have the shape of its inputs."""
@@ -47,11 +47,22 @@ class Block(nn.Module):
         return outputs
 
     def _fed_forward(self, states: Tensor) -> Tensor:
-        return states + self.feedforward(states) if self.feedforward else states
+        if not self.feedforward:
+            return states
+        units = self.feedforward.units(states.flatten(0, -2))
+        return states + layers.linear(self.feedforward.last, units).view_as(states)
 
-    def forward(self, states: Tensor) -> Tensor:
-        """From (rows, length, width) to the same."""
-        return self._fed_forward(states + self.mixed(self.norm(states)))
+    def forward(self, states: Tensor, packing: Packing, wanted: Tensor | None = None) -> Tensor:
+        """From packed (tokens, width) to the same, for all tokens or for the `wanted` ones."""
+        inputs = self.norm(states)
+        # A subclass that does not have the method itself may have changed `forward`.
+        if "forward_packed" in vars(type(self.mixer)):
+            states = states + self.mixer.forward_packed(inputs, packing)
+        else:
+            groups = list(like_lengths(packing.lengths, _FEW_POSITIONS))
+            mixed = [self.mixed(packing.pad(inputs, rows)) for rows in groups]
+            states = states + packing.join(groups, mixed)
+        return self._fed_forward(states if wanted is None else states.index_select(0, wanted))
 
     def resume(self, states: Tensor, memory: Tensor | None) -> tuple[Tensor, Tensor]:
         """Carry on from `memory`. For a mixer that keeps no state, that is all its inputs so far."""
@@ -72,23 +83,32 @@ class Backbone(nn.Module):
         self.embedding = nn.Embedding(symbols, settings.hidden, padding_idx=UNKNOWN)
         names = islice(cycle(settings.mixer), settings.layers or len(settings.mixer))
         self.blocks: Any = nn.ModuleList(Block(name, settings) for name in names)
-        self.read_out = nn.Sequential(
+        self.read_out: Any = nn.Sequential(
             nn.LayerNorm(settings.hidden), nn.Linear(settings.hidden, outputs)
         )
 
+    def forward_packed(
+        self, tokens: Tensor, packing: Packing, wanted: Integers | None = None
+    ) -> Tensor:
+        """From packed tokens to the logits at all of them, or at the `wanted` ones."""
+        states, (*lower, top) = self.embedding(tokens), self.blocks
+        for block in lower:
+            states = block(states, packing)
+        states = top(states, packing, None if wanted is None else sent(wanted, tokens.device))
+        return layers.linear(self.read_out[1], self.read_out[0](states))
+
     def forward(self, tokens: Tensor) -> Tensor:
         """The logits at every position."""
-        states = self.embedding(tokens)
-        for block in self.blocks:
-            states = block(states)
-        return cast(Tensor, self.read_out(states))
+        packing = Packing.of_unpadded(tokens)
+        return packing.pad(self.forward_packed(packing.unpad(tokens), packing))
 
     def hidden_states(self, tokens: Tensor) -> dict[str, Tensor]:
         """The embedding, and what each block passes on."""
-        found = {"embedding": (states := self.embedding(tokens))}
+        packing = Packing.of_unpadded(tokens)
+        found = {"embedding": (states := self.embedding(packing.unpad(tokens)))}
         for level, block in enumerate(self.blocks, 1):
-            found[str(level)] = states = block(states)
-        return found
+            found[str(level)] = states = block(states, packing)
+        return {name: packing.pad(states) for name, states in found.items()}
 
     def attention(self, tokens: Tensor) -> dict[str, Tensor]:
         """The weights of those mixers that show them, each (rows, heads, length, length)."""
@@ -103,11 +123,11 @@ class Backbone(nn.Module):
         return shaped(found, "a mixer's attention", (len(tokens), "heads", *tokens.shape[1:] * 2))
 
     def resume(
-        self, tokens: Tensor, memories: tuple[Tensor, ...]
+        self, tokens: Tensor, memories: tuple[Tensor, ...] | None
     ) -> tuple[Tensor, tuple[Tensor, ...]]:
-        """Carry on from each block's memory, or from none. Return the last logits and the memories."""
+        """Carry on from each block's memory, or from none. Return the logits and the memories."""
         states, kept = self.embedding(tokens), []
         for block, memory in zip(self.blocks, memories or [None] * len(self.blocks), strict=True):
             states, after = block.resume(states, memory)
             kept.append(after)
-        return self.read_out(states[:, -1]), tuple(kept)
+        return self.read_out(states), tuple(kept)

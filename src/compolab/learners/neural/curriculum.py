@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +23,7 @@ class Stage(NamedTuple):
     rows: Rows
     steps: int
     batch_size: int
+    sorted_batches: int = 1
 
 
 def levels_of(data: Dataset) -> Rows:
@@ -64,7 +65,8 @@ def plan_stages(levels: Rows, batch_size: int, settings: TrainingSettings) -> li
             f"training would end before the curriculum has admitted all {len(tops)} levels. "
             "Lower curriculum_epochs, or train for longer."
         )
-    return [Stage(rows, count, batch_size) for rows, count in zip(admitted, steps, strict=True)]
+    pool = settings.sorted_batches or 1
+    return [Stage(*each, batch_size, pool) for each in zip(admitted, steps, strict=True)]
 
 
 def random_batches(rows: Rows, size: int, random: np.random.Generator) -> Iterator[Rows]:
@@ -73,9 +75,30 @@ def random_batches(rows: Rows, size: int, random: np.random.Generator) -> Iterat
         yield from np.split(random.permutation(rows), range(size, len(rows), size))
 
 
-def staged_batches(stages: list[Stage], random: np.random.Generator) -> Iterator[Rows]:
-    """The batch for every step of training."""
-    return chain.from_iterable(
-        islice(random_batches(stage.rows, stage.batch_size, random), stage.steps)
-        for stage in stages
-    )
+def _sorted_by_length(
+    batches: Iterator[Rows], lengths: Rows, count: int, random: np.random.Generator
+) -> Iterator[Rows]:
+    """The rows of `count` batches at a time, as batches of like length in a random order.
+
+    Each has about as many tokens, since with as many rows a token of a short row would weigh more.
+    """
+    while True:
+        rows = np.concatenate(list(islice(batches, count)))
+        rows = rows[np.argsort(lengths[rows], kind="stable")]
+        totals = lengths[rows].cumsum()
+        shares = totals[-1] * np.arange(1, count) / count
+        parts = np.split(rows, np.searchsorted(totals, shares, "right"))
+        yield from (parts[each] for each in random.permutation(count) if len(parts[each]))
+
+
+def staged_batches(
+    stages: list[Stage], random: np.random.Generator, lengths: Rows
+) -> Iterator[Rows]:
+    """The batch for every step of training, given the length of every row."""
+    for stage in stages:
+        batches = random_batches(stage.rows, stage.batch_size, random)
+        # Sorting much of an epoch at once would give the same batches every time.
+        count = min(stage.sorted_batches, len(stage.rows) // stage.batch_size // 2)
+        if count > 1:
+            batches = _sorted_by_length(batches, lengths, count, random)
+        yield from islice(batches, stage.steps)

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from compolab.learners.neural.packing import Integers, Packing, Sequences
+from compolab.learners.neural.runtime import sent
 from compolab.learners.neural.seq2seq import Seq2SeqNetwork, State, writable
 from compolab.learners.neural.vocabulary import END, START
 
@@ -112,7 +113,7 @@ def _in_batches(
     ):
         packing = Packing.of(sequences.lengths[rows])
         state = network.start(sequences.packed(rows, packing, device), packing)
-        found = search(network, state, torch.from_numpy(all_limits[rows]).to(device))
+        found = search(network, state, sent(all_limits[rows], device))
         outputs.update(zip(rows.tolist(), found, strict=True))
     return [outputs[row] for row in range(len(sources))]
 

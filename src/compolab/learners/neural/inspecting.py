@@ -18,6 +18,7 @@ from compolab.learners.inspection import (
 )
 from compolab.learners.neural.decoding import batches_by_length
 from compolab.learners.neural.packing import Sequences
+from compolab.learners.neural.runtime import sent
 from compolab.learners.neural.seq2seq import Seq2SeqNetwork, TeacherForcing, writable
 from compolab.learners.neural.vocabulary import END, MARKERS, Vocabulary
 
@@ -53,7 +54,7 @@ def hidden_states(
     device, sequences = next(network.parameters()).device, Sequences(encoded)
     found = {}
     for rows in batches_by_length(sequences.lengths, _POSITIONS_AT_ONCE, equal=True):
-        states = network.hidden_states(torch.from_numpy(sequences.padded(rows, END)).to(device))
+        states = network.hidden_states(sent(sequences.padded(rows, END), device))
         layers = {name: as_array(layer) for name, layer in states.items()}
         for place, row in enumerate(rows.tolist()):
             own = slice(first, first + len(sources[row]))
@@ -81,7 +82,7 @@ def attention(
 ) -> dict[str, Attention]:
     """That of each layer, for one source and its output, which are `encoded` between marks."""
     device = next(network.parameters()).device
-    read, written = (torch.tensor([side], device=device) for side in encoded)
+    read, written = (sent(np.array([side]), device) for side in encoded)
     labels = {
         "source": (START_MARK, *source, END_MARK),
         "target": (START_MARK, *output),
@@ -96,7 +97,7 @@ def attention(
 @torch.no_grad()
 def self_attention(network: Any, source: Tokens, encoded: list[int]) -> dict[str, Attention]:
     """That of each layer of a network that reads a start mark and the source."""
-    tokens = torch.tensor([encoded], device=next(network.parameters()).device)
+    tokens = sent(np.array([encoded]), next(network.parameters()).device)
     labels = START_MARK, *source
     return {
         name: Attention(labels, labels, as_array(weights[0]))

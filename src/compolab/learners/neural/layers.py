@@ -3,7 +3,11 @@
 Both ways compute the same function of the same parameters, so a model moves freely between them.
 """
 
+import os
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import cast
 
 import numpy as np
@@ -12,26 +16,50 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from compolab.learners.neural.kernels import functions
-from compolab.learners.neural.packing import Packing
+from compolab.learners.neural.kernels.dense import NONE, RELU
+from compolab.learners.neural.packing import Integers, Packing
+from compolab.learners.neural.runtime import sent
 
 _FEW_UNITS = 64
+# More than these do not stay in the cache, and PyTorch's own products are then as fast.
+_FEW_WEIGHTS = 65_536
+
+_kernels_are_on = ContextVar("kernels", default=not os.environ.get("COMPOLAB_NO_KERNELS"))
+
+
+@contextmanager
+def using_kernels(are_on: bool) -> Iterator[None]:
+    """Turn the kernels on or off for a while."""
+    before = _kernels_are_on.set(are_on)
+    try:
+        yield
+    finally:
+        _kernels_are_on.reset(before)
 
 
 def uses_kernels(tensor: Tensor) -> bool:
-    """Whether `tensor` is of the kind that the kernels are written for."""
-    return tensor.is_cpu and tensor.dtype == torch.float32
+    """Whether the kernels are on, and `tensor` is of the kind that they are written for."""
+    return tensor.is_cpu and tensor.dtype == torch.float32 and _kernels_are_on.get()
 
 
-def linear(layer: nn.Linear, inputs: Tensor) -> Tensor:
-    """Apply `layer` to (tokens, features)."""
-    if uses_kernels(inputs):
-        return cast(Tensor, functions.Linear.apply(inputs, layer.weight, layer.bias))
-    return functional.linear(inputs, layer.weight, layer.bias)
+def dense(inputs: Tensor, weight: Tensor, bias: Tensor, activation: int = NONE) -> Tensor:
+    """A dense layer over (tokens, features)."""
+    if uses_kernels(inputs) and weight.numel() <= _FEW_WEIGHTS:
+        return cast(Tensor, functions.Dense.apply(inputs, weight, bias, activation))
+    outputs = functional.linear(inputs, weight, bias)
+    return outputs.relu_() if activation == RELU else outputs.tanh_() if activation else outputs
+
+
+def linear(layer: nn.Linear, inputs: Tensor, activation: int = NONE) -> Tensor:
+    """`dense`, with the weights of `layer`."""
+    return dense(inputs, layer.weight, layer.bias, activation)
 
 
 def dropout(inputs: Tensor, rate: float, training: bool) -> Tensor:
     """Zero a share `rate` of the inputs while training, and scale up the rest."""
-    if training and rate and uses_kernels(inputs):
+    if not (training and rate):
+        return inputs
+    if uses_kernels(inputs):
         return cast(Tensor, functions.Dropout.apply(inputs, rate))
     return functional.dropout(inputs, rate, training)
 
@@ -46,10 +74,10 @@ class LstmLayer(nn.Module):
         super().__init__()
         self.size = size
         bound = size**-0.5
-        self.weights = nn.Parameter(
-            torch.empty(directions, size + inputs, 4 * size).uniform_(-bound, bound)
-        )
-        self.biases = nn.Parameter(torch.empty(directions, 4 * size).uniform_(-bound, bound))
+        self.weights = nn.Parameter(torch.empty(directions, size + inputs, 4 * size))
+        self.biases = nn.Parameter(torch.empty(directions, 4 * size))
+        for part in self.parameters():
+            nn.init.uniform_(part, -bound, bound)
 
     def forward(self, inputs: Tensor, packing: Packing) -> Tensor:
         """Turn (tokens, inputs) into (tokens, directions × size)."""
@@ -85,38 +113,32 @@ class LstmLayer(nn.Module):
         return output_gate.sigmoid() * cell.tanh(), cell
 
 
-def last_state(layer: nn.RNNBase, inputs: Tensor, lengths: Tensor) -> Tensor:
+def last_state(layer: nn.RNNBase, inputs: Tensor, lengths: Integers) -> Tensor:
     """Each row's last state in a tanh or GRU layer, over right-padded (rows, steps, features)."""
     if uses_kernels(inputs) and layer.hidden_size <= _FEW_UNITS:
         input_weight, state_weight, input_bias, state_bias = layer.parameters()
         preactivations = functional.linear(inputs, input_weight, input_bias)
         return cast(
             Tensor,
-            functions.LastState.apply(preactivations, lengths.numpy(), state_weight, state_bias),
+            functions.LastState.apply(preactivations, lengths, state_weight, state_bias),
         )
-    return cast(
-        Tensor, layer(inputs)[0][torch.arange(len(inputs), device=inputs.device), lengths - 1]
-    )
+    last = np.arange(len(lengths)) * inputs.shape[1] + lengths - 1
+    return cast(Tensor, layer(inputs)[0].flatten(0, 1)[sent(last, inputs.device)])
 
 
-def attention_weights(queries: Tensor, keys: Tensor, bias: Tensor) -> Tensor:
-    """Those of scaled dot-product attention over (rows, heads, length, size)."""
-    return torch.softmax(queries @ keys.mT * keys.shape[-1] ** -0.5 + bias, -1)
+class FeedForward(nn.Sequential):
+    """A norm, and two dense layers with a ReLU between them."""
 
+    def __init__(self, width: int, units: int) -> None:
+        super().__init__(
+            nn.LayerNorm(width), nn.Linear(width, units), nn.ReLU(), nn.Linear(units, width)
+        )
 
-def attend_padded(queries: Tensor, keys: Tensor, values: Tensor, present: Tensor) -> Tensor:
-    """Dot-product attention over (rows, positions, features), blind to absent positions."""
-    scores = queries @ keys.transpose(1, 2)  # (rows, queries, positions)
-    return scores.masked_fill(~present[:, None], -torch.inf).softmax(2) @ values
+    @property
+    def last(self) -> nn.Linear:
+        """The layer that reads the `units`."""
+        return cast(nn.Linear, self[3])
 
-
-def attend(
-    queries: Tensor, keys: Tensor, values: Tensor, targets: Packing, sources: Packing
-) -> Tensor:
-    """Dot-product attention from the tokens of `targets` to those of the same row in `sources`."""
-    if uses_kernels(queries):
-        layouts = (targets.places, targets.lengths), (sources.places, sources.lengths)
-        return cast(Tensor, functions.Attention.apply(queries, keys, values, *layouts))
-    present = torch.from_numpy(sources.present).to(queries.device)
-    contexts = attend_padded(targets.pad(queries), sources.pad(keys), sources.pad(values), present)
-    return targets.unpad(contexts)
+    def units(self, states: Tensor) -> Tensor:
+        """The activations between the dense layers, for (tokens, width)."""
+        return linear(cast(nn.Linear, self[1]), self[0](states), RELU)

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
     from torch import nn
 
-    from compolab.learners.neural.training import Objective
+    from compolab.learners.neural.objective import Objective
 
 _WEIGHTS_FILE = "weights.safetensors"
 
@@ -157,16 +157,15 @@ class NeuralLearner(Learner[SettingsType]):
             )
 
     def _save(self, folder: Path) -> dict[str, Any]:
-        import safetensors.torch
+        from compolab.learners.neural.storage import to_bytes
 
-        from compolab.learners.neural.runtime import separate
-
-        weights = separate(self.network.state_dict())
-        write_file(folder / _WEIGHTS_FILE, safetensors.torch.save(weights))
+        write_file(folder / _WEIGHTS_FILE, to_bytes(self.network.state_dict()))
         return {"data": self._facts}
 
     def _load(self, folder: Path, document: dict[str, Any]) -> None:
-        import safetensors.torch
+        import safetensors
+
+        from compolab.learners.neural.storage import from_bytes
 
         path = folder / _WEIGHTS_FILE
         with explain_os_errors("read", path):
@@ -174,6 +173,6 @@ class NeuralLearner(Learner[SettingsType]):
         with self._computing():
             self._set_up(document["data"])
         try:
-            self.network.load_state_dict(safetensors.torch.load(content))
+            self.network.load_state_dict(from_bytes(content))
         except (safetensors.SafetensorError, RuntimeError) as error:
             raise CompolabError(f"{path} is damaged, or belongs to another model") from error

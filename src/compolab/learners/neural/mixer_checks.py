@@ -5,19 +5,15 @@ from torch import Tensor
 
 from compolab.core.errors import CompolabError
 from compolab.learners.neural.backbone import Block
+from compolab.learners.neural.module_checks import agree, prefixes
 
-_ROWS, _SHORTEST, _LONGEST, _CUTS = 3, 12, 512, 16
+_ROWS, _SHORTEST, _LONGEST = 3, 12, 512
 
 
-def _inputs(block: Block, length: int) -> Tensor:
+def _inputs(block: Block, rows: int, length: int) -> Tensor:
     """Two batches of random vectors."""
     weight, random = block.norm.weight, torch.Generator().manual_seed(0)
-    length = min(max(length, _SHORTEST), _LONGEST)
-    return torch.randn(2, _ROWS, length, len(weight), generator=random).to(weight)
-
-
-def _agree(first: Tensor, second: Tensor) -> bool:
-    return torch.allclose(first, second, rtol=1e-3, atol=1e-3, equal_nan=True)
+    return torch.randn(2, rows, length, len(weight), generator=random).to(weight)
 
 
 def _with_fixed_dropout(block: Block, inputs: Tensor) -> Tensor:
@@ -37,18 +33,17 @@ def check_causality(block: Block, length: int) -> None:
 
     It is tried at the training rows' length, as a scan in chunks may leak only after its first.
     """
-    inputs, others = _inputs(block, length)
-    cuts = torch.randperm(inputs.shape[1] - 1, generator=torch.Generator().manual_seed(0)) + 1
+    kept = prefixes(min(max(length, _SHORTEST), _LONGEST), block.norm.weight.device)
+    inputs, others = _inputs(block, *kept.shape)
+    batches = inputs, inputs.where(kept[:, :, None], others)
     for is_training in (True, False):
-        outputs = _with_fixed_dropout(block.train(is_training), inputs)
-        for kept in cuts[:_CUTS].tolist():
-            changed = others.clone()
-            changed[0, :kept] = inputs[0, :kept]
-            if not _agree(outputs[0, :kept], _with_fixed_dropout(block, changed)[0, :kept]):
-                raise CompolabError(
-                    f"{block.name} is not causal: its outputs change with later positions, or with "
-                    "other rows, as they do under batch normalisation. Mask those."
-                )
+        if not agree(
+            *(_with_fixed_dropout(block.train(is_training), each)[kept] for each in batches)
+        ):
+            raise CompolabError(
+                f"{block.name} is not causal: its outputs change with later positions, or with "
+                "other rows, as they do under batch normalisation. Mask those."
+            )
 
 
 @torch.no_grad()
@@ -56,7 +51,7 @@ def check_resuming(block: Block) -> None:
     """Refuse a `resume` that does not give in pieces what `forward` gives at once."""
     if not hasattr(block.mixer, "resume"):
         return
-    inputs, pieces = _inputs(block.eval(), _SHORTEST)[0], []
+    inputs, pieces = _inputs(block.eval(), _ROWS, _SHORTEST)[0], []
     state: Tensor | None = None
     for piece in torch.split(inputs, [_SHORTEST - 2, 1, 1], 1):
         match block.mixer.resume(piece, state):
@@ -69,7 +64,7 @@ def check_resuming(block: Block) -> None:
                     f"{block.name}.resume must return its outputs and its state, which is one tensor "
                     "with the rows first"
                 )
-    if not _agree(torch.cat(pieces, 1), block.mixed(inputs)):
+    if not agree(torch.cat(pieces, 1), block.mixed(inputs)):
         raise CompolabError(
             f"{block.name}.resume gives other outputs from its state than forward gives at once"
         )

@@ -5,15 +5,15 @@ import sys
 from abc import abstractmethod
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from compolab.core.errors import CompolabError
 from compolab.learners.neural.packing import Packing, like_lengths
+from compolab.learners.neural.runtime import sent
 from compolab.learners.neural.seq2seq import Maps, Seq2SeqNetwork, State
-from compolab.learners.neural.vocabulary import END, MARKERS, START
+from compolab.learners.neural.vocabulary import END, START
 
 
 def shaped(layers: Any, what: str, shape: tuple[int | str, ...]) -> dict[str, Tensor]:
@@ -33,80 +33,96 @@ def shaped(layers: Any, what: str, shape: tuple[int | str, ...]) -> dict[str, Te
 
 
 class BorrowedNetwork(Seq2SeqNetwork):
-    """Decoding runs the module on the whole prefix at each step, as it offers no cache."""
+    """A module with `resume` decodes from its state. Any other is run on the whole prefix at each step."""
 
     def __init__(self, module: nn.Module, symbols: int) -> None:
         super().__init__()
-        self.module, self._symbols = module, symbols
+        self.module: Any = module
+        self.symbols, self.name = symbols, type(module).__name__
+        self.resumes = self.starts_unpadded = self._has("resume")  # padding would get into a state
         if next(module.parameters(), None) is None:
-            raise CompolabError(f"{type(module).__name__} has no parameters to train")
+            raise CompolabError(f"{self.name} has no parameters to train")
 
     @abstractmethod
-    def _logits(self, source: Tensor, lengths: Tensor, target: Tensor) -> Tensor:
+    def logits(self, source: Tensor, lengths: Tensor, target: Tensor) -> Tensor:
         """(rows, target length, symbols), from padded sources with these lengths."""
 
-    def _call(self, *inputs: Tensor) -> Tensor:
-        output: Any = self.module(*inputs)
+    @abstractmethod
+    def _read(self, source: Tensor) -> State:
+        """The module's state after unpadded sources."""
+
+    def _has(self, method: str) -> bool:
+        return inspect.ismethod(getattr(self.module, method, None))
+
+    def _as_logits(self, output: Any, tokens: Tensor, method: str = "forward") -> Tensor:
         output = output.get("logits") if isinstance(output, dict) else output
         logits = getattr(output, "logits", output[0] if isinstance(output, tuple) else output)
-        wanted = (*inputs[-1].shape, self._symbols)
+        wanted = (*tokens.shape, self.symbols)
         if not isinstance(logits, Tensor) or logits.shape != wanted:
             given = tuple(logits.shape) if isinstance(logits, Tensor) else type(logits).__name__
             raise CompolabError(
-                f"{type(self.module).__name__}.forward gave {given}, and not logits of the shape "
+                f"{self.name}.{method} gave {given}, and not logits of the shape "
                 f"(rows, length, vocabulary size) = {wanted}"
             )
         return logits
+
+    def _as_state(self, state: Any, rows: int, method: str) -> State:
+        if not isinstance(state, tuple) or not all(
+            isinstance(part, Tensor) and part.shape[:1] == (rows,) for part in state
+        ):
+            raise CompolabError(
+                f"{self.name}.{method} must give its state as a tuple of tensors with the rows first"
+            )
+        return state
+
+    def _resume(self, tokens: Tensor, state: State | None) -> tuple[Tensor, State]:
+        output = self.module.resume(tokens, state)
+        kept = output[-1] if isinstance(output, tuple) else None
+        return self._as_logits(output, tokens, "resume"), self._as_state(
+            kept, len(tokens), "resume"
+        )
 
     def _shown(
         self, method: str, shape: tuple[int | str, ...], *inputs: Tensor
     ) -> dict[str, Tensor]:
         """The layers that one of the module's optional methods gives."""
-        name = type(self.module).__name__
-        if not inspect.ismethod(show := getattr(self.module, method, None)):
-            raise CompolabError(f"{name} has no method {method}, so it cannot show that")
-        return shaped(show(*inputs), f"{name}.{method}", shape)
+        if not self._has(method):
+            raise CompolabError(f"{self.name} has no method {method}, so it cannot show that")
+        return shaped(getattr(self.module, method)(*inputs), f"{self.name}.{method}", shape)
 
-    @torch.no_grad()
-    def check_causality(self) -> None:
-        """A module that sees later tokens would train perfectly, and then decode nonsense."""
-        device = next(self.eval().parameters()).device
-        tokens = torch.zeros(2, 4, dtype=torch.long, device=device)
-        lengths = torch.tensor([3, 3], device=device)
-        tokens[1, 3] = min(MARKERS, self._symbols - 1)
-        first, second = self._logits(tokens, lengths, tokens)[:, :3]
-        if not torch.allclose(first, second, rtol=1e-3, atol=1e-3, equal_nan=True):
-            raise CompolabError(
-                f"{type(self.module).__name__} is not causal: its logits change with later tokens, "
-                "or with padding. Mask those."
-            )
+    @staticmethod
+    def _padded(source: Tensor, packing: Packing) -> Tensor:
+        return packing.pad(source).masked_fill(sent(~packing.present, source.device), END)
 
     def forward(
         self, source: Tensor, source_packing: Packing, target: Tensor, target_packing: Packing
     ) -> Tensor:
         """The logits of the token after each one in `target`, so a source token bears no loss."""
-        sources, lengths, _ = BorrowedNetwork.start(self, source, source_packing)
-        targets = target_packing.pad(target)
-        parts, places = [], []
-        for rows in like_lengths(source_packing.lengths + target_packing.lengths):
-            read, written = source_packing.lengths[rows].max(), target_packing.lengths[rows].max()
-            logits = self._logits(sources[rows, :read], lengths[rows], targets[rows, :written])
-            present = target_packing.present[rows, :written]
-            parts.append(logits[torch.from_numpy(present)])
-            places.append(target_packing.places[rows, :written][present])
-        return torch.cat(parts)[torch.from_numpy(np.concatenate(places).argsort())]
+        sources, parts = self._padded(source, source_packing), []
+        groups = list(like_lengths(source_packing.lengths + target_packing.lengths))
+        for rows in groups:
+            lengths = source_packing.lengths[rows]
+            own = sources[sent(rows, source.device), : lengths.max()]
+            parts.append(
+                self.logits(own, sent(lengths, source.device), target_packing.pad(target, rows))
+            )
+        return target_packing.join(groups, parts)
 
     def start(self, source: Tensor, packing: Packing) -> State:
-        """The padded sources, their lengths, and the targets so far."""
-        absent = torch.from_numpy(~packing.present).to(source.device)
-        sources = packing.pad(source).masked_fill(absent, END)
-        return sources, torch.from_numpy(packing.lengths).to(source.device), sources[:, :0]
+        """The module's state, or else the padded sources, their lengths and the targets so far."""
+        sources = self._padded(source, packing)
+        if self.resumes:
+            return self._read(sources)
+        return sources, sent(packing.lengths, source.device), sources[:, :0]
 
     def step(self, tokens: Tensor, state: State) -> tuple[Tensor, State]:
         """Read one token per row. Return the next token's logits, (rows, symbols), and the state."""
+        if self.resumes:
+            logits, state = self._resume(tokens[:, None], state)
+            return logits[:, -1], state
         sources, lengths, written = state
         written = torch.cat((written, tokens[:, None]), 1)
-        logits = self._logits(sources[:, : int(lengths.max())], lengths, written)
+        logits = self.logits(sources[:, : int(lengths.max())], lengths, written)
         return logits[:, -1], (sources, lengths, written)
 
 
@@ -118,13 +134,16 @@ class CausalNetwork(BorrowedNetwork):
         """How many tokens can be written within `max_length` positions."""
         return (max_length or sys.maxsize) - source_length - 1
 
-    def _logits(self, source: Tensor, lengths: Tensor, target: Tensor) -> Tensor:
-        # The target's start mark takes the place of the source's end mark.
+    def logits(self, source: Tensor, lengths: Tensor, target: Tensor) -> Tensor:
+        """The target's start mark takes the place of the source's end mark."""
         places = lengths[:, None] - 1 + torch.arange(target.shape[1], device=target.device)
         tokens = functional.pad(source, (0, target.shape[1] - 1), value=END).scatter(
             1, places, target
         )
-        return self._call(tokens).take_along_dim(places[:, :, None], 1)
+        return self._as_logits(self.module(tokens), tokens).take_along_dim(places[:, :, None], 1)
+
+    def _read(self, source: Tensor) -> State:
+        return self._resume(source[:, :-1], None)[1]
 
     def hidden_states(self, source: Tensor) -> dict[str, Tensor]:
         """Those of `module.hidden_states(tokens)`."""
@@ -146,9 +165,17 @@ class EncoderDecoderNetwork(BorrowedNetwork):
         """How many tokens can be written within `max_length` positions."""
         return max_length or sys.maxsize
 
-    def _logits(self, source: Tensor, lengths: Tensor, target: Tensor) -> Tensor:
+    def logits(self, source: Tensor, lengths: Tensor, target: Tensor) -> Tensor:
+        """(rows, target length, symbols), from padded sources with these lengths."""
         mask = torch.arange(source.shape[1], device=source.device) < lengths[:, None]
-        return self._call(source, mask, target)
+        return self._as_logits(self.module(source, mask, target), target)
+
+    def _read(self, source: Tensor) -> State:
+        if not self._has("start"):
+            raise CompolabError(
+                f"{self.name} has resume, so it needs start(source, source_mask) too"
+            )
+        return self._as_state(self.module.start(source, source >= 0), len(source), "start")
 
     def hidden_states(self, source: Tensor) -> dict[str, Tensor]:
         """Those of `module.hidden_states(source, source_mask)`."""

@@ -15,6 +15,7 @@ from compolab.core.user_code.calling import (
 )
 from compolab.data.dataset import Dataset
 from compolab.learners.base import FitRecord
+from compolab.learners.neural.module_checks import check_module
 from compolab.learners.neural.module_networks import (
     BorrowedNetwork,
     CausalNetwork,
@@ -50,21 +51,31 @@ class ModuleLearner(Seq2SeqLearner[Seq2SeqSettings]):
         from compolab.learners.neural.runtime import choose_device
 
         offered = {
-            parameters_of(self.own)[0].name: source_symbols,
             "seed": self.seed,
             "device": str(choose_device(self.device)),
             "symbols": [""] * MARKERS + self._source_vocabulary.symbols,
+            parameters_of(self.own)[0].name: source_symbols,
         }
         with users_code(self.kind):
             module = self.own(**arguments_of(self.own, self.settings, Seq2SeqSettings, offered))
-            network = self.wrapper(module, source_symbols)
-            network.check_causality()
-            return network
+            return self.wrapper(module, source_symbols)
+
+    def _survey(self, train: Dataset) -> dict[str, Any]:
+        longest = max(train, key=lambda pair: len(pair[0]) + len(pair[1]))
+        return super()._survey(train) | {"longest_pair": list(map(len, longest))}
+
+    def _check_module(self) -> None:
+        check_module(self.network, *self._facts.get("longest_pair", (0, 0)))
+
+    def _set_up(self, facts: dict[str, Any]) -> None:
+        with users_code(self.kind):
+            super()._set_up(facts)
+            self._check_module()
 
     def _fit(self, train: Dataset, dev: Dataset | None, progress: Progress) -> FitRecord:
         with users_code(self.kind), seeded(self.seed):
             record = super()._fit(train, dev, progress)
-            self.network.check_causality()  # weights that start at zero hide a leak
+            self._check_module()  # weights that start at zero hide a leak
         return record
 
     def _predict(self, sources: list[Tokens]) -> list[Tokens | None]:

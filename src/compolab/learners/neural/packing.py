@@ -9,7 +9,14 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from compolab.learners.neural.runtime import sent
+
 Integers = NDArray[np.int64]
+
+LONG_ROW = 512
+"""The positions beyond which a row is kept apart from shorter ones."""
+
+_ALL = slice(None)
 
 
 @dataclass(frozen=True)
@@ -24,28 +31,45 @@ class Packing:
     """(rows, longest): whether a row has a token at a position."""
     bounds: Integers
     """(longest + 1,): where each position's tokens begin in the packed order."""
+    owners: Integers
+    """(tokens,): each token's row."""
+    positions: Integers
+    """(tokens,): each token's position in its row."""
 
     @classmethod
     def of(cls, lengths: Integers) -> "Packing":
-        """The packing of rows with these lengths, none of them zero."""
-        present = np.arange(lengths.max()) < lengths[:, None]
-        bounds = np.concatenate(([0], present.sum(0).cumsum()))
-        ranks = np.argsort(np.argsort(-lengths, kind="stable"))
-        return cls(lengths, (bounds[:-1] + ranks[:, None]) * present, present, bounds)
+        """The packing of rows with these lengths."""
+        order, steps = np.argsort(-lengths, kind="stable"), np.arange(lengths.max())
+        positions, ranks = np.nonzero(steps[:, None] < lengths[order])
+        owners, places = order[ranks], np.zeros((len(lengths), len(steps)), np.int64)
+        places[owners, positions] = np.arange(len(owners))
+        bounds = np.append(places[order[0]], len(owners))
+        return cls(lengths, places, steps < lengths[:, None], bounds, owners, positions)
 
     @classmethod
     def of_unpadded(cls, tokens: Tensor) -> "Packing":
         """The packing of (rows, length), in which all rows are that long."""
         return cls.of(np.full(len(tokens), tokens.shape[1]))
 
-    def pad(self, packed: Tensor) -> Tensor:
+    def pad(self, packed: Tensor, rows: Integers | slice = _ALL) -> Tensor:
         """Turn (tokens, ...) into (rows, longest, ...), with arbitrary values as padding."""
-        return packed[torch.from_numpy(self.places).to(packed.device)]
+        places = self.places[rows, : self.lengths[rows].max()]
+        padded = packed.index_select(0, sent(places.ravel(), packed.device))
+        return torch.unflatten(padded, 0, places.shape)
 
     def unpad(self, padded: Tensor) -> Tensor:
         """The inverse of `pad`."""
-        order = np.flatnonzero(self.present)[np.argsort(self.places[self.present])]
-        return padded.flatten(0, 1)[torch.from_numpy(order).to(padded.device)]
+        order = self.owners * padded.shape[1] + self.positions
+        return padded.flatten(0, 1).index_select(0, sent(order, padded.device))
+
+    def join(self, groups: Sequence[Integers], padded: Sequence[Tensor]) -> Tensor:
+        """`unpad` for groups of rows that were padded apart."""
+        starts, taken = np.empty_like(self.lengths), 0
+        for rows, part in zip(groups, padded, strict=True):
+            starts[rows] = taken + part.shape[1] * np.arange(len(rows))
+            taken += len(rows) * part.shape[1]
+        flat = torch.cat([part.flatten(0, 1) for part in padded])
+        return flat.index_select(0, sent(starts[self.owners] + self.positions, flat.device))
 
 
 def like_lengths(lengths: Integers, short: int = 0) -> Iterator[Integers]:
@@ -53,11 +77,12 @@ def like_lengths(lengths: Integers, short: int = 0) -> Iterator[Integers]:
 
     Rows up to the length `short` all stay together.
     """
-    order = np.argsort(-lengths, kind="stable")
-    while len(order):
-        longest = lengths[order[0]]
-        rows, order = np.split(order, [((2 * lengths[order] > longest) | (longest <= short)).sum()])
-        yield rows
+    rows = np.arange(len(lengths))
+    while len(rows):
+        longest = lengths[rows].max()
+        taken = (2 * lengths[rows] > longest) | (longest <= short)
+        yield rows[taken]
+        rows = rows[~taken]
 
 
 class Sequences:
@@ -79,9 +104,5 @@ class Sequences:
         self, rows: Integers, packing: Packing, device: torch.device, skip: int = 0
     ) -> Tensor:
         """The tokens of `rows` in packed order, leaving out the first `skip` of each."""
-        row, position = np.nonzero(packing.present)
-        tokens = np.empty(len(row), np.int64)
-        tokens[packing.places[row, position]] = self._tokens[
-            self._starts[rows][row] + position + skip
-        ]
-        return torch.from_numpy(tokens).to(device)
+        places = self._starts[rows][packing.owners] + packing.positions + skip
+        return sent(self._tokens[places].astype(np.int64), device)

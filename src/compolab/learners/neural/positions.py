@@ -1,7 +1,13 @@
-"""The ways in which a Transformer tells positions apart."""
+"""The ways in which attention tells positions apart."""
 
+from functools import lru_cache
+
+import numpy as np
 import torch
 from torch import Tensor, nn
+
+from compolab.learners.neural.kernels.attention import Heads
+from compolab.learners.neural.packing import LONG_ROW
 
 _LEARNED_POSITIONS = 1024
 _BLOCKED = -1e9  # finite, so that a row of padding gives no NaN
@@ -12,20 +18,35 @@ def _angles(positions: Tensor, count: int) -> Tensor:
     return positions[..., None] * rates
 
 
+def _slopes(heads: int, device: torch.device | None = None) -> Tensor:
+    return 2 ** (-8 * torch.arange(1, heads + 1, device=device) / heads)
+
+
+@lru_cache(maxsize=8)
+def _for_kernels(kind: str, hidden: int, heads: int, scale: float) -> Heads:
+    angles = _angles(torch.arange(LONG_ROW * (kind == "rotary")), hidden // heads // 2)
+    halves = (angles.cos(), angles.cos()), (angles.sin(), 0 * angles)
+    turns = torch.stack([torch.cat(pair * heads, 1).flatten() for pair in halves])
+    slopes = _slopes(heads) if kind == "alibi" else torch.empty(0)
+    return Heads(heads, np.float32(scale), slopes.float().numpy(), turns.float().numpy())
+
+
 class Positions(nn.Module):
-    """Each method takes positions as (rows, length), counted from the start of their own sequence.
+    """Positions are counted from the start of their own sequence.
 
     `rotary` (Su et al. 2021) and `alibi` (Press et al. 2022) also relate a target's positions to its
     source's. `learned` gives all positions beyond its table the last vector.
     """
 
-    def __init__(self, kind: str, hidden: int, heads: int) -> None:
+    def __init__(self, kind: str, hidden: int, heads: int, scale: float | None = None) -> None:
         super().__init__()
         self.kind, self.hidden, self.heads = kind, hidden, heads
+        self.scale = scale or (hidden // heads) ** -0.5
+        self.is_absolute = kind in ("learned", "sinusoidal")
         self.table = nn.Embedding(_LEARNED_POSITIONS, hidden) if kind == "learned" else None
 
     def add(self, vectors: Tensor, positions: Tensor) -> Tensor:
-        """Add any absolute encoding to (rows, length, hidden)."""
+        """Add any absolute encoding of (length,) positions to (..., length, hidden)."""
         if self.table is not None:
             return torch.add(vectors, self.table(positions.clamp(max=_LEARNED_POSITIONS - 1)))
         if self.kind == "sinusoidal":
@@ -33,25 +54,28 @@ class Positions(nn.Module):
             return vectors + torch.cat((angles.sin(), angles.cos()), -1)
         return vectors
 
-    def turns(self, positions: Tensor) -> tuple[Tensor, Tensor] | None:
-        """What `rotate` needs, which all layers share."""
-        if self.kind != "rotary":
-            return None
-        angles = _angles(positions, self.hidden // self.heads // 2)[:, :, None]
+    def by_head(self, vectors: Tensor, positions: Tensor | None = None) -> Tensor:
+        """From (rows, length, width) to (rows, heads, length, size).
+
+        Queries and keys come with their positions, by whose angles `rotary` turns pairs of features.
+        """
+        vectors = torch.unflatten(vectors, -1, (self.heads, -1)).transpose(1, 2)
+        if positions is None or self.kind != "rotary":
+            return vectors
+        first, second = vectors.chunk(2, -1)
+        angles = _angles(positions, first.shape[-1])
         cosines, sines = angles.cos(), angles.sin()
-        return torch.cat((cosines, cosines), -1), torch.cat((-sines, sines), -1)
+        return torch.cat((first * cosines - second * sines, second * cosines + first * sines), -1)
 
     def bias(self, queries: Tensor, keys: Tensor, allowed: Tensor) -> Tensor:
-        """What is added to the attention scores, as (rows, 1 or heads, queries, keys)."""
-        bias = torch.where(allowed, 0.0, _BLOCKED)[:, None]
+        """What is added to the scores, as (rows or 1, heads or 1, queries or 1, keys)."""
+        bias = torch.where(allowed, 0.0, _BLOCKED).view(-1, 1, *allowed.shape[-2:])
         if self.kind != "alibi":
             return bias
-        slopes = 2 ** (-8 * torch.arange(1, self.heads + 1, device=bias.device) / self.heads)
-        return bias - slopes[:, None, None] * (queries[:, :, None] - keys[:, None]).abs()[:, None]
+        return (
+            bias - _slopes(self.heads, bias.device)[:, None, None] * (queries[:, None] - keys).abs()
+        )
 
-
-def rotate(vectors: Tensor, turns: tuple[Tensor, Tensor] | None) -> Tensor:
-    """Turn pairs of the features in (rows, length, heads, size) by their position's angles."""
-    if turns is None:
-        return vectors
-    return torch.addcmul(vectors * turns[0], vectors.roll(vectors.shape[-1] // 2, -1), turns[1])
+    def for_kernels(self) -> Heads:
+        """The same as `by_head` and `bias` do, in the form that the compiled attention takes."""
+        return _for_kernels(self.kind, self.hidden, self.heads, self.scale)

@@ -1,35 +1,58 @@
 """Where and how PyTorch computes: the device, the threads and the random state."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from compolab.core.errors import CompolabError
+from compolab.core.errors import CompolabError, notes
 from compolab.learners.base import WORKER_NUMBER
 
 
+@cache
+def _fault_of(name: str) -> str | None:
+    """Why nothing can be computed on a device that PyTorch counts, as with too old a driver."""
+    try:
+        torch.ones(1, device=name).add(1).item()
+    except (RuntimeError, AssertionError) as error:
+        return str(error).strip().partition("\n")[0]
+    return None
+
+
+@cache
+def _works_or_note(name: str) -> bool:
+    if fault := _fault_of(name):
+        notes.warning("The CPU is used, since PyTorch cannot compute on %s: %s", name, fault)
+    return not fault
+
+
 def choose_device(name: str) -> torch.device:
-    """The device with this name. "auto" is CUDA or MPS where present, and otherwise the CPU.
+    """The device with this name. "auto" is CUDA where that works, and otherwise the CPU.
 
     A study's workers take the GPUs in turn, unless the name picks one.
     """
-    counts = {
-        "cuda": torch.cuda.device_count(),
-        "mps": int(torch.backends.mps.is_available()),
-        "cpu": 1,
-    }
-    if name == "auto":
-        name = next(kind for kind, count in counts.items() if count)
-    if name == "cuda" and counts["cuda"] > 1 and WORKER_NUMBER in os.environ:
-        name = f"cuda:{int(os.environ[WORKER_NUMBER]) % counts['cuda']}"
+    gpus = 0 if name == "cpu" else torch.cuda.device_count()
+    if name in ("auto", "cuda"):
+        takes_turns = gpus > 1 and WORKER_NUMBER in os.environ
+        gpu = f"cuda:{int(os.environ[WORKER_NUMBER]) % gpus}" if takes_turns else "cuda"
+        name = gpu if name == "cuda" or (gpus and _works_or_note(gpu)) else "cpu"
     kind, _, index = name.partition(":")
-    if int(index or 0) >= counts[kind]:
+    if int(index or 0) >= {"cuda": gpus, "mps": torch.backends.mps.is_available(), "cpu": 1}[kind]:
         raise CompolabError(f"PyTorch finds no device {name!r} here. Use auto or cpu.")
+    if fault := _fault_of(name):
+        raise CompolabError(f"PyTorch cannot compute on {name}: {fault}. Use auto or cpu.")
     return torch.device(name)
+
+
+def sent(array: NDArray[Any], device: torch.device) -> torch.Tensor:
+    """The array on `device`. CUDA copies it at once and need not be waited for, but MPS reads it later."""
+    return torch.from_numpy(array).to(device, non_blocking=device.type != "mps")
 
 
 def describe_device(name: str) -> str:
@@ -77,9 +100,17 @@ def computing(device: torch.device, threads: int, seed: int = 0) -> Iterator[Non
             torch.set_num_threads(threads_before)
 
 
-def separate(tensors: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
-    """Copies on the CPU that share no memory, as safetensors needs of tied weights."""
-    return {
-        name: tensor.detach().cpu().clone(memory_format=torch.contiguous_format)
-        for name, tensor in tensors.items()
-    }
+@contextmanager
+def deterministic() -> Iterator[None]:
+    """Use only algorithms that repeat exactly, which on a GPU the fastest ones do not."""
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+    was_on = torch.are_deterministic_algorithms_enabled()
+    only_warned = torch.is_deterministic_algorithms_warn_only_enabled()
+    # A user's module may need an operation that has no such algorithm. Fused attention takes that
+    # leniency as leave to stay as it is.
+    torch.use_deterministic_algorithms(True, warn_only=True)
+    try:
+        with sdpa_kernel(SDPBackend.MATH):
+            yield
+    finally:
+        torch.use_deterministic_algorithms(was_on, warn_only=only_warned)

@@ -4,11 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Literal
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from compolab.learners.neural.objective import Objective, rows_without
 from compolab.learners.neural.packing import Integers, Packing, Sequences
+from compolab.learners.neural.runtime import sent
 from compolab.learners.neural.vocabulary import START, UNKNOWN
 
 State = tuple[Tensor, ...]
@@ -48,10 +51,10 @@ class Seq2SeqNetwork(nn.Module, ABC):
 
 def writable(logits: Tensor) -> Tensor:
     """The logits, with the markers that no output holds ruled out."""
-    return logits.index_fill(-1, torch.tensor([START, UNKNOWN], device=logits.device), -torch.inf)
+    return logits.index_fill(-1, sent(np.array([START, UNKNOWN]), logits.device), -torch.inf)
 
 
-class TeacherForcing:
+class TeacherForcing(Objective):
     """Cross-entropy per target token, given the true tokens before it.
 
     A row is right here exactly when greedy decoding gets it right, which makes validation cheap.
@@ -60,26 +63,20 @@ class TeacherForcing:
     def __init__(
         self, network: Seq2SeqNetwork, sources: Sequence[list[int]], targets: Sequence[list[int]]
     ) -> None:
-        self._network, self._device = network, next(network.parameters()).device
         self._sources, self._targets = Sequences(sources), Sequences(targets)
-        self.lengths = self._sources.lengths + self._targets.lengths
-
-    def __len__(self) -> int:
-        return len(self._sources.lengths)
+        super().__init__(network, self._sources.lengths + self._targets.lengths)
 
     def logits(self, rows: Integers) -> tuple[Tensor, Tensor, Packing]:
         """The logits for the targets of `rows`, the tokens that are wanted, and their packing."""
-        source_packing = Packing.of(self._sources.lengths[rows])
-        target_packing = Packing.of(self._targets.lengths[rows] - 1)
-        source = self._sources.packed(rows, source_packing, self._device)
-        before = self._targets.packed(rows, target_packing, self._device)
-        wanted = self._targets.packed(rows, target_packing, self._device, skip=1)
-        return self._network(source, source_packing, before, target_packing), wanted, target_packing
+        read = Packing.of(self._sources.lengths[rows])
+        written = Packing.of(self._targets.lengths[rows] - 1)
+        source = self._sources.packed(rows, read, self._device)
+        before = self._targets.packed(rows, written, self._device)
+        wanted = self._targets.packed(rows, written, self._device, skip=1)
+        return self._network(source, read, before, written), wanted, written
 
-    def __call__(self, rows: Integers) -> tuple[Tensor, Tensor]:
-        """The mean loss on `rows`, and how many of them are exactly right."""
-        logits, wanted, target_packing = self.logits(rows)
-        best = writable(logits.detach()).argmax(1)
-        wrong = target_packing.pad(best != wanted)  # (rows, longest)
-        present = torch.from_numpy(target_packing.present).to(self._device)
-        return functional.cross_entropy(logits, wanted), (~(wrong & present).any(1)).sum()
+    def _judge(self, rows: Integers) -> tuple[Tensor, int, Tensor]:
+        logits, wanted, packing = self.logits(rows)
+        mistakes = writable(logits.detach()).argmax(1) != wanted
+        right = rows_without(mistakes, sent(packing.owners, self._device), len(rows))
+        return functional.cross_entropy(logits, wanted, reduction="sum"), len(wanted), right

@@ -19,6 +19,8 @@ class TrainingSettings(Settings):
     """Passes over the training rows, where `steps` is not given."""
     batch_size: int | None = Field(64, ge=1)
     """Rows per update."""
+    sorted_batches: int | None = Field(None, ge=1, le=10_000)
+    """Sort the rows of this many batches at a time by length, so that little is padding."""
     learning_rate: float = Field(0.001, gt=0)
     """Adam's rate, at its peak if the schedule changes it."""
     schedule: Literal["constant", "linear", "cosine", "inverse-sqrt", "plateau"] = "constant"

@@ -28,6 +28,7 @@ class Tagger(MixerLearner[MixerSettings]):
     """
 
     kind = "tagger"
+    network: "Backbone"
     settings_model = MixerSettings.with_defaults(
         steps=600, batch_size=32, learning_rate=0.01, **SHORT_TRAINING
     )

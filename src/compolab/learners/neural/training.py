@@ -3,32 +3,22 @@
 import copy
 import math
 from itertools import islice
-from typing import Protocol
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from compolab.core.errors import CompolabError
 from compolab.core.progress import Progress
 from compolab.learners.base import FitRecord
 from compolab.learners.checkpoint import Checkpoint
 from compolab.learners.neural.curriculum import Stage, staged_batches
-from compolab.learners.neural.packing import Integers
+from compolab.learners.neural.objective import Objective
 from compolab.learners.neural.settings import TrainingSettings
 from compolab.learners.neural.training_state import Means, TrainingState
 
 _CURVE_POINTS = 50
 _DEV_BATCH = 256
-
-
-class Objective(Protocol):
-    """Some rows, and how well a network does on any of them."""
-
-    def __len__(self) -> int: ...
-
-    def __call__(self, rows: Integers) -> tuple[Tensor, Tensor]:
-        """The mean loss on `rows`, and how many of them are exactly right."""
 
 
 def learning_rate(settings: TrainingSettings, step: int, steps: int, halvings: int = 0) -> float:
@@ -111,7 +101,8 @@ def train_network(
     steps = sum(stage.steps for stage in stages)
     check_every = settings.check_every or math.ceil(steps / _CURVE_POINTS)
     network.train()
-    for rows in islice(staged_batches(stages, random), state.step, None):
+    batches = staged_batches(stages, random, train.lengths)
+    for rows in islice(batches, state.step, None):
         state.step += 1
         optimizer.param_groups[0]["lr"] = learning_rate(
             settings, state.step, steps, state.dev.halvings

@@ -5,11 +5,10 @@ import math
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from compolab.learners.neural.runtime import separate
+from compolab.learners.neural import storage
 
 
 @dataclass
@@ -75,6 +74,10 @@ class TrainingState:
     dev: DevRecord = field(default_factory=DevRecord)
     best_weights: dict[str, Tensor] = field(default_factory=dict)
 
+    @property
+    def _device(self) -> torch.device:
+        return next(self.network.parameters()).device
+
     def to_bytes(self) -> bytes:
         """A line of JSON, and safetensors."""
         moments = self.optimizer.state_dict()["state"]
@@ -88,17 +91,19 @@ class TrainingState:
             },
             "random": {"cpu": torch.get_rng_state()},
         }
+        if (device := self._device).type != "cpu":
+            parts["random"][device.type] = torch.get_device_module(device).get_rng_state(device)
         tensors = {
             f"{part}/{name}": value for part, own in parts.items() for name, value in own.items()
         }
         means = float(self.means.loss), float(self.means.right), self.means.rows
         head = {"step": self.step, "curve": self.curve, "means": means, "dev": asdict(self.dev)}
-        return json.dumps(head).encode() + b"\n" + safetensors.torch.save(separate(tensors))
+        return json.dumps(head).encode() + b"\n" + storage.to_bytes(tensors)
 
     def restore(self, content: bytes) -> None:
         """Become what `to_bytes` stored."""
         line, _, rest = content.partition(b"\n")
-        head, tensors = json.loads(line), separate(safetensors.torch.load(rest))
+        head, tensors = json.loads(line), storage.from_bytes(rest)
         self.step, self.curve = head["step"], head["curve"]
         self.means, self.dev = Means(*head["means"]), DevRecord(**head["dev"])
         self.best_weights = _named(tensors, "best")
@@ -109,3 +114,6 @@ class TrainingState:
             moments.setdefault(int(number), {})[key] = value
         self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
         torch.set_rng_state(tensors["random/cpu"])
+        # A run may carry on on another kind of device than it began on.
+        if (device := self._device).type != "cpu" and f"random/{device.type}" in tensors:
+            torch.get_device_module(device).set_rng_state(tensors[f"random/{device.type}"], device)

@@ -1,131 +1,90 @@
-"""An encoder-decoder Transformer that trains almost without padding and decodes from a cache."""
+"""An encoder-decoder Transformer that trains without padding and decodes from a cache."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack
-from typing import NamedTuple, cast
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from compolab.learners.neural import layers
-from compolab.learners.neural.packing import Integers, Packing
-from compolab.learners.neural.positions import Positions, rotate
-from compolab.learners.neural.seq2seq import Maps, Seq2SeqNetwork, State
+from compolab.learners.neural.attending import Attending, attend_onwards, attend_padded
+from compolab.learners.neural.packing import Packing
+from compolab.learners.neural.positions import Positions
+from compolab.learners.neural.runtime import sent
+from compolab.learners.neural.seq2seq import Maps, Seq2SeqNetwork, Side, State
 from compolab.learners.neural.transformer import TransformerSettings
 from compolab.learners.neural.vocabulary import UNKNOWN
 
-_Turns = tuple[Tensor, Tensor] | None
-_Memory = tuple[Tensor, Tensor]
-"""Keys and values, each (rows, heads, length, size)."""
+_Attend = Callable[[str, int, Attending, tuple[Tensor, ...]], Tensor]
+"""Does the attention of "encoder", "decoder" or "cross" at a level, given its inputs."""
+
+_SIDES: dict[str, tuple[Side, Side]] = {
+    "encoder": ("source", "source"),
+    "decoder": ("target", "target"),
+    "cross": ("target", "source"),
+}
 
 
-class _Shelves(NamedTuple):
-    """Several short rows end to end on each shelf. The tensors are (shelves, length)."""
-
-    tokens: Tensor
-    positions: Tensor
-    owners: Tensor
-    """The row that a place belongs to, or -1."""
-    places: Tensor
-    """Where each packed token lies in the flattened shelves."""
-
-
-def _first_fit(lengths: Integers) -> Integers:
-    """For (rows, 2) lengths, each row's shelf and its two offsets there, the longest rows first."""
-    most, taken, spots = lengths.max(0).tolist(), [[0, 0]], np.empty((len(lengths), 3), np.int64)
-    for row in np.argsort(-lengths.sum(1), kind="stable").tolist():
-        source, target = lengths[row].tolist()
-        shelf = next(
-            shelf
-            for shelf, used in enumerate(taken)
-            if used[0] + source <= most[0] and used[1] + target <= most[1]
-        )
-        spots[row] = shelf, *taken[shelf]
-        taken[shelf] = [taken[shelf][0] + source, taken[shelf][1] + target]
-        if shelf == len(taken) - 1:
-            taken.append([0, 0])
-    return spots
-
-
-def _shelve(packed: Tensor, packing: Packing, shelves: Integers, offsets: Integers) -> _Shelves:
-    row, position = np.nonzero(packing.present)
-    order, length = packing.places[row, position], packing.present.shape[1]
-    places = shelves[row] * length + offsets[row] + position
-    grids = np.full((3, (shelves.max() + 1) * length), [[0], [0], [-1]])
-    grids[:, places] = order, position, row
-    indices, positions, owners = torch.from_numpy(grids).to(packed.device).view(3, -1, length)
-    return _Shelves(
-        packed[indices],
-        positions,
-        owners,
-        torch.from_numpy(places[order.argsort()]).to(packed.device),
-    )
+def _attend(_name: str, _level: int, attending: Attending, parts: tuple[Tensor, ...]) -> Tensor:
+    return attending(*parts)
 
 
 class _Attention(nn.Module):
-    def __init__(self, hidden: int, heads: int) -> None:
+    def __init__(self, hidden: int) -> None:
         super().__init__()
-        self.heads = heads
         self.norm = nn.LayerNorm(hidden)
         self.to_queries = nn.Linear(hidden, hidden)
         self.to_memory = nn.Linear(hidden, 2 * hidden)
         self.to_output = nn.Linear(hidden, hidden)
 
-    def remember(self, states: Tensor, turns: _Turns) -> _Memory:
-        keys, values = self.to_memory(states).unflatten(-1, (2, self.heads, -1)).unbind(2)
-        return rotate(keys, turns).transpose(1, 2), values.transpose(1, 2)
+    def queries(self, states: Tensor) -> Tensor:
+        return layers.linear(self.to_queries, self.norm(states))
 
-    def weights(self, states: Tensor, turns: _Turns, memory: _Memory, bias: Tensor) -> Tensor:
-        queries = rotate(self.to_queries(states).unflatten(-1, (self.heads, -1)), turns)
-        return layers.attention_weights(queries.transpose(1, 2), memory[0], bias)
-
-    def forward(self, states: Tensor, turns: _Turns, memory: _Memory, bias: Tensor) -> Tensor:
-        queries = rotate(self.to_queries(states).unflatten(-1, (self.heads, -1)), turns)
-        mixed = functional.scaled_dot_product_attention(queries.transpose(1, 2), *memory, bias)
-        return cast(Tensor, self.to_output(mixed.transpose(1, 2).flatten(2)))
+    def project(self, states: Tensor) -> Tensor:
+        """The queries, keys and values side by side."""
+        first, second = self.to_queries, self.to_memory
+        weight, bias = (
+            torch.cat((first.weight, second.weight)),
+            torch.cat((first.bias, second.bias)),
+        )
+        return layers.dense(self.norm(states), weight, bias)
 
 
 class _Layer(nn.Module):
+    """All its tensors are (tokens, features)."""
+
     def __init__(self, settings: TransformerSettings, *, reads_source: bool) -> None:
         super().__init__()
         hidden, self.dropout = settings.hidden, settings.dropout
-        self.own = _Attention(hidden, settings.heads)
+        self.own = _Attention(hidden)
         if reads_source:
-            self.cross = _Attention(hidden, settings.heads)
-        self.feedforward = nn.Sequential(
-            nn.LayerNorm(hidden),
-            nn.Linear(hidden, settings.feedforward),
-            nn.ReLU(inplace=True),
-            nn.Linear(settings.feedforward, hidden),
-        )
+            self.cross = _Attention(hidden)
+        self.feedforward = layers.FeedForward(hidden, settings.feedforward)
 
-    def _add(self, states: Tensor, change: Tensor) -> Tensor:
-        dropped = layers.dropout(change.flatten(0, 1), self.dropout, self.training)
-        return states + dropped.view_as(states)
+    def _add(self, states: Tensor, layer: nn.Linear, inputs: Tensor) -> Tensor:
+        return layers.dropout(layers.linear(layer, inputs), self.dropout, self.training).add_(
+            states
+        )
 
     def forward(
         self,
         states: Tensor,
-        turns: _Turns,
-        bias: Tensor,
-        source: tuple[_Memory, Tensor] | None = None,
-        earlier: _Memory | None = None,
-    ) -> tuple[Tensor, _Memory]:
-        """The new states, (rows, length, hidden), and their memory, after any `earlier` one."""
-        normed = self.own.norm(states)
-        memory = self.own.remember(normed, turns)
-        if earlier is not None:
-            memory = torch.cat((earlier[0], memory[0]), 2), torch.cat((earlier[1], memory[1]), 2)
-        states = self._add(states, self.own(normed, turns, memory, bias))
-        if source is not None:
-            states = self._add(states, self.cross(self.cross.norm(states), turns, *source))
-        return self._add(states, self.feedforward(states)), memory
+        contexts: Tensor,
+        read_source: Callable[[Tensor], Tensor] | None = None,
+    ) -> Tensor:
+        """The new states, given the contexts of its own attention."""
+        states = self._add(states, self.own.to_output, contexts)
+        if read_source:
+            states = self._add(
+                states, self.cross.to_output, read_source(self.cross.queries(states))
+            )
+        return self._add(states, self.feedforward.last, self.feedforward.units(states))
 
 
 class TransformerNetwork(Seq2SeqNetwork):
-    """Two thirds of a padded batch would be waste, so short rows share a shelf and masks part them."""
+    """Two thirds of a padded batch would be waste, so all its layers work on packed tokens."""
 
     def __init__(
         self, source_symbols: int, target_symbols: int, settings: TransformerSettings
@@ -135,99 +94,116 @@ class TransformerNetwork(Seq2SeqNetwork):
         self.positions = Positions(settings.positions, hidden, settings.heads)
         self.source_embedding = nn.Embedding(source_symbols, hidden, padding_idx=UNKNOWN)
         self.target_embedding = nn.Embedding(target_symbols, hidden, padding_idx=UNKNOWN)
-        self.encoder, self.decoder = (
-            nn.ModuleList(_Layer(settings, reads_source=reads) for _ in range(settings.layers))
-            for reads in (False, True)
+        self.encoder: Any = nn.ModuleList(
+            _Layer(settings, reads_source=False) for _ in range(settings.layers)
+        )
+        self.decoder: Any = nn.ModuleList(
+            _Layer(settings, reads_source=True) for _ in range(settings.layers)
         )
         self.encoder_norm = nn.LayerNorm(hidden)
-        self.to_logits = nn.Sequential(nn.LayerNorm(hidden), nn.Linear(hidden, target_symbols))
+        self.to_logits: Any = nn.Sequential(nn.LayerNorm(hidden), nn.Linear(hidden, target_symbols))
 
-    def _encode(self, tokens: Tensor, positions: Tensor, allowed: Tensor) -> Iterator[_Memory]:
-        """What each decoder layer remembers of the source."""
-        states = self.positions.add(self.source_embedding(tokens), positions)
-        turns = self.positions.turns(positions)
-        bias = self.positions.bias(positions, positions, allowed)
-        for layer in self.encoder:
-            states, _ = layer(states, turns, bias)
-        states = self.encoder_norm(states)
-        return (cast(_Layer, layer).cross.remember(states, turns) for layer in self.decoder)
+    def _embed(
+        self, embedding: nn.Embedding, first: _Attention, tokens: Tensor, packing: Packing
+    ) -> tuple[Tensor, Tensor]:
+        """The tokens' vectors, and the first layer's projections of those."""
+        if self.positions.is_absolute or embedding.num_embeddings > len(tokens):
+            states = self.positions.add(embedding(tokens), sent(packing.positions, tokens.device))
+            return states, first.project(states)
+        # Without positions in them, they depend on the symbol alone, and symbols are few.
+        table = embedding(torch.arange(embedding.num_embeddings, device=tokens.device))
+        return functional.embedding(tokens, table), functional.embedding(
+            tokens, first.project(table)
+        )
+
+    def _encode(self, source: Tensor, packing: Packing, attend: _Attend = _attend) -> list[Tensor]:
+        """The embedding, and the states after each layer."""
+        attending = Attending(self.positions, packing, packing)
+        states, projected = self._embed(self.source_embedding, self.encoder[0].own, source, packing)
+        found = [states]
+        for level, layer in enumerate(self.encoder):
+            projected = layer.own.project(states) if level else projected
+            found.append(states := layer(states, attend("encoder", level, attending, (projected,))))
+        return found
+
+    def _memories(
+        self, source: Tensor, packing: Packing, attend: _Attend = _attend
+    ) -> list[Tensor]:
+        """The source's keys and values for each layer of the decoder."""
+        states = self.encoder_norm(self._encode(source, packing, attend)[-1])
+        return [layers.linear(layer.cross.to_memory, states) for layer in self.decoder]
+
+    def _read_out(self, states: Tensor) -> Tensor:
+        return layers.linear(self.to_logits[1], self.to_logits[0](states))
 
     def forward(
-        self, source: Tensor, source_packing: Packing, target: Tensor, target_packing: Packing
+        self,
+        source: Tensor,
+        source_packing: Packing,
+        target: Tensor,
+        target_packing: Packing,
+        attend: _Attend = _attend,
     ) -> Tensor:
         """The logits of the token after each one in `target`, as (target tokens, symbols)."""
-        shelves, *offsets = _first_fit(
-            np.stack((source_packing.lengths, target_packing.lengths), 1)
-        ).T
-        read = _shelve(source, source_packing, shelves, offsets[0])
-        written = _shelve(target, target_packing, shelves, offsets[1])
-        memories = self._encode(
-            read.tokens, read.positions, read.owners[:, :, None] == read.owners[:, None]
-        )
-        positions, owners = written.positions, written.owners[:, :, None]
-        own_bias = self.positions.bias(
-            positions, positions, (owners == written.owners[:, None]).tril()
-        )
-        cross_bias = self.positions.bias(positions, read.positions, owners == read.owners[:, None])
-        states = self.positions.add(self.target_embedding(written.tokens), positions)
-        turns = self.positions.turns(positions)
-        for layer, memory in zip(self.decoder, memories, strict=True):
-            states, _ = layer(states, turns, own_bias, (memory, cross_bias))
-        return cast(Tensor, self.to_logits(states.flatten(0, 1).index_select(0, written.places)))
+        memories = self._memories(source, source_packing, attend)
+        own = Attending(self.positions, target_packing, target_packing, causal=True)
+        across = Attending(self.positions, target_packing, source_packing)
+
+        def read_source(level: int, queries: Tensor) -> Tensor:
+            return attend("cross", level, across, (queries, memories[level]))
+
+        first = self.decoder[0].own
+        states, projected = self._embed(self.target_embedding, first, target, target_packing)
+        for level, layer in enumerate(self.decoder):
+            projected = layer.own.project(states) if level else projected
+            contexts = attend("decoder", level, own, (projected,))
+            states = layer(states, contexts, partial(read_source, level))
+        return self._read_out(states)
 
     def start(self, source: Tensor, packing: Packing) -> State:
         """Which source positions there are, and for each layer its source memory and its own."""
-        present = torch.from_numpy(packing.present).to(source.device)
-        positions = torch.arange(present.shape[1], device=source.device)[None]
-        state = [present]
-        for keys, values in self._encode(packing.pad(source), positions, present[:, None]):
-            state += [keys, values, keys[:, :, :0], values[:, :, :0]]
+        state, by_head = [sent(packing.present, source.device)], self.positions.by_head
+        seen = torch.arange(packing.present.shape[1], device=source.device)
+        for memory in self._memories(source, packing):
+            keys, values = packing.pad(memory).chunk(2, -1)
+            kept = torch.stack((by_head(keys, seen), by_head(values)), 1)
+            state += [kept, kept[:, :, :, :0]]
         return tuple(state)
 
     def step(self, tokens: Tensor, state: State) -> tuple[Tensor, State]:
         """Read one token per row, at a cost that is linear in the tokens before it."""
-        present, *memories = state
-        so_far = torch.arange(memories[2].shape[2] + 1, device=tokens.device)[None]
-        position = so_far[:, -1:]
-        sources = torch.arange(present.shape[1], device=tokens.device)[None]
-        own_bias = self.positions.bias(position, so_far, so_far[:, None] >= 0)
-        cross_bias = self.positions.bias(position, sources, present[:, None])
-        states = self.positions.add(self.target_embedding(tokens[:, None]), position)
-        turns = self.positions.turns(position)
+        (present, *memories), positions = state, self.positions
+        position = tokens.new_full((1,), memories[1].shape[3])
+        seen = torch.arange(present.shape[1], device=tokens.device)
+        states = positions.add(self.target_embedding(tokens), position)
+        bias = positions.bias(position, seen, present[:, None]).to(states.dtype)
+
+        def read_source(memory: Tensor, queries: Tensor) -> Tensor:
+            turned = positions.by_head(queries[:, None], position)
+            return attend_padded(positions, turned, memory[:, 0], memory[:, 1], bias)[:, 0]
+
         for level, layer in enumerate(self.decoder):
-            source, own = slice(4 * level, 4 * level + 2), slice(4 * level + 2, 4 * level + 4)
-            states, memories[own] = layer(
-                states, turns, own_bias, (memories[source], cross_bias), memories[own]
+            contexts, memories[2 * level + 1] = attend_onwards(
+                positions, layer.own.project(states)[:, None], memories[2 * level + 1]
             )
-        return self.to_logits(states[:, 0]), (present, *memories)
+            states = layer(states, contexts[:, 0], partial(read_source, memories[2 * level]))
+        return self._read_out(states), (present, *memories)
 
     def hidden_states(self, source: Tensor) -> dict[str, Tensor]:
         """The encoder's, each of which has seen the whole source."""
-        positions = torch.arange(source.shape[1], device=source.device)[None]
-        bias = self.positions.bias(positions, positions, positions[:, None] >= 0)
-        found = {
-            "embedding": (states := self.positions.add(self.source_embedding(source), positions))
-        }
-        for level, layer in enumerate(self.encoder, 1):
-            found[str(level)] = states = layer(states, self.positions.turns(positions), bias)[0]
-        return found
+        packing = Packing.of_unpadded(source)
+        found = enumerate(self._encode(packing.unpad(source), packing))
+        return {str(level or "embedding"): packing.pad(states) for level, states in found}
 
     def attention(self, source: Tensor, target: Tensor) -> Maps:
         """Within the encoder, within the decoder, and across from the decoder to the encoder."""
-        read, written = Packing.of_unpadded(source), Packing.of_unpadded(target)
-        found: list[Tensor] = []
-        with ExitStack() as hooks:
-            for part in (each for each in self.modules() if isinstance(each, _Attention)):
-                hooks.enter_context(
-                    part.register_forward_pre_hook(
-                        lambda own, given: found.append(own.weights(*given))
-                    )
-                )
-            self(read.unpad(source), read, written.unpad(target), written)
-        levels, maps = range(1, len(self.encoder) + 1), Maps()
-        for level in levels:
-            maps[f"encoder {level}"] = "source", "source", found.pop(0)
-        for level in levels:
-            maps[f"decoder {level}"] = "target", "target", found.pop(0)
-            maps[f"cross {level}"] = "target", "source", found.pop(0)
+        read, written, maps = Packing.of_unpadded(source), Packing.of_unpadded(target), Maps()
+
+        def record(
+            name: str, level: int, attending: Attending, parts: tuple[Tensor, ...]
+        ) -> Tensor:
+            maps[f"{name} {level + 1}"] = *_SIDES[name], attending.weights(*parts)
+            return attending(*parts)
+
+        self(read.unpad(source), read, written.unpad(target), written, record)
         return maps

@@ -9,6 +9,7 @@ from torch.nn import functional
 from compolab.learners.neural import layers
 from compolab.learners.neural.kernels import functions
 from compolab.learners.neural.kernels.convolution import FIRST_FILTERS, SECOND_FILTERS
+from compolab.learners.neural.runtime import sent
 
 _ACTIVATIONS = {"none": nn.Identity, "relu": nn.ReLU, "tanh": nn.Tanh}
 
@@ -43,6 +44,7 @@ class Cnn(nn.Module):
         return values
 
     def _plain_maps(self, channels: Tensor) -> Tensor:
+        channels = sent(channels.numpy(), self.first.weight.device)
         every_channel = torch.arange(self.first.in_channels, device=channels.device)
         maps = (channels[:, None, None] == every_channel[:, None, None]).to(self.first.weight)
         for layer in (self.first, self.second):

@@ -6,7 +6,6 @@ from statistics import fmean, pstdev
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
 from compolab.core.errors import CompolabError
@@ -42,16 +41,8 @@ class AnswerSettings(TrainingSettings):
 SettingsType = TypeVar("SettingsType", bound=AnswerSettings)
 
 
-def padded(rows: list[list[int]], width: int) -> NDArray[np.int64]:
-    """The rows as one array, with `PADDING` on their right."""
-    array = np.full((len(rows), width), PADDING)
-    for line, row in zip(array, rows, strict=True):
-        line[: len(row)] = row
-    return array
-
-
 class AnswerLearner(NeuralLearner[SettingsType]):
-    """A subclass supplies a network from encoded sources to (rows, outputs).
+    """A subclass supplies a network from encoded sources, padded and on the CPU, to (rows, outputs).
 
     Regression predicts standardised targets, and its answers are rounded to integers.
     """
@@ -60,10 +51,9 @@ class AnswerLearner(NeuralLearner[SettingsType]):
     def build_network(self, source_symbols: int, outputs: int) -> "nn.Module":
         """A new network for a vocabulary of this size, markers included."""
 
-    def encode(self, sources: list[Tokens], *, training: bool) -> NDArray[np.int64]:
-        """The network's input, with the rows first. By default, right-padded token numbers."""
-        rows = list(map(self._source_vocabulary.number, sources))
-        return padded(rows, max([1, *map(len, rows)]))
+    def encode(self, sources: list[Tokens], *, training: bool) -> list[list[int]]:
+        """The network's input for each row, which is never empty. By default, token numbers."""
+        return [self._source_vocabulary.number(source) or [PADDING] for source in sources]
 
     def check(self, train: Dataset, *others: Dataset | None) -> None:
         """Refuse targets that are not one token, or for regression not an integer."""

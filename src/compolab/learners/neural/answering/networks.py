@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from compolab.learners.neural import layers
 from compolab.learners.neural.answering.learner import PADDING
 from compolab.learners.neural.packing import Packing
+from compolab.learners.neural.runtime import sent
 from compolab.learners.neural.vocabulary import UNKNOWN
 
 
@@ -29,15 +30,16 @@ class Recurrent(nn.Module):
 
     def forward(self, tokens: Tensor) -> Tensor:
         """From right-padded (rows, longest). An empty row reads one vector of zeros."""
-        lengths = (tokens != PADDING).sum(1).clamp(min=1)
-        tokens = tokens[:, : int(lengths.max())]
-        embedded = self.embedding(tokens.masked_fill(tokens == PADDING, UNKNOWN))
+        numbers, device = tokens.numpy(), self.read_out.weight.device
+        lengths = (numbers != PADDING).sum(1).clip(min=1)
+        numbers = np.where(numbers == PADDING, UNKNOWN, numbers)
         if isinstance(self.layer, layers.LstmLayer):
-            packing = Packing.of(lengths.cpu().numpy())
-            places = torch.from_numpy(packing.places[np.arange(len(tokens)), packing.lengths - 1])
-            last = self.layer(packing.unpad(embedded), packing)[places.to(tokens.device)]
+            packing = Packing.of(lengths)
+            embedded = self.embedding(sent(numbers[packing.owners, packing.positions], device))
+            places = packing.places[np.arange(len(lengths)), lengths - 1]
+            last = self.layer(embedded, packing)[sent(places, device)]
         else:
-            last = layers.last_state(self.layer, embedded, lengths)
+            last = layers.last_state(self.layer, self.embedding(sent(numbers, device)), lengths)
         return cast(Tensor, self.read_out(last))
 
     def hidden_states(self, tokens: Tensor) -> dict[str, Tensor]:
@@ -64,14 +66,14 @@ class TreeRnn(nn.Module):
     def forward(self, trees: Tensor) -> Tensor:
         """From right-padded rows as `brackets.compose` writes them, to (rows, outputs)."""
         rows, symbols = len(trees), self.embedding.num_embeddings
-        used = int((trees != PADDING).sum(1).max())
         # All vectors stand in one table: the symbols', then each row's first node, and so on.
-        row = torch.arange(rows, device=trees.device)[:, None]
+        row, device = torch.arange(rows)[:, None], self.read_out.weight.device
         places = torch.where(
             trees < symbols, trees.clamp(min=0), symbols + (trees - symbols) * rows + row
         )
-        table = self.embedding(torch.arange(symbols, device=trees.device))
-        for first in range(1, used, 3):
+        places = sent(places.numpy(), device)
+        table = self.embedding(torch.arange(symbols, device=device))
+        for first in range(1, trees.shape[1], 3):
             nodes = self.compose(table[places[:, first : first + 3]].flatten(1)).tanh()
             table = torch.cat((table, nodes))
         return cast(Tensor, self.read_out(table[places[:, 0]]))
@@ -93,4 +95,4 @@ class BagOfWords(nn.Module):
         counts = known.new_zeros(len(tokens), self.symbols).scatter_add(
             1, tokens.clamp(min=0), known
         )
-        return cast(Tensor, self.dense(counts))
+        return cast(Tensor, self.dense(sent(counts.numpy(), next(self.parameters()).device)))

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
-import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
 from compolab.core.errors import CompolabError
@@ -12,7 +10,7 @@ from compolab.core.symbols import Tokens
 from compolab.data.dataset import Dataset
 from compolab.learners.inspection import HiddenStates
 from compolab.learners.neural.answering.brackets import compose
-from compolab.learners.neural.answering.learner import AnswerLearner, AnswerSettings, padded
+from compolab.learners.neural.answering.learner import PADDING, AnswerLearner, AnswerSettings
 from compolab.learners.neural.vocabulary import MARKERS, UNKNOWN
 
 if TYPE_CHECKING:
@@ -64,18 +62,18 @@ class Convolutional(AnswerLearner[CnnSettings]):
         for data in filter(None, (train, *others)):
             self._require_room(data.sources, self._width(train), data)
 
-    def encode(self, sources: list[Tokens], *, training: bool) -> NDArray[np.int64]:
+    def encode(self, sources: list[Tokens], *, training: bool) -> list[list[int]]:
         """Padded on the right and, for training, also on the left and on both sides."""
-        width = self._facts["width"]
+        width, number = self._facts["width"], self._source_vocabulary.number
         self._require_room(sources, width, None)
-        channels = padded(list(map(self._source_vocabulary.number, sources)), width) - MARKERS
-        if not training:
-            return channels
-        room = width - np.array(list(map(len, sources)))[:, None]
-        shifted = (
-            np.take_along_axis(channels, np.arange(width) - shift, 1) for shift in (room, room // 2)
-        )
-        return np.concatenate((channels, *shifted))
+        rows = [
+            ([each - MARKERS for each in number(source)], width - len(source)) for source in sources
+        ]
+        return [
+            [PADDING] * (left := room * halves // 2) + channels + [PADDING] * (room - left)
+            for halves in ((0, 2, 1) if training else (0,))
+            for channels, room in rows
+        ]
 
     def _width(self, train: Dataset) -> int:
         return self.settings.width or train.longest_source or max(1, *map(len, train.sources))
@@ -171,11 +169,10 @@ class Tree(AnswerLearner[TreeSettings]):
                 except CompolabError as error:
                     raise CompolabError(f"{data.place(row)}: {error}") from None
 
-    def encode(self, sources: list[Tokens], *, training: bool) -> NDArray[np.int64]:
+    def encode(self, sources: list[Tokens], *, training: bool) -> list[list[int]]:
         """Each source's tree."""
         vocabulary = self._source_vocabulary
-        trees = [compose(source, vocabulary.number(source), len(vocabulary)) for source in sources]
-        return padded(trees, max(map(len, trees)))
+        return [compose(source, vocabulary.number(source), len(vocabulary)) for source in sources]
 
 
 class BagSettings(AnswerSettings):

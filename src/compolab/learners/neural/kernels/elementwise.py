@@ -1,5 +1,7 @@
 """Activations and dropout in a form that the compiler turns into vector instructions."""
 
+import math
+
 import numpy as np
 
 from compolab.core.compiling import kernel
@@ -14,6 +16,9 @@ _SATURATED = np.float32(8.0)
 _DEGREE = 4
 _UPPER = tuple(map(np.float32, (1.52518692e-08, 2.19103249e-05, 0.00357256483, 0.134453192, 1)))
 _LOWER = tuple(map(np.float32, (8.53126641e-07, 0.000341286132, 0.0261681417, 0.467786476, 1)))
+
+_LOG2_E, _LN_2, _ROUNDING, _VANISHING = map(np.float32, (1 / np.log(2), np.log(2), 3 << 22, -80))
+_SERIES = tuple(np.float32(1 / math.factorial(power)) for power in range(6, -1, -1))
 
 
 @kernel
@@ -33,6 +38,19 @@ def tanh(value: np.float32) -> np.float32:
 def sigmoid(value: np.float32) -> np.float32:
     """The logistic function."""
     return _HALF + _HALF * tanh(_HALF * value)
+
+
+@kernel
+def exp(value: np.float32) -> np.float32:
+    """The exponential of a number that is not positive, as a power of two times a short series."""
+    # Adding so large a number rounds to a whole one, which then stands in the lowest bits.
+    shifted = np.float32(value * _LOG2_E + _ROUNDING)
+    rest = value - (shifted - _ROUNDING) * _LN_2
+    series = _SERIES[0]
+    for power in range(1, len(_SERIES)):
+        series = series * rest + _SERIES[power]
+    power_of_two = np.int32((shifted.view(np.int32) + 127) << 23).view(np.float32)
+    return np.float32(0) if value < _VANISHING else series * power_of_two
 
 
 @kernel

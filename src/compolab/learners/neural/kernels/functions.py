@@ -7,7 +7,14 @@ import torch
 from torch import Tensor
 from torch.autograd import Function
 
-from compolab.learners.neural.kernels.attention import Layout, attend_backward, attend_forward
+from compolab.learners.neural.kernels.attention import (
+    Heads,
+    Inputs,
+    Layout,
+    attend_backward,
+    attend_forward,
+    new_arrays,
+)
 from compolab.learners.neural.kernels.compiled import Floats, Integers
 from compolab.learners.neural.kernels.convolution import (
     SECOND_FILTERS,
@@ -15,6 +22,7 @@ from compolab.learners.neural.kernels.convolution import (
     maps_backward,
     maps_forward,
 )
+from compolab.learners.neural.kernels.dense import dense_backward, dense_forward
 from compolab.learners.neural.kernels.elementwise import drop
 from compolab.learners.neural.kernels.matmul import NEXT_TILE, multiply, pack, pack_transposed
 from compolab.learners.neural.kernels.recurrence import run_backward, run_forward
@@ -22,7 +30,7 @@ from compolab.learners.neural.kernels.small_recurrence import small_backward, sm
 
 
 def _array(tensor: Tensor) -> Floats:
-    return np.ascontiguousarray(tensor.numpy(force=True))
+    return np.ascontiguousarray(tensor.numpy())
 
 
 def _product(left: Floats, panels: Floats, start: Floats) -> Floats:
@@ -35,20 +43,22 @@ def _zero_row(like: Tensor | Floats) -> Floats:
     return np.zeros((1, like.shape[1]), np.float32)
 
 
-class Linear(Function):
-    """`inputs @ weight.T + bias`."""
+class Dense(Function):
+    """The activation of `inputs @ weight.T + bias`."""
 
     @staticmethod
-    def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-        ctx.save_for_backward(inputs, weight)
-        panels = pack_transposed(_array(weight))
-        return torch.from_numpy(_product(_array(inputs), panels, _array(bias)[None]))
+    def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor, activation: int) -> Tensor:
+        arrays = _array(inputs), _array(weight), _array(bias)
+        outputs, ctx.activation = torch.from_numpy(dense_forward(*arrays, activation)), activation
+        # Without an activation the outputs are not needed, and so may be changed in place.
+        ctx.save_for_backward(inputs, outputs if activation else inputs, weight)
+        return outputs
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, ...]:
-        inputs, weight = ctx.saved_tensors
-        input_gradient = _product(_array(gradient), pack(_array(weight)), _zero_row(inputs))
-        return torch.from_numpy(input_gradient), gradient.T @ inputs, gradient.sum(0)
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        inputs, outputs, weight = map(_array, ctx.saved_tensors)
+        found = dense_backward(_array(gradient), inputs, outputs, weight, ctx.activation)
+        return *map(torch.from_numpy, found), None
 
 
 class Dropout(Function):
@@ -145,29 +155,37 @@ class LastState(Function):
         return to_input, None, to_recurrent.T @ before, to_recurrent.sum(0)
 
 
+def _columns(parts: list[Floats]) -> Inputs:
+    """Where the queries, keys and values are. The last array holds those that have none of their own."""
+    *own, last = parts
+    width = last.shape[1] // (3 - len(own))
+    found = [(part, 0, part.shape[1]) for part in own]
+    queries, keys, values = found + [
+        (last, first, width) for first in range(0, last.shape[1], width)
+    ]
+    return queries, keys, values
+
+
 class Attention(Function):
-    """For each query, the mean of its row's values, weighted by a softmax over its row's keys."""
+    """For each query and head, the mean of its row's values, weighted by a softmax over its keys."""
 
     @staticmethod
     def forward(
-        ctx: Any, queries: Tensor, keys: Tensor, values: Tensor, targets: Layout, sources: Layout
+        ctx: Any, layouts: tuple[Layout, Layout], heads: Heads, causal: bool, *parts: Tensor
     ) -> Tensor:
-        ctx.save_for_backward(queries, keys, values)
-        ctx.layouts = targets, sources
-        contexts = queries.new_empty(len(queries), values.shape[1])
-        ctx.weights = attend_forward(
-            _array(queries), _array(keys), _array(values), targets, sources, contexts.numpy()
-        )
-        return contexts
+        ctx.save_for_backward(*parts)
+        inputs = _columns(list(map(_array, parts)))
+        ctx.given = layouts, heads, new_arrays(inputs, layouts, heads.number)
+        contexts = np.empty((len(parts[0]), inputs[2][2]), np.float32)
+        attend_forward(inputs, layouts, heads, ctx.given[2], causal, contexts)
+        return torch.from_numpy(contexts)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        queries, keys, values = map(_array, ctx.saved_tensors)
-        out = np.empty_like(queries), np.empty_like(keys), np.empty_like(values)
-        targets, sources = ctx.layouts
-        inputs = queries, keys, values
-        attend_backward(inputs, ctx.weights, targets, sources, _array(gradient), out)
-        return *map(torch.from_numpy, out), None, None
+        parts = list(map(_array, ctx.saved_tensors))
+        out, (layouts, heads, arrays) = list(map(np.empty_like, parts)), vars(ctx).pop("given")
+        attend_backward(_columns(parts), layouts, heads, arrays, _array(gradient), _columns(out))
+        return None, None, None, *map(torch.from_numpy, out)
 
 
 class FeatureMaps(Function):

@@ -1,14 +1,16 @@
-"""Matrix products on one core, for C-contiguous float32 arrays.
+"""Matrix products on one core, for float32 arrays whose rows are contiguous, except on the left.
 
 A BLAS call rearranges its right operand every time, which costs more than the product itself
 when a recurrent layer multiplies a few rows by the same weights at every step. Here `pack`
 rearranges once, and `multiply` runs near the processor's peak from four rows upwards.
 """
 
+from typing import Any
+
 import numpy as np
 
 from compolab.core.compiling import inner_kernel, kernel
-from compolab.learners.neural.kernels.compiled import Floats, Integers, prefer_wide_vectors
+from compolab.learners.neural.kernels.compiled import Floats, prefer_wide_vectors
 from compolab.learners.neural.kernels.tile import (
     BLOCK,
     TILE_COLUMNS,
@@ -24,18 +26,18 @@ NEXT_TILE = np.int64(TILE_ROWS)
 _CACHED_FLOATS = 110_000
 _CACHE_LINE = 16
 
+_Place = tuple[Any, int, int]
+"""A matrix's address, and the bytes from one row to the next and from one column or panel to the next."""
+
 
 @kernel
-def _empty_panels(depth: int, columns: int) -> Floats:
-    """Zero-padded room for a matrix, as (panels, depth, TILE_COLUMNS), aligned to a cache line."""
+def empty_panels(depth: int, columns: int) -> Floats:
+    """Room for a matrix, as (panels, depth, TILE_COLUMNS), aligned to a cache line."""
     count = -(-columns // TILE_COLUMNS)
     size = count * depth * TILE_COLUMNS
     room = np.empty(size + _CACHE_LINE, np.float32)
     skip = -(np.int64(room.ctypes.data) // 4) % _CACHE_LINE
-    flat = room[skip : skip + size]
-    if columns % TILE_COLUMNS:
-        flat[size - depth * TILE_COLUMNS :] = 0
-    return flat.reshape(count, depth, TILE_COLUMNS)
+    return room[skip : skip + size].reshape(count, depth, TILE_COLUMNS)
 
 
 @inner_kernel
@@ -58,25 +60,18 @@ def _fill_row(row: Floats, panels: Floats, inner: int) -> None:
 
 
 @kernel
-def pack_rows(right: Floats, rows: Integers) -> Floats:
-    """Cut `right[rows]`, a (depth, columns) matrix, into the column panels that `multiply` reads."""
-    panels = _empty_panels(len(rows), right.shape[1])
-    for inner in range(len(rows)):
-        _fill_row(right[rows[inner]], panels, inner)
+def pack(right: Floats) -> Floats:
+    """Cut a (depth, columns) matrix into the column panels that `multiply` reads."""
+    panels = empty_panels(len(right), right.shape[1])
+    for inner in range(len(right)):
+        _fill_row(right[inner], panels, inner)
     return panels
 
 
-@kernel
-def pack(right: Floats) -> Floats:
-    """Return `pack_rows` of all rows."""
-    return pack_rows(right, np.arange(len(right)))
-
-
-@kernel
-def pack_transposed(right: Floats) -> Floats:
-    """Return `pack(right.T)`."""
+@inner_kernel
+def fill_transposed(right: Floats, panels: Floats) -> None:
+    """Put `pack(right.T)` at the start of `panels`."""
     columns, depth = right.shape
-    panels = _empty_panels(depth, columns)
     blocked_columns, blocked_depth = columns - columns % BLOCK, depth - depth % BLOCK
     for column in range(0, blocked_columns, BLOCK):
         source = np.int64(right.ctypes.data) + 4 * column * depth
@@ -88,7 +83,62 @@ def pack_transposed(right: Floats) -> Floats:
     for column in range(columns):
         for inner in range(blocked_depth if column < blocked_columns else 0, depth):
             panels[column // TILE_COLUMNS, inner, column % TILE_COLUMNS] = right[column, inner]
+
+
+@kernel
+def pack_transposed(right: Floats) -> Floats:
+    """Return `pack(right.T)`."""
+    panels = empty_panels(right.shape[1], len(right))
+    fill_transposed(right, panels)
     return panels
+
+
+@inner_kernel
+def _multiply_tiles(operands: tuple[_Place, ...], shape: tuple[int, int, int], ahead: Any) -> None:
+    """The loop over tiles. The places are those of left, right, start and out."""
+    left, right, start, out = operands
+    rows, depth, columns = shape
+    count = -(-columns // TILE_COLUMNS)
+    groups = -(-count * depth * TILE_COLUMNS // _CACHED_FLOATS)
+    group_size = count if groups < 2 else -(-count // groups)
+    share = -(-4 * TILE_ROWS // group_size) if ahead else 0
+    for first in range(0, count, group_size):
+        row = 0
+        while row < rows:
+            # A tile of one or two rows waits for memory, so the last two share their rows evenly.
+            rest = rows - row
+            height = (
+                min(rest, TILE_ROWS) if rest <= TILE_ROWS or rest > 2 * TILE_ROWS else rest // 2
+            )
+            tile_left = left[0] + row * left[1]
+            for panel in range(first, min(count, first + group_size)):
+                column = panel * TILE_COLUMNS
+                multiply_tile(
+                    (
+                        tile_left,
+                        left[1],
+                        left[2],
+                        right[0] + panel * right[2],
+                        right[1],
+                        start[0] + row * start[1] + 4 * column,
+                        start[1],
+                        out[0] + row * out[1] + 4 * column,
+                        out[1],
+                        tile_left + ahead * left[1] + (panel - first) * share * depth,
+                        share,
+                        depth,
+                        height,
+                        min(TILE_COLUMNS, columns - column),
+                    )
+                )
+            row += height
+
+
+@inner_kernel
+def _place(matrix: Floats) -> _Place:
+    """A matrix of one row stands for any number of that row."""
+    row_stride = matrix.strides[0] if len(matrix) > 1 else 0
+    return np.int64(matrix.ctypes.data), row_stride, matrix.strides[1]
 
 
 @inner_kernel
@@ -103,36 +153,18 @@ def multiply(
     """
     rows, columns = out.shape
     count, depth, _ = panels.shape
-    if len(left) != rows or left.shape[1] < depth or count != -(-columns // TILE_COLUMNS):
+    if len(left) != rows or left.shape[1] < depth or count * TILE_COLUMNS < columns:
         raise ValueError("the shapes of a matrix product do not match")
-    left_stride, out_stride = 4 * left.shape[1], 4 * columns
-    start_stride = out_stride if len(start) > 1 else 0
-    groups = -(-panels.size // _CACHED_FLOATS)
-    group_size = -(-count // groups)
-    for first in range(0, count, group_size):
-        row = 0
-        while row < rows:
-            # A tile of one or two rows waits for memory, so the last three share their rows evenly.
-            tiles_left = -(-(rows - row) // TILE_ROWS)
-            height = TILE_ROWS if tiles_left > 3 else -(-(rows - row) // tiles_left)
-            tile_left = np.int64(left.ctypes.data) + row * left_stride
-            share = -(-4 * height // group_size)
-            for panel in range(first, min(count, first + group_size)):
-                column = panel * TILE_COLUMNS
-                multiply_tile(
-                    (
-                        tile_left,
-                        left_stride,
-                        np.int64(panels.ctypes.data) + panel * panels.strides[0],
-                        np.int64(start.ctypes.data) + row * start_stride + 4 * column,
-                        start_stride,
-                        np.int64(out.ctypes.data) + row * out_stride + 4 * column,
-                        out_stride,
-                        tile_left + ahead * left_stride + (panel - first) * share * depth,
-                        share,
-                        depth,
-                        height,
-                        min(TILE_COLUMNS, columns - column),
-                    )
-                )
-            row += height
+    right = np.int64(panels.ctypes.data), 4 * TILE_COLUMNS, panels.strides[0]
+    operands = _place(left), right, _place(start), _place(out)
+    _multiply_tiles(operands, (rows, depth, columns), np.int64(ahead))
+
+
+@inner_kernel
+def multiply_unpacked(left: Floats, right: Floats, start: Floats, out: Floats) -> None:
+    """Set `out = start + left @ right`, where `right` is used too little to be worth packing."""
+    if left.shape != (len(out), len(right)) or right.shape[1] != out.shape[1]:
+        raise ValueError("the shapes of a matrix product do not match")
+    columns = np.int64(right.ctypes.data), right.strides[0], 4 * TILE_COLUMNS
+    operands = _place(left), columns, _place(start), _place(out)
+    _multiply_tiles(operands, (len(out), len(right), out.shape[1]), np.int64(0))

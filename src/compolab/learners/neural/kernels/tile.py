@@ -45,7 +45,9 @@ class _Operands(NamedTuple):
 
     left: Any
     left_row_stride: Any
-    panel: Any
+    left_inner_stride: Any
+    right: Any
+    right_row_stride: Any
     start: Any
     start_row_stride: Any
     out: Any
@@ -85,8 +87,11 @@ def _prefetch(builder: Any, pointer: Any) -> None:
     )
 
 
-def _emit_tile(builder: Any, operands: _Operands, rows: int, vectors: int) -> None:
-    """Emit the loop for one size of tile. Masks keep its last vector inside the matrix."""
+def _emit_tile(builder: Any, operands: _Operands, rows: int, vectors: int, is_whole: bool) -> None:
+    """Emit the loop for one size of tile.
+
+    Unless it is whole, a mask keeps its last vector inside the matrices. That is slow on some processors.
+    """
     vector_type, vector_bytes = f"v{_LANES}f32", 4 * _LANES
     last_columns = builder.sub(operands.columns, _INDEX((vectors - 1) * _LANES))
     last_mask = builder.icmp_signed(
@@ -94,11 +99,16 @@ def _emit_tile(builder: Any, operands: _Operands, rows: int, vectors: int) -> No
         ir.VectorType(_INT32, _LANES)(list(range(_LANES))),
         _broadcast(builder, builder.trunc(last_columns, _INT32)),
     )
-    masks = [last_mask.type([1] * _LANES)] * (vectors - 1) + [last_mask]
+    full_mask = last_mask.type([1] * _LANES)
+    masks = [full_mask] * (vectors - 1) + [full_mask if is_whole else last_mask]
 
     def cell(base: Any, row_stride: Any, row: Any, vector: int) -> Any:
         pointer = _pointer(builder, base, (row, row_stride), (vector, vector_bytes))
         return builder.bitcast(pointer, _VECTOR.as_pointer())
+
+    def load(base: Any, row_stride: Any, row: Any, vector: int) -> Any:
+        terms = cell(base, row_stride, row, vector), _INT32(4), masks[vector], _VECTOR(None)
+        return _call(builder, f"llvm.masked.load.{vector_type}.p0", _VECTOR, *terms)
 
     sums = {
         place: cgutils.alloca_once_value(builder, _VECTOR(None))
@@ -109,19 +119,20 @@ def _emit_tile(builder: Any, operands: _Operands, rows: int, vectors: int) -> No
 
     def accumulate(inner: Any) -> None:
         right = [
-            builder.load(cell(operands.panel, 4 * TILE_COLUMNS, inner, vector), align=4)
+            load(operands.right, operands.right_row_stride, inner, vector)
             for vector in range(vectors)
         ]
         for row in range(rows):
-            pointer = _pointer(builder, operands.left, (row, operands.left_row_stride), (inner, 4))
-            left = _broadcast(builder, builder.load(builder.bitcast(pointer, _FLOAT.as_pointer())))
+            steps = (row, operands.left_row_stride), (inner, operands.left_inner_stride)
+            pointer = builder.bitcast(_pointer(builder, operands.left, *steps), _FLOAT.as_pointer())
+            left = _broadcast(builder, builder.load(pointer))
             for vector in range(vectors):
                 terms = left, right[vector], builder.load(sums[row, vector])
                 updated = _call(builder, f"llvm.fmuladd.{vector_type}", _VECTOR, *terms)
                 builder.store(updated, sums[row, vector])
 
     unrolled = _INDEX(0)
-    if rows > TILE_ROWS // 2 and vectors == _VECTORS:
+    if rows > TILE_ROWS // 2 and is_whole:
         # Nearly all time goes to large tiles, so only they are worth unrolling.
         unrolled = builder.and_(operands.depth, _INDEX(-_UNROLL))
         with cgutils.for_range_slice(builder, _INDEX(0), unrolled, _INDEX(_UNROLL)) as (inner, _):
@@ -133,32 +144,43 @@ def _emit_tile(builder: Any, operands: _Operands, rows: int, vectors: int) -> No
     with cgutils.for_range(builder, operands.depth, start=unrolled) as loop:
         accumulate(loop.index)
     for (row, vector), total in sums.items():
-        start = cell(operands.start, operands.start_row_stride, row, vector)
-        load = start, _INT32(4), masks[vector], _VECTOR(None)
-        initial = _call(builder, f"llvm.masked.load.{vector_type}.p0", _VECTOR, *load)
+        initial = load(operands.start, operands.start_row_stride, row, vector)
         out = cell(operands.out, operands.out_row_stride, row, vector)
         store = builder.fadd(initial, builder.load(total)), out, _INT32(4), masks[vector]
         _call(builder, f"llvm.masked.store.{vector_type}.p0", ir.VoidType(), *store)
 
 
+def _tile_function(module: Any, rows: int, case: int) -> Any:
+    """A function for one size of tile. Inlined, every call would work out the addresses of all sizes."""
+    signature = ir.FunctionType(ir.VoidType(), [_INDEX] * len(_Operands._fields))
+    function = ir.Function(module, signature, module.get_unique_name("tile"))
+    function.linkage = "internal"
+    function.attributes.add("noinline")
+    builder = ir.IRBuilder(function.append_basic_block())
+    _emit_tile(builder, _Operands(*function.args), rows, min(case, _VECTORS), case > _VECTORS)
+    builder.ret_void()
+    return function
+
+
 @intrinsic  # type: ignore[untyped-decorator]
 def multiply_tile(_typing_context: Any, operands: Any) -> Any:
-    """Set `out = start + left @ panel` for one tile, given the fields of `_Operands` as a tuple."""
+    """Set `out = start + left @ right` for one tile, given the fields of `_Operands` as a tuple."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
         values = _Operands(*cgutils.unpack_tuple(builder, arguments[0]))
-        vectors_needed = builder.udiv(
-            builder.add(values.columns, _INDEX(_LANES - 1)), _INDEX(_LANES)
+        # One more than the last case that needs a mask stands for a whole tile.
+        cases = _VECTORS + 1
+        width = builder.add(
+            builder.udiv(builder.add(values.columns, _INDEX(_LANES - 1)), _INDEX(_LANES)),
+            builder.udiv(values.columns, _INDEX(TILE_COLUMNS)),
         )
         done = builder.append_basic_block()
-        switch = builder.switch(
-            builder.add(builder.mul(values.rows, _INDEX(_VECTORS)), vectors_needed), done
-        )
-        for rows, vectors in product(range(1, TILE_ROWS + 1), range(1, _VECTORS + 1)):
+        switch = builder.switch(builder.add(builder.mul(values.rows, _INDEX(cases)), width), done)
+        for rows, case in product(range(1, TILE_ROWS + 1), range(1, cases + 1)):
             block = builder.append_basic_block()
-            switch.add_case(_INDEX(rows * _VECTORS + vectors), block)
+            switch.add_case(_INDEX(rows * cases + case), block)
             builder.position_at_end(block)
-            _emit_tile(builder, values, rows, vectors)
+            builder.call(_tile_function(builder.module, rows, case), values)
             builder.branch(done)
         builder.position_at_end(done)
 

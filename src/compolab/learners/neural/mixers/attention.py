@@ -2,10 +2,12 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
-from compolab.learners.neural.layers import attention_weights
-from compolab.learners.neural.positions import Positions, rotate
+from compolab.learners.neural import layers
+from compolab.learners.neural.attending import Attending, attend_onwards
+from compolab.learners.neural.packing import Packing
+from compolab.learners.neural.positions import Positions
+from compolab.learners.neural.runtime import sent
 
 
 class Attention(nn.Module):
@@ -22,30 +24,29 @@ class Attention(nn.Module):
         self.to_heads = nn.Linear(width, 3 * width)
         self.to_output = nn.Linear(width, width)
 
+    def _projected(self, inputs: Tensor, packing: Packing) -> Tensor:
+        placed = self.positions.add(inputs, sent(packing.positions, inputs.device))
+        return layers.linear(self.to_heads, placed)
+
     def forward(self, inputs: Tensor) -> Tensor:
         """Mix (rows, length, width)."""
         return self.resume(inputs, None)[0]
 
-    def _terms(self, inputs: Tensor, state: Tensor | None) -> tuple[Tensor, Tensor, Tensor]:
-        """The queries, the new state, and what is added to the scores."""
-        earlier = 0 if state is None else state.shape[3]
-        every = torch.arange(earlier + inputs.shape[1], device=inputs.device)[None]
-        new = every[:, earlier:]
-        projected = self.to_heads(self.positions.add(inputs, new))
-        queries, keys, values = projected.unflatten(-1, (3, self.heads, -1)).unbind(2)
-        turns = self.positions.turns(new)
-        memory = torch.stack((rotate(keys, turns), values), 1).transpose(2, 3)
-        memory = memory if state is None else torch.cat((state, memory), 3)
-        bias = self.positions.bias(new, every, new[:, :, None] >= every[:, None]).to(inputs.dtype)
-        return rotate(queries, turns).transpose(1, 2), memory, bias
+    def forward_packed(self, inputs: Tensor, packing: Packing) -> Tensor:
+        """Mix (tokens, width)."""
+        attending = Attending(self.positions, packing, packing, causal=True)
+        return layers.linear(self.to_output, attending(self._projected(inputs, packing)))
 
     def resume(self, inputs: Tensor, state: Tensor | None) -> tuple[Tensor, Tensor]:
         """The state is the keys and values so far, as (rows, 2, heads, length, size)."""
-        queries, memory, bias = self._terms(inputs, state)
-        mixed = functional.scaled_dot_product_attention(queries, memory[:, 0], memory[:, 1], bias)
-        return self.to_output(mixed.transpose(1, 2).flatten(2)), memory
+        earlier = 0 if state is None else state.shape[3]
+        new = earlier + torch.arange(inputs.shape[1], device=inputs.device)
+        projected = self.to_heads(self.positions.add(inputs, new))
+        mixed, memory = attend_onwards(self.positions, projected, state)
+        return self.to_output(mixed), memory
 
     def attention(self, inputs: Tensor) -> Tensor:
         """The weights, as (rows, heads, length, length)."""
-        queries, memory, bias = self._terms(inputs, None)
-        return attention_weights(queries, memory[:, 0], bias)
+        packing = Packing.of_unpadded(inputs)
+        attending = Attending(self.positions, packing, packing, causal=True)
+        return attending.weights(self._projected(packing.unpad(inputs), packing))

@@ -1,7 +1,13 @@
 """The mixers `lstm` and `gru`."""
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
+
+from compolab.learners.neural import layers
+from compolab.learners.neural.kernels.functions import LstmLayer
+from compolab.learners.neural.packing import Packing
 
 
 class Lstm(nn.Module):
@@ -14,6 +20,14 @@ class Lstm(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         """Mix (rows, length, width)."""
         return self.resume(inputs, None)[0]
+
+    def forward_packed(self, inputs: Tensor, packing: Packing) -> Tensor:
+        """Mix (tokens, width)."""
+        if not layers.uses_kernels(inputs):
+            return packing.unpad(self(packing.pad(inputs)))
+        from_input, from_state, input_bias, state_bias = self.layer.parameters()
+        weights, biases = torch.cat((from_state.T, from_input.T)), input_bias + state_bias
+        return cast(Tensor, LstmLayer.apply(inputs, packing.bounds, weights[None], biases[None]))
 
     def resume(self, inputs: Tensor, state: Tensor | None) -> tuple[Tensor, Tensor]:
         """The state is (rows, 2, width): the hidden state and the cell."""
