@@ -176,7 +176,7 @@ def test_whole_stems_are_held_out_and_memorising_is_named(cli):
     Path("words.tsv").write_text("".join(lines))
     outcome = cli("train words.tsv --learner ostia-evidence")
     assert ("with new stems" in outcome.out, "typing errors" in outcome.out) == (True, False)
-    assert "use --learner edits" in outcome.err
+    assert "use --learner rules, or edits" in outcome.err
     assert cli("train words.tsv --learner ostia-evidence --json").json["held_out_exact_match"] < 0.1
 
 

@@ -1,22 +1,19 @@
 """Fitting one learner, and predicting with it."""
 
-import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 from compolab.api.data import Rows, as_dataset, as_options
+from compolab.api.predicting import UnseenSymbols
 from compolab.api.progress import fitting_progress
 from compolab.core.errors import CompolabError, notes
 from compolab.core.files import PathLike, require_unused_folder
 from compolab.core.progress import Progress
-from compolab.core.symbols import Tokens, escape
 from compolab.data.dataset import Dataset
-from compolab.data.options import ReadOptions
-from compolab.data.streaming import stream_sources
-from compolab.data.tokens import letters_and_tags, spell
 from compolab.evaluation.conformance import check_learner
 from compolab.evaluation.diagnostics import rare_lines
+from compolab.evaluation.explaining import rules_and_exceptions
 from compolab.evaluation.fitting import get_ready, timed_fit
 from compolab.evaluation.model import Model, load_model, make_learner
 from compolab.evaluation.record import Scores
@@ -29,7 +26,6 @@ __all__ = [
     "check_learner",
     "load_model",
     "make_learner",
-    "predict_file",
     "train",
 ]
 
@@ -42,26 +38,6 @@ class Trained:
     scores: dict[str, Any]
 
 
-class _UnseenSymbols:
-    """A count of sources with a new symbol, which is often a sign of other tokens than in training."""
-
-    def __init__(self, trained: Iterable[str]) -> None:
-        self._known, self._example = set(trained), ""
-        self._unseen = self._all = 0
-
-    def count(self, sources: Sequence[Tokens]) -> Self:
-        unseen = [source for source in sources if not self._known.issuperset(source)]
-        if unseen and not self._unseen:
-            self._example = min(set(unseen[0]) - self._known)
-        self._unseen, self._all = self._unseen + len(unseen), self._all + len(sources)
-        return self
-
-    def note(self, what: str) -> None:
-        if self._unseen:
-            message = "%d of %d %s have a symbol that training lacks, such as %r."
-            notes.warning(message, self._unseen, self._all, what, self._example)
-
-
 def _note_oddities(train: Dataset, test: Dataset | None) -> None:
     known = {symbol for source in train.sources for symbol in source}
     if not any(train.targets):
@@ -71,7 +47,7 @@ def _note_oddities(train: Dataset, test: Dataset | None) -> None:
             "Every source is a single symbol. To learn from their parts, pass --source-tokens characters."
         )
     elif test:
-        _UnseenSymbols(known).count(test.sources).note("test sources")
+        UnseenSymbols(known).count(test.sources).note("test sources")
 
 
 def train(
@@ -114,6 +90,7 @@ def train(
             model.save(out)
         scores = evaluate(fitted, tests, shown, train_rows_scored=train_rows_scored).scores
         more = {"rare_lines": rare_lines(fitted), **model.codec.reading.units()}
+        more |= rules_and_exceptions(model.learner, fitted.train)
         if not tests and model.learner.is_quick:
             more |= cross_validate(model, train_rows, shown)
     if scores.steps and scores.fitted is False:
@@ -122,52 +99,6 @@ def train(
     if has_memorised(Scores(**figures)):
         notes.warning(
             "The machine fits the training rows, but has partly memorised them. Merging states needs "
-            "many rows and no exceptions. For a real word list, use --learner edits."
+            "many rows and no exceptions. For a real word list, use --learner rules, or edits for accuracy."
         )
     return Trained(model, figures)
-
-
-def _spell_source(source: Tokens, options: ReadOptions) -> str:
-    letters, tags = letters_and_tags(source) if options.feature_column else (source, ())
-    spelled = spell(letters, options.source_tokens)
-    return (
-        f"{spelled}\t{';'.join(escape(tag[1:-1]) for tag in tags)}"
-        if options.feature_column
-        else spelled
-    )
-
-
-def _ranked_lines(
-    model: Model, sources: Sequence[Tokens], options: ReadOptions, nbest: int
-) -> list[str]:
-    return [
-        f"{_spell_source(source, options)}\t{spell(output, options.target_tokens)}"
-        f"\t{math.exp(score):.4g}"
-        for source, own in zip(sources, model.alternatives(sources, nbest), strict=True)
-        for output, score in own
-    ]
-
-
-def predict_file(
-    model: Model, path: PathLike, reading: Mapping[str, Any], nbest: int | None = None
-) -> Iterator[list[str]]:
-    """A line of output for each line of a file, which is read as the training file was.
-
-    The lines come in batches, those of a pipe as they arrive. With `nbest`, each alternative has a
-    line: the source, the output and its probability.
-    """
-    codec = model.codec
-    options = as_options(reading).over(codec.reading)
-    unseen, cut_off, count = _UnseenSymbols(codec.source_symbols or ()), 0, 0
-    for sources in stream_sources(path, options, codec.layout):
-        unseen.count(sources)
-        if nbest is not None:
-            yield _ranked_lines(model, sources, options, nbest)
-            continue
-        outputs = model.predict(sources)
-        cut_off, count = cut_off + model.count_cut_off(sources, outputs), count + len(outputs)
-        yield [spell(output, options.target_tokens) for output in outputs]
-    if codec.source_symbols is not None:
-        unseen.note("inputs")
-    if cut_off:
-        notes.warning("%d of %d outputs were cut off at the decoding limit.", cut_off, count)

@@ -7,6 +7,7 @@ from cyclopts import Parameter
 
 from compolab.api import training as api
 from compolab.api.auditing import score_sheet
+from compolab.api.predicting import predict_file
 from compolab.api.text import ReadOptions
 from compolab.cli.options import Assignments, Device, Inputs, Json, Learner, Seed, with_flags
 from compolab.cli.output import print_batches, print_json, print_sheet
@@ -82,6 +83,7 @@ def predict(
     *,
     beam_size: int | None = None,
     nbest: int | None = None,
+    explain: bool = False,
     learner: str | None = None,
     mixer: str | None = None,
     device: Device = "auto",
@@ -97,13 +99,15 @@ def predict(
         Decode with a beam of this width, in place of the model's own setting.
     nbest
         Print up to this many outputs for each input, as lines of source, output and probability.
+    explain
+        Show the rules, edits or arcs behind each output, with training rows that have them too.
     learner
         Your own learner's file.py:Class, if it has moved or changed since training.
     mixer
         The same for your own mixer. For a hybrid, give all its mixers with commas between them.
     """
     fitted = api.load_model(model, device=device, beam_size=beam_size, learner=learner, mixer=mixer)
-    print_batches(api.predict_file(fitted, file, reading, nbest))
+    print_batches(predict_file(fitted, file, reading, nbest, explain=explain))
 
 
 def check(

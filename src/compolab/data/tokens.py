@@ -16,7 +16,7 @@ from compolab.core.symbols import (
     parse_tokens,
     unescape,
 )
-from compolab.data.options import Unit
+from compolab.data.options import ReadOptions, Unit
 
 _ACCENTS = "\u0300-\u036f\u1ab0-\u1aff\u1dc0-\u1dff\ufe20-\ufe2f"
 _TIES = "\u035c\u0361"
@@ -86,6 +86,21 @@ def letters_and_tags(source: Tokens) -> tuple[Tokens, Tokens]:
     while length and len(last := source[length - 1]) > 2 and last[0] + last[-1] == "[]":
         length -= 1
     return source[:length], source[length:]
+
+
+def spell_source(source: Tokens, options: ReadOptions, between: str = "\t") -> str:
+    """A source as its file had it, with any tags in a column of their own."""
+    if not options.feature_column:
+        return spell(source, options.source_tokens)
+    letters, own = letters_and_tags(source)
+    return (
+        spell(letters, options.source_tokens) + between + ";".join(escape(tag[1:-1]) for tag in own)
+    )
+
+
+def spell_example(source: Tokens, target: Tokens | None, options: ReadOptions) -> str:
+    """A pair within a line of text: `walk V;PST > walked`."""
+    return f"{spell_source(source, options, ' ')} > {spell(target, options.target_tokens)}"
 
 
 def _share(test: Callable[[str], object], texts: Sequence[str]) -> float:

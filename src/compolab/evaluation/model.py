@@ -21,12 +21,14 @@ from compolab.core.versions import library_versions
 from compolab.data.codec import Codec
 from compolab.data.dataset import Dataset, Pairs
 from compolab.data.tokens import splitter
+from compolab.evaluation.explaining import Evidence, ExplainedStep, read_examples, write_examples
 from compolab.fst import Transducer
 from compolab.learners import learner_class, new_learner
 from compolab.learners.abilities import (
     Alternatives,
     FindsRareRows,
     HasAlternatives,
+    HasExplanations,
     HasOutputLimit,
     HasTransducer,
 )
@@ -46,6 +48,8 @@ _STATES = (
     "hidden state at each token. Those come from the networks that read a source token by token."
 )
 
+_STEPS = "steps to show. Those come from rules, edits and the OSTIA learners."
+
 _Texts = Iterable[str | Iterable[str]]
 
 
@@ -57,8 +61,13 @@ def _digest(name: str) -> str | None:
 class Model:
     """A learner that takes text as well as tokens. The learner's own attributes show through."""
 
-    def __init__(self, learner: Learner[Any], codec: Codec | None = None) -> None:
+    def __init__(
+        self, learner: Learner[Any], codec: Codec | None = None, folder: Path | None = None
+    ) -> None:
         self.learner, self.codec = learner, codec or Codec()
+        self._examples: Sequence[Pair] | Path = folder or ()
+        """The training rows of a learner that explains, or the folder that has them."""
+        self._evidence: Evidence | None = None
 
     def __repr__(self) -> str:
         return repr(self.learner)
@@ -79,6 +88,8 @@ class Model:
             raise CompolabError(f"there are no {'dev' if train else 'training'} rows")
         self.codec = Codec.of(train)
         self.learner.fit(train, dev, progress=progress)
+        self._examples = train.pairs if isinstance(self.learner, HasExplanations) else ()
+        self._evidence = None
         return self
 
     def _as_tokens(self, sources: Iterable[str | Iterable[str]]) -> list[Tokens]:
@@ -130,6 +141,20 @@ class Model:
         if len(written) != len(given):
             raise CompolabError(f"there are {len(written):,} outputs for {len(given):,} sources")
         return given, written
+
+    def _training_rows(self) -> Sequence[Pair]:
+        kept = self._examples
+        return read_examples(kept) if isinstance(kept, Path) else list(dict.fromkeys(kept))
+
+    def explain(self, sources: _Texts) -> list[list[ExplainedStep]]:
+        """The rules, edits or arcs behind each output, with training rows that have them too."""
+        learner: HasExplanations = self._able(HasExplanations, _STEPS)
+        given = self._as_tokens(sources)
+        with users_code(f"{self.learner.kind}.explain"):
+            if self._evidence is None:
+                rows = self._training_rows()
+                self._evidence = Evidence(rows, learner.explain([source for source, _ in rows]))
+            return list(map(self._evidence.explained, given, learner.explain(given)))
 
     def log_probabilities(self, sources: _Texts, outputs: _Texts) -> list[LogProbability]:
         """That of each output, given its source. One that the model cannot write has minus infinity."""
@@ -188,6 +213,8 @@ class Model:
             document[f"{setting}_sha256"] = list(map(_digest, document["settings"][setting]))
         learner.require_savable()
         require_unused_folder(folder)
+        if rows := self._training_rows():
+            write_examples(rows, Path(folder))
         # Written last, so that a folder which has this file is whole.
         write_file(Path(folder) / MODEL_FILE, format_json(document | learner.store(Path(folder))))
 
@@ -247,6 +274,6 @@ def load_model(
                 _require_trusted(Path(folder), str(name), digest, setting)
         fitted = new_learner(kind, settings, seed=document["seed"], device=device)
         fitted.restore(Path(folder), document)
-        return Model(fitted, Codec.from_json(document, str(path)))
+        return Model(fitted, Codec.from_json(document, str(path)), Path(folder).absolute())
     except (KeyError, TypeError, ValueError) as error:
         raise CompolabError(f"{path} is damaged: {error} is missing or wrong") from error

@@ -2,13 +2,46 @@
 
 from collections.abc import Mapping, Sequence
 from types import NoneType
-from typing import Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from compolab.core.symbols import Pair, Tokens
 from compolab.fst import Transducer
 
 Alternatives = list[tuple[Tokens, float]]
 """Outputs with their log-probabilities, the likeliest first."""
+
+
+class Step(NamedTuple):
+    """A piece of a source, what was written for it, and why. Where a learner is stuck, it writes None."""
+
+    read: Tokens
+    written: Tokens | None
+    reason: str
+    """The rule, edit or arc, under the same name wherever it is used. A plain copy needs none."""
+
+
+class RuleUse(NamedTuple):
+    """A rule, the number of training words that it applies to, and some of them."""
+
+    rule: str
+    words: int
+    examples: list[str]
+
+
+@runtime_checkable
+class HasExplanations(Protocol):
+    """A learner that can show its work."""
+
+    def explain(self, sources: Sequence[Tokens]) -> list[list[Step]]:
+        """The steps to each source's output, from left to right."""
+
+
+@runtime_checkable
+class HasRules(Protocol):
+    """A learner whose result is a list of rules."""
+
+    def rules(self) -> list[RuleUse]:
+        """In the order in which they are tried."""
 
 
 @runtime_checkable
@@ -43,9 +76,19 @@ class FindsRareRows(Protocol):
         """The indices of those rows, the most doubtful first, each with its number of rare rules."""
 
 
+@runtime_checkable
+class FindsExceptions(Protocol):
+    """A learner that sets some training rows aside as irregular or wrong."""
+
+    def exception_rows(self, train: Sequence[Pair]) -> Mapping[int, Tokens | None]:
+        """The indices of those rows, each with its regular output."""
+
+
 RESULT_TYPES: dict[str, tuple[type, ...]] = {
     "alternatives": (list,),
     "as_transducer": (Transducer, NoneType),
+    "exception_rows": (dict,),
+    "explain": (list,),
     "output_limit": (int,),
     "rare_rows": (dict,),
 }

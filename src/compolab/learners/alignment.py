@@ -1,6 +1,6 @@
 """Alignment: estimating which target tokens each source symbol writes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from itertools import chain, pairwise
 
 import numpy as np
@@ -18,6 +18,9 @@ _LONGEST_PIECE = 1000
 _SHARED, _BEYOND_CHANCE, _ROWS_LOOKED_AT = 0.9, 0.1, 2000
 # In copied symbols. Above 1, a lone letter that happens to recur in an affix is not taken for a copy.
 _COST_OF_A_RUN = 1.1
+# Above 0, a prefix that begins as the word does stays a prefix, and is not taken for an infix.
+_COST_OF_A_FIRST_RUN = 0.05
+_MORE_FOR_UNLIKE = 0.3
 
 _Numbers = NDArray[np.int64]
 
@@ -81,12 +84,11 @@ def _copying_widths(symbols: _Numbers, tokens: _Numbers, bounds: _Numbers) -> _N
                     best[read + 1, written],
                     best[read, written + 1],
                 )
-        read, written, given, in_run = 0, 0, 0, True
+        read, written, given, cost = 0, 0, 0, _COST_OF_A_FIRST_RUN
         while read < len(source) and written < len(target):
-            in_run = (
-                copying[read, written] - (0 if in_run else _COST_OF_A_RUN) >= best[read, written]
-            )
-            if in_run:
+            is_copied = copying[read, written] - cost >= best[read, written]
+            cost = 0 if is_copied else _COST_OF_A_RUN
+            if is_copied:
                 widths[bounds[row, 0] + read] = written + 1 - given
                 read, written, given = read + 1, written + 1, written + 1
             elif best[read, written + 1] >= best[read + 1, written]:
@@ -145,6 +147,31 @@ def is_copying(pairs: Sequence[Pair]) -> bool:
     return own > by_chance + _BEYOND_CHANCE
 
 
+def _numbered(
+    pairs: Sequence[Pair], *, is_shared: bool
+) -> tuple[_Numbers, _Numbers, list[str | None], int]:
+    """The sources with end marks, the targets, the sources' symbols, and the number of tokens."""
+    numbers: dict[str | None, int] = {}
+    symbols, _ = _number([(*source, None) for source, _ in pairs], numbers)
+    tokens, count = _number([target for _, target in pairs], numbers if is_shared else {})
+    return symbols, tokens, list(numbers), count
+
+
+def align_sounds(pairs: Sequence[Pair], vowels: Set[str]) -> list[int]:
+    """As `align`, by an edit distance in which sounds change into their like and boundaries vanish."""
+    symbols, tokens, names, count = _numbered(pairs, is_shared=True)
+    if count * count > _MOST_CELLS:
+        return align(pairs, copying=True)
+    is_vowel = np.array([name in vowels for name in names])
+    is_mark = np.array([not (name or "").isalnum() and len(name or "") <= 1 for name in names])
+    changes = 1 + _MORE_FOR_UNLIKE * (np.not_equal.outer(is_vowel, is_vowel) | is_mark[:, None])
+    np.fill_diagonal(changes, 0)
+    by_width = np.tile(_MORE_FOR_UNLIKE * np.maximum(0, np.arange(_WIDEST + 1) - 1.0), (count, 1))
+    by_width[:, 0] = ~is_mark
+    costs = by_width, changes.ravel(), np.zeros(count)
+    return _best_widths(symbols, tokens, _bounds(pairs), costs, count).tolist()  # type: ignore[no-any-return]
+
+
 def align(pairs: Sequence[Pair], *, copying: bool) -> list[int]:
     """How many tokens each source symbol writes, and then the end of the source, row after row.
 
@@ -153,10 +180,8 @@ def align(pairs: Sequence[Pair], *, copying: bool) -> list[int]:
     """
     if all(len(source) == len(target) for source, target in pairs):
         return [width for source, _ in pairs for width in (*[1] * len(source), 0)]
-    numbers: dict[str | None, int] = {}
-    symbols, symbol_count = _number([(*source, None) for source, _ in pairs], numbers)
-    tokens, token_count = _number([target for _, target in pairs], numbers if copying else {})
-    bounds = _bounds(pairs)
+    symbols, tokens, names, token_count = _numbered(pairs, is_shared=copying)
+    bounds, symbol_count = _bounds(pairs), len(names)
     if copying:
         return _copying_widths(symbols, tokens, bounds).tolist()  # type: ignore[no-any-return]
     widths = np.array([width for pair in pairs for width in _even_widths(*pair)], np.int64)

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator, Mapping
+from heapq import nlargest
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ from compolab.evaluation.measures import MEASURES, further_measures
 from compolab.evaluation.record import Scores
 
 _LENGTH_BANDS = 10
-_RARE_LINES_SHOWN = 10
+_LINES_SHOWN, _RULES_SHOWN = 10, 20
 _GENERAL = 0.8
 
 
@@ -83,16 +84,26 @@ def _errors(errors: ErrorSummary) -> TextTable:
     return TextTable(headings, rows, text_columns=0)
 
 
-def _rare_lines(lines: list[dict[str, Any]]) -> tuple[str, TextTable]:
-    keys = "line", "source", "target", "rare_arcs"
+def _lines(lines: list[dict[str, Any]], title: str) -> tuple[str, TextTable]:
+    """The first of some training lines. The title has a place for how many there are."""
     rows = [
-        [textwrap.shorten(str(line[key]), 30, placeholder=" …") for key in keys]
-        for line in lines[:_RARE_LINES_SHOWN]
+        [textwrap.shorten(str(cell), 30, placeholder=" …") for cell in line.values()]
+        for line in lines[:_LINES_SHOWN]
     ]
-    more = ", which --json lists" if len(lines) > _RARE_LINES_SHOWN else ""
-    title = f"Rarely used arcs come from {plural(len(lines), 'training line')}{more}."
-    table = TextTable([key.replace("_", " ") for key in keys], rows, text_columns=3)
-    return f"{title} Check for typing errors:", table
+    more = ", which --json lists" if len(lines) > _LINES_SHOWN else ""
+    headings = [key.replace("_", " ") for key in lines[0]]
+    table = TextTable(headings, rows, text_columns=len(headings) - ("rare_arcs" in lines[0]))
+    return title.format(plural(len(lines), "training line") + more), table
+
+
+def _rules(rules: list[dict[str, Any]]) -> tuple[str, TextTable]:
+    """The most used, in their order."""
+    shown = sorted(nlargest(_RULES_SHOWN, range(len(rules)), lambda each: rules[each]["words"]))
+    rows = [[str(each + 1), rules[each]["rule"], f"{rules[each]['words']:,}"] for each in shown]
+    title = "Each letter takes the first rule that fits it"
+    if len(rules) > len(shown):
+        title += f". These are the most used, and --out saves all {len(rules):,}"
+    return f"{title}:", TextTable(["", "rule", "words"], rows, text_columns=2)
 
 
 def _tables(scores: Scores) -> Iterator[TextTable]:
@@ -131,7 +142,15 @@ def _facts(scores: Scores) -> dict[str, object]:
         "cut off at the limit": scores.reached_limit or None,
         **{
             name: scores.get(name)
-            for name in ("weights", "steps", "states", "strategy", "direction")
+            for name in (
+                "weights",
+                "steps",
+                "states",
+                "rules",
+                "exceptions",
+                "strategy",
+                "direction",
+            )
         },
         "characters": {True: "decomposed", False: "whole", None: None}[scores.get("decomposed")],
         "fitted in": None if seconds is None else f"{quantity(seconds)} s",
@@ -157,5 +176,11 @@ def score_sheet(figures: Mapping[str, Any]) -> ScoreSheet:
         and len(rare) < scores.train_rows / 2
         and not (scores.budget_spent or has_memorised(scores))
     ):
-        tables.append(_rare_lines(rare))
+        tables.append(_lines(rare, "Rarely used arcs come from {}. Check for typing errors:"))
+    if rules := scores.get("rule_list"):
+        tables.append(_rules(rules))
+    if exceptions := scores.get("exception_lines"):
+        tables.append(
+            _lines(exceptions, "Irregular or mistyped, and kept apart as exceptions: {}.")
+        )
     return ScoreSheet(_facts(scores) | {"tokens": describe_tokens(figures)}, tables)

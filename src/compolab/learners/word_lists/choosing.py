@@ -8,9 +8,8 @@ import numpy as np
 from compolab.core.seeds import stream
 from compolab.data.dataset import Dataset
 from compolab.data.splits.plain import folds
-from compolab.learners.alignment import is_copying
 from compolab.learners.word_lists.editor import Editor
-from compolab.learners.word_lists.words import View, compose, decompose
+from compolab.learners.word_lists.words import View, forms
 
 LEAST_LOG_PROBABILITY = -30.0
 """What an output counts for that a model cannot write, so that one such row decides nothing."""
@@ -18,18 +17,6 @@ LEAST_LOG_PROBABILITY = -30.0
 _FEWEST_ROWS, _MOST_ROWS, _FOLDS, _EPOCHS = 30, 1000, 5, 4
 # A direction whose loss is so many times the other's would only add noise.
 _TOO_FAR_BEHIND = 1.3
-
-
-def _decomposed(train: Dataset) -> View:
-    """Targets are decomposed too where they are copies, and can be composed again."""
-    changes_sources = any(decompose(source) != source for source in train.sources)
-    pairs = [(decompose(source), decompose(target)) for source, target in train]
-    changes_targets = (
-        any(pair[1] != target for pair, target in zip(pairs, train.targets, strict=True))
-        and is_copying(pairs)
-        and [compose(target) for _, target in pairs] == train.targets
-    )
-    return View(False, changes_sources or changes_targets, changes_targets)
 
 
 def choose_views(
@@ -53,8 +40,7 @@ def choose_views(
         scores = editor.log_probabilities(split[1].pairs)
         return -float(np.maximum(scores, LEAST_LOG_PROBABILITY).mean())
 
-    forms = [View()] * (not decomposes) + ([] if decomposes is False else [_decomposed(train)])
-    views = list(dict.fromkeys(form._replace(right_to_left=directions[0]) for form in forms))
+    views = [form._replace(right_to_left=directions[0]) for form in forms(train, decomposes)]
     best = min(views, key=loss) if views[1:] else views[0]
     if not directions[1:]:
         return {best: 1}

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 
@@ -157,8 +158,8 @@ class Editor:
             paths = search(self._model, rows, row, width, False)
             yield [output(iter(letters), path.tolist()) for _, path in paths]
 
-    def log_probabilities(self, pairs: Sequence[Pair]) -> list[float]:
-        """That of each target, summed over its likeliest alignments, or −∞ if it cannot be written."""
+    def _forced(self, pairs: Sequence[Pair]) -> tuple[list[str], Iterator[list[tuple[float, Any]]]]:
+        """The tokens in the order of their numbers, and the likeliest ways to write each target."""
         words = [self.view.source(source) for source, _ in pairs]
         targets = [self.view.target(target) for _, target in pairs]
         numbers = self._numbers(chain((letters for letters, _ in words), targets))
@@ -166,6 +167,26 @@ class Editor:
             words, [list(map(numbers.__getitem__, each)) for each in targets], numbers
         )
         found = (search(self._model, rows, row, _FORCED_BEAM, True) for row in range(len(pairs)))
+        return list(numbers), found
+
+    def log_probabilities(self, pairs: Sequence[Pair]) -> list[float]:
+        """That of each target, summed over its likeliest alignments, or −∞ if it cannot be written."""
+        _, found = self._forced(pairs)
         return [
             float(np.logaddexp.reduce([-np.inf, *(score for score, _ in paths)])) for paths in found
         ]
+
+    def edits(self, pairs: Sequence[Pair]) -> Iterator[list[Pair]]:
+        """From left to right, what each letter and the word's edge write in the likeliest alignment."""
+        (spelled, found), way = self._forced(pairs), -1 if self.view.right_to_left else 1
+        for (source, _), paths in zip(pairs, found, strict=True):
+            letters, written, edits = self.view.source(source)[0], list[str](), list[Pair]()
+            for action in paths[0][1].tolist() if paths else ():
+                letter = letters[len(edits) : len(edits) + 1]
+                written += (
+                    [spelled[action - EDGE - 1]] if action > COPY else letter * (action == COPY)
+                )
+                if action <= COPY:
+                    edits.append((letter, tuple(written[::way])))
+                    written = []
+            yield edits[::way]

@@ -18,15 +18,16 @@ from compolab.core.files import explain_os_errors, write_file
 from compolab.core.progress import Progress
 from compolab.core.seeds import stream
 from compolab.core.settings import Settings
-from compolab.core.symbols import Tokens
+from compolab.core.symbols import Tokens, format_tokens
 from compolab.data.dataset import Dataset
 from compolab.data.tokens import letters_and_tags
-from compolab.learners.abilities import Alternatives
+from compolab.learners.abilities import Alternatives, Step
 from compolab.learners.base import FitRecord, Learner
+from compolab.learners.inspection import LogProbability
 from compolab.learners.word_lists.analogy import analogies, solutions
+from compolab.learners.word_lists.words import DIRECTIONS
 
 _WEIGHTS_FILE = "weights.safetensors"
-_DIRECTIONS = {"left-to-right": [False], "right-to-left": [True]}
 _FEW_ROWS, _EPOCHS = 2000, 6
 _MODELS_SAY = 0.1
 
@@ -42,6 +43,11 @@ class EditsSettings(Settings):
     """Passes over the training rows. Unset, 6, or 12 for up to 2,000 rows."""
     beam_size: int = Field(4, ge=1, le=1000)
     """Hypotheses that the search keeps."""
+
+
+def _step(read: Tokens, written: Tokens) -> Step:
+    edit = f"{format_tokens(read) or 'the edge'} writes {format_tokens(written) or 'nothing'}"
+    return Step(read, written, "" if read == written else edit)
 
 
 class Edits(Learner[EditsSettings]):
@@ -62,7 +68,7 @@ class Edits(Learner[EditsSettings]):
 
         settings = self.settings
         progress(0, 0, "choosing how to read")
-        directions = _DIRECTIONS.get(str(settings.direction), [False, True])
+        directions = DIRECTIONS.get(str(settings.direction), [False, True])
         views = choose_views(
             train, directions, settings.decompose, self.seed, keeps_all=settings.direction == "both"
         )
@@ -78,7 +84,7 @@ class Edits(Learner[EditsSettings]):
             Counter(frozenset(letters_and_tags(each)[1]) for each in train.sources)
         )
         first = self._editors[0].view
-        direction = "both" if len(views) > 1 else list(_DIRECTIONS)[first.right_to_left]
+        direction = "both" if len(views) > 1 else list(DIRECTIONS)[first.right_to_left]
         return FitRecord(details={"direction": direction, "decomposed": first.decomposes_sources})
 
     def _ranked(self, sources: Sequence[Tokens], found: list[list[Tokens]]) -> list[Alternatives]:
@@ -97,21 +103,29 @@ class Edits(Learner[EditsSettings]):
         beams = zip(*(editor.outputs(sources, width) for editor in self._editors), strict=True)
         return self._ranked(sources, [list(dict.fromkeys(chain(*own))) for own in beams])
 
-    def _by_analogy(self, source: Tokens) -> Alternatives:
-        """Each analogy votes, as surely as its three forms are known. The model settles allomorphs."""
+    def _analogous_forms(self, source: Tokens) -> list[tuple[tuple[Tokens, ...], float]]:
+        """For a new bundle of tags, the word's three forms in each analogy, and how sure they are."""
         letters, tags = letters_and_tags(source)
-        if frozenset(tags) in self._bundles or not (
-            found := analogies(frozenset(tags), self._bundles)
-        ):
+        found = (
+            [] if frozenset(tags) in self._bundles else analogies(frozenset(tags), self._bundles)
+        )
+        if not (bundles := list(dict.fromkeys(chain(*found)))):
             return []
-        bundles = list(dict.fromkeys(chain(*found)))
         forms = self._searched([(*letters, *each) for each in bundles], self.settings.beam_size)
         best = {bundle: own[0] for bundle, own in zip(bundles, forms, strict=True)}
+        return [
+            (tuple(best[each][0] for each in own), math.exp(fmean(best[each][1] for each in own)))
+            for own in found
+        ]
+
+    def _by_analogy(self, source: Tokens) -> Alternatives:
+        """Each analogy votes, as surely as its three forms are known. The model settles allomorphs."""
+        if not (found := self._analogous_forms(source)):
+            return []
         votes: dict[Tokens, float] = defaultdict(float)
-        for analogy in found:
-            words, scores = zip(*map(best.__getitem__, analogy), strict=True)
+        for words, certainty in found:
             for solution in (solved := dict.fromkeys(solutions(*words))):
-                votes[solution] += math.exp(fmean(scores)) / len(solved) / len(found)
+                votes[solution] += certainty / len(solved) / len(found)
         ranked = [
             (output, math.log(votes[output]) + _MODELS_SAY * score)
             for output, score in self._ranked([source], [[each for each in votes if votes[each]]])[
@@ -128,6 +142,33 @@ class Edits(Learner[EditsSettings]):
             (self._by_analogy(source) or own)[:count]
             for source, own in zip(sources, searched, strict=True)
         ]
+
+    def log_probabilities(
+        self, sources: Sequence[Tokens], outputs: Sequence[Tokens]
+    ) -> list[LogProbability]:
+        """The score that the search would give each output."""
+        self._require_fitted()
+        return [
+            LogProbability(own[0][1]) for own in self._ranked(sources, [[each] for each in outputs])
+        ]
+
+    def explain(self, sources: Sequence[Tokens]) -> list[list[Step]]:
+        """What each letter writes. A form for a new bundle of tags has its likeliest analogy instead."""
+        outputs = self.predict(sources)
+        pairs = [(source, output or ()) for source, output in zip(sources, outputs, strict=True)]
+        found = zip(pairs, *(editor.edits(pairs) for editor in self._editors), strict=True)
+        return [
+            self._analogy_behind(*pair) or [_step(*edit) for edit in next(filter(None, edits), [])]
+            for pair, *edits in found
+        ]
+
+    def _analogy_behind(self, source: Tokens, output: Tokens) -> list[Step]:
+        for words, _ in self._analogous_forms(source):
+            if output in solutions(*words):
+                first, second, third = map("".join, words)
+                reason = f"a new bundle of tags, by analogy: {first} is to {second} as {third} is to this"
+                return [Step(letters_and_tags(source)[0], output, reason)]
+        return []
 
     def _predict(self, sources: list[Tokens]) -> list[Tokens | None]:
         return [own[0][0] if own else None for own in self.alternatives(sources, 1)]

@@ -9,7 +9,11 @@ from itertools import chain, pairwise
 from typing import NamedTuple
 
 from compolab.core.symbols import Tokens
+from compolab.data.dataset import Dataset
 from compolab.data.tokens import letters_and_tags
+
+DIRECTIONS = {"left-to-right": [False], "right-to-left": [True]}
+"""The values of `right_to_left` that a setting leaves."""
 
 # Latin, the IPA, Greek, Cyrillic and Hangul.
 _VOWEL = re.compile("[aeiouyæøœıɐɑɒɔɘəɚɛɜɝɞɤɨɪɯɵɶʉʊʌʏαεηιουωаеиоуыэюяєі\u1161-\u1175]")  # noqa: RUF001
@@ -65,6 +69,26 @@ class View(NamedTuple):
         """The inverse of `target`."""
         pieces = self._oriented(written)
         return compose(pieces) if self.decomposes_targets else pieces
+
+
+def _decomposed(train: Dataset) -> View:
+    """Targets are decomposed too where they are copies, and can be composed again."""
+    from compolab.learners.alignment import is_copying
+
+    changes_sources = any(decompose(source) != source for source in train.sources)
+    pairs = [(decompose(source), decompose(target)) for source, target in train]
+    changes_targets = (
+        any(pair[1] != target for pair, target in zip(pairs, train.targets, strict=True))
+        and is_copying(pairs)
+        and [compose(target) for _, target in pairs] == train.targets
+    )
+    return View(False, changes_sources or changes_targets, changes_targets)
+
+
+def forms(train: Dataset, decomposes: bool | None) -> list[View]:
+    """Characters whole, decomposed or, if that is left open and makes a difference, both ways."""
+    found = [View()] * (not decomposes) + ([] if decomposes is False else [_decomposed(train)])
+    return list(dict.fromkeys(found))
 
 
 def _alternating(neighbours: dict[str, Counter[str]]) -> set[str]:
