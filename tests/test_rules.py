@@ -72,6 +72,13 @@ def test_a_typing_error_is_named_and_changes_no_rule(cli):
     )
 
 
+def test_three_alternations_and_a_loanword_are_told_apart(cli):
+    rows = Path(__file__).parents[1] / "examples/turkish.tsv"
+    scores = cli("train", rows, "--test", rows, "--learner rules --json").json
+    assert "".join(each["rule"][0] for each in scores["rule_list"]) == "IIIIDDAA+"
+    assert [each["target"] for each in scores["exception_lines"]] == ["saatler"]
+
+
 def test_one_rule_changes_a_feature_even_of_a_letter_that_never_showed_it():
     model = fitted((word, devoiced(word)) for word in [*TRAINED, "zaga", "saza"])
     assert written(model, [*NEW, "taz", "taжa"]) == [*map(devoiced, NEW), "tas", "taжa"]

@@ -91,11 +91,8 @@ class Evidence:
                 _shared(steps[place + 1 :], other[at + 1 :]),
             )
             differing = tags.symmetric_difference(letters_and_tags(source)[1])
-            return (
-                other[at].read == steps[place].read,
-                sum(sides) + min(sides) - len(differing),
-                -len(source),
-            )
+            is_same = other[at].read == steps[place].read
+            return is_same, sum(sides) + min(sides) - len(differing), -len(source)
 
         uses = self._uses.get(steps[place].reason, []) if steps[place].reason else []
         best = dict.fromkeys(

@@ -14,7 +14,7 @@ _WIDEST = 8
 # Beyond this, pairs of symbols share the cells of the table.
 _MOST_CELLS = 1 << 22
 # A longer row is aligned in pieces, since a table over both its sides would fill the memory.
-_LONGEST_PIECE = 1000
+_LONGEST_ROW, _PIECE = 1000, 100
 _SHARED, _BEYOND_CHANCE, _ROWS_LOOKED_AT = 0.9, 0.1, 2000
 # In copied symbols. Above 1, a lone letter that happens to recur in an affix is not taken for a copy.
 _COST_OF_A_RUN = 1.1
@@ -120,7 +120,8 @@ def _bounds(pairs: Sequence[Pair]) -> _Numbers:
     sizes = [(0, 0)]
     for source, target in pairs:
         symbols, tokens = len(source) + 1, len(target)
-        pieces = min(symbols, 1 + max(symbols, tokens) // _LONGEST_PIECE)
+        longer = max(symbols, tokens)
+        pieces = min(symbols, longer // _PIECE) if longer > _LONGEST_ROW else 1
         sizes += [((symbols + each) // pieces, (tokens + each) // pieces) for each in range(pieces)]
     return np.cumsum(sizes, 0)
 

@@ -25,7 +25,7 @@ def choose_view(
     decomposes: bool | None,
     seed: int,
 ) -> tuple[View, Analysis | None]:
-    """The view and the analysis. Each choice is tried in turn."""
+    """The view and the analysis. The direction is tried last, with the best of the rest."""
     random = stream(seed, "views")
     sample = train.select(random.permutation(len(train))[:_ROWS_TRAINED].tolist())
     splits = list(folds(sample, _FOLDS, random, stems(sample)))[
@@ -52,6 +52,5 @@ def choose_view(
         plain = [(view.source(source)[0], view.target(target)) for source, target in train]
         return get_args(Analysis) if is_copying(plain) else [None]
 
-    view, _ = best([(each, analyses(each)[-1]) for each in views])
-    _, analysis = best([(view, each) for each in analyses(view)])
+    view, analysis = best([(view, each) for view in views for each in analyses(view)])
     return best([(view._replace(right_to_left=each), analysis) for each in directions])

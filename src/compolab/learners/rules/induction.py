@@ -25,7 +25,7 @@ from compolab.learners.rules.grammar import (
     rewritten,
 )
 from compolab.learners.rules.search import Numbers, best_conditions
-from compolab.learners.rules.shortening import Found, merged, pruned
+from compolab.learners.rules.shortening import Found, grouped, merged, pruned
 from compolab.learners.rules.slots import (
     AHEAD,
     BEHIND,
@@ -158,7 +158,7 @@ class _Induction:
                     self._is_right[new.slots] = agreeing(new.rule.output, new.slots)
                 heapq.heappush(waiting, (-score, number))
         kept = pruned(found, self._slots, by_default)
-        return [rule for rule, _ in reversed(merged(kept, self._slots))]
+        return grouped([rule for rule, _ in reversed(merged(kept, self._slots))])
 
 
 def _both(one: SoundClass, other: SoundClass) -> SoundClass:

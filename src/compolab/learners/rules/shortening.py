@@ -1,4 +1,4 @@
-"""Making a list of rules shorter, without making it worse on the training words."""
+"""Making a list of rules shorter and plainer, without making it worse on the training words."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -79,3 +79,16 @@ def merged(found: list[Found], slots: Slots) -> list[Found]:
         for frame in _frames(kept[number].rule):
             alike[frame].append(number)
     return kept
+
+
+def grouped(rules: list[Rule]) -> list[Rule]:
+    """Each rule just below the last that it competes with, so that a letter's rules stand together."""
+    ordered: list[Rule] = []
+    for rule in rules:
+        rivals = (
+            n
+            for n in range(len(ordered), 0, -1)
+            if ordered[n - 1].focus.members & rule.focus.members
+        )
+        ordered.insert(next(rivals, len(ordered)), rule)
+    return ordered
