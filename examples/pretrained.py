@@ -21,7 +21,7 @@ class Pretrained(nn.Module):
         super().__init__()
         tokenizer, self.body = (
             AutoTokenizer.from_pretrained(model),
-            AutoModel.from_pretrained(model),
+            AutoModel.from_pretrained(model).float(),  # Adam's small steps vanish in half precision
         )
         self.max_length = self.body.config.max_position_embeddings
         # A symbol starts as the mean of its word pieces. A marker has no spelling, and starts at random.

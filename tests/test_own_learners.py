@@ -1,8 +1,10 @@
 import random
+import runpy
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -129,6 +131,34 @@ def test_the_examples_pass_the_suite(cli):
         "--set hidden=32 --set learning_rate=0.02 --json",
     ).json["passed"]
     assert cli("check", f"{EXAMPLES}/nearest.py:Nearest", "--json").json["passed"]
+
+
+def test_the_pretrained_example_trains_a_model_that_is_stored_in_half_precision(monkeypatch):
+    class Body(nn.Module):
+        config = SimpleNamespace(max_position_embeddings=32)
+
+        def __init__(self, _name):
+            super().__init__()
+            self.table, self.layer = nn.Embedding(9, 4).bfloat16(), nn.Linear(4, 4).bfloat16()
+
+        def get_input_embeddings(self):
+            return self.table
+
+        def set_input_embeddings(self, table):
+            self.table = table
+
+        def forward(self, tokens, use_cache):
+            return SimpleNamespace(last_hidden_state=self.layer(self.table(tokens).cumsum(1)))
+
+    tokenizer = SimpleNamespace(encode=lambda text, add_special_tokens: [len(text)])
+    library = SimpleNamespace(
+        AutoModel=SimpleNamespace(from_pretrained=Body),
+        AutoTokenizer=SimpleNamespace(from_pretrained=lambda _name: tokenizer),
+    )
+    monkeypatch.setitem(sys.modules, "transformers", library)
+    module = runpy.run_path(EXAMPLES / "pretrained.py")["Pretrained"](4, ["", "", "", "a"])
+    module(torch.tensor([[0, 3]])).sum().backward()
+    assert {weight.grad.dtype for weight in module.parameters()} == {torch.float32}
 
 
 def test_the_pretrained_example_runs():

@@ -9,9 +9,10 @@ from torch.nn import functional
 
 from compolab.learners.neural import layers
 from compolab.learners.neural.kernels import functions
-from compolab.learners.neural.packing import LONG_ROW, Packing
+from compolab.learners.neural.packing import Packing
 from compolab.learners.neural.positions import Positions
 from compolab.learners.neural.runtime import sent
+from compolab.learners.neural.settings import LONG_ROW
 
 
 def _thirds(parts: Sequence[Tensor]) -> Sequence[Tensor]:

@@ -1,7 +1,6 @@
 """The causal network of `tagger` and `decoder`: embeddings, blocks around mixers, and a read-out."""
 
 import inspect
-from itertools import cycle, islice
 from typing import Any
 
 import torch
@@ -81,7 +80,7 @@ class Backbone(nn.Module):
     def __init__(self, symbols: int, outputs: int, settings: MixerSettings) -> None:
         super().__init__()
         self.embedding = nn.Embedding(symbols, settings.hidden, padding_idx=UNKNOWN)
-        names = islice(cycle(settings.mixer), settings.layers or len(settings.mixer))
+        names = settings.block_mixers()
         self.blocks: Any = nn.ModuleList(Block(name, settings) for name in names)
         self.read_out: Any = nn.Sequential(
             nn.LayerNorm(settings.hidden), nn.Linear(settings.hidden, outputs)

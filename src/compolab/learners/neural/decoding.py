@@ -11,6 +11,7 @@ from torch import Tensor
 from compolab.learners.neural.packing import Integers, Packing, Sequences
 from compolab.learners.neural.runtime import sent
 from compolab.learners.neural.seq2seq import Seq2SeqNetwork, State, writable
+from compolab.learners.neural.settings import LONG_ROW
 from compolab.learners.neural.vocabulary import END, START
 
 # Source positions, over all hypotheses, that are decoded at once.
@@ -87,13 +88,13 @@ def _beam(
 def batches_by_length(
     lengths: Integers, positions: int, *, equal: bool = False
 ) -> Iterator[Integers]:
-    """Rows of like or of `equal` length, so that little of each batch's attention is padding."""
+    """Rows of like or of `equal` length. A long row is never joined by far shorter ones."""
     order = np.argsort(-lengths, kind="stable")
     while len(order):
-        fitting = order[: max(1, positions // lengths[order[0]])]
-        rows, order = np.split(
-            order, [((lengths[fitting] == lengths[order[0]]) | (not equal)).sum()]
-        )
+        longest = lengths[order[0]]
+        fitting = lengths[order[: max(1, positions // longest)]]
+        shortest = longest if equal else longest // 4 * (longest > LONG_ROW)
+        rows, order = np.split(order, [(fitting >= shortest).sum()])
         yield rows
 
 

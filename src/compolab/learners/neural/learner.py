@@ -2,24 +2,25 @@
 
 import copy
 from abc import abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
-from compolab.core.errors import CompolabError
-from compolab.core.files import explain_os_errors, write_file
+from compolab.core.errors import without_notes
 from compolab.core.progress import Progress
 from compolab.core.seeds import derive_seed, stream
+from compolab.core.symbols import Tokens
 from compolab.core.user_code.calling import seeded, users_code
 from compolab.data.dataset import Dataset
 from compolab.data.splits.plain import split_at_random
 from compolab.learners.base import FitRecord, Learner
 from compolab.learners.neural.curriculum import Stage, levels_of, plan_stages
+from compolab.learners.neural.footprint import Counts, Footprint
 from compolab.learners.neural.matching import matching_sizes
-from compolab.learners.neural.settings import TrainingSettings
+from compolab.learners.neural.settings import LONG_ROW, TrainingSettings
 from compolab.learners.neural.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
@@ -28,8 +29,6 @@ if TYPE_CHECKING:
     from torch import nn
 
     from compolab.learners.neural.objective import Objective
-
-_WEIGHTS_FILE = "weights.safetensors"
 
 SettingsType = TypeVar("SettingsType", bound=TrainingSettings)
 
@@ -73,8 +72,20 @@ class NeuralLearner(Learner[SettingsType]):
         return self.settings.batch_size or rows
 
     def check(self, train: Dataset, *others: Dataset | None) -> None:
-        """Refuse a curriculum that is too slow for the training."""
+        """Refuse a curriculum that is too slow for the training, and what memory cannot hold."""
         self._stages(train)
+        if not self._runs_users_code():
+            sketch = self.fresh()
+            with without_notes():
+                sketch._take_facts(facts := sketch._facts_of(train))
+            self._check_memory(sketch._outline(facts.get("sizes", {})), train, *others)
+
+    def predict(self, sources: Sequence[Tokens]) -> list[Tokens | None]:
+        """The output for each source, or None for no answer."""
+        self._require_fitted()
+        if max(map(len, sources), default=0) > LONG_ROW and self.device_name() == "cpu":
+            Footprint(self.kind, self.network, self._row_sizes).check_sources(sources)
+        return super().predict(sources)
 
     def hold_out(self, train: Dataset, dev: Dataset | None) -> tuple[Dataset, Dataset | None]:
         """Carve dev rows from `train` if early stopping needs them."""
@@ -96,6 +107,32 @@ class NeuralLearner(Learner[SettingsType]):
         with users_code(self.kind), self._computing():
             yield
 
+    def _runs_users_code(self) -> bool:
+        return False
+
+    def _row_sizes(self, sources: Counts, targets: Counts) -> tuple[Counts, Counts | int]:
+        """The positions and the attention weights that rows of these lengths take."""
+        return sources + 1, 0
+
+    def _check_memory(
+        self,
+        network: "nn.Module",
+        train: Dataset,
+        dev: Dataset | None = None,
+        *tests: Dataset | None,
+    ) -> None:
+        footprint, is_here = (
+            Footprint(self.kind, network, self._row_sizes),
+            self.device_name() == "cpu",
+        )
+        footprint.check_weights(dict(self.settings), trains_here=is_here)
+        if is_here:
+            footprint.check_rows(
+                train, self.batch_size(self.copies * len(train)), reads_targets=True
+            )
+            for data in filter(None, (dev, *tests)):
+                footprint.check_rows(data, reads_targets=data is dev)
+
     def _stages(self, train: Dataset) -> list[Stage]:
         levels = np.tile(levels_of(train), self.copies)
         return plan_stages(levels, self.batch_size(len(levels)), self.settings)
@@ -113,6 +150,13 @@ class NeuralLearner(Learner[SettingsType]):
             self.settings.parse(dict(self.settings) | sizes, self.kind) if sizes else self.settings
         )
         return sized._build()
+
+    def _outline(self, sizes: dict[str, int]) -> "nn.Module":
+        """A network whose weights have shapes but take no memory. A user's code may need their values."""
+        from compolab.learners.neural.runtime import without_values
+
+        with nullcontext() if self._runs_users_code() else without_values():
+            return self._built_with(sizes)
 
     def _take_facts(self, facts: dict[str, Any]) -> None:
         self._facts = facts
@@ -136,7 +180,7 @@ class NeuralLearner(Learner[SettingsType]):
         if wanted := self.settings.match_weights:
             self._take_facts(facts)
             with self._computing():
-                facts["sizes"] = matching_sizes(self.kind, self.settings, wanted, self._built_with)
+                facts["sizes"] = matching_sizes(self.kind, self.settings, wanted, self._outline)
         return facts
 
     def _fit(self, train: Dataset, dev: Dataset | None, progress: Progress) -> FitRecord:
@@ -145,6 +189,8 @@ class NeuralLearner(Learner[SettingsType]):
         facts = self._facts_of(train)
         with self._computing():
             self._set_up(facts)
+            if self._runs_users_code():
+                self._check_memory(self.network, train, dev)
             return train_network(
                 self.network,
                 self._objective(train, training=True),
@@ -157,22 +203,14 @@ class NeuralLearner(Learner[SettingsType]):
             )
 
     def _save(self, folder: Path) -> dict[str, Any]:
-        from compolab.learners.neural.storage import to_bytes
+        from compolab.learners.neural.storage import save_weights
 
-        write_file(folder / _WEIGHTS_FILE, to_bytes(self.network.state_dict()))
+        save_weights(self.network, folder)
         return {"data": self._facts}
 
     def _load(self, folder: Path, document: dict[str, Any]) -> None:
-        import safetensors
+        from compolab.learners.neural.storage import load_weights
 
-        from compolab.learners.neural.storage import from_bytes
-
-        path = folder / _WEIGHTS_FILE
-        with explain_os_errors("read", path):
-            content = path.read_bytes()
         with self._computing():
             self._set_up(document["data"])
-        try:
-            self.network.load_state_dict(from_bytes(content))
-        except (safetensors.SafetensorError, RuntimeError) as error:
-            raise CompolabError(f"{path} is damaged, or belongs to another model") from error
+        load_weights(self.network, folder)

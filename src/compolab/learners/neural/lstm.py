@@ -2,8 +2,10 @@
 
 from typing import TYPE_CHECKING
 
+import numpy as np
 from pydantic import Field
 
+from compolab.learners.neural.footprint import Counts
 from compolab.learners.neural.seq2seq_learner import Seq2SeqLearner
 from compolab.learners.neural.settings import SHORT_TRAINING, Seq2SeqSettings
 
@@ -29,6 +31,10 @@ class Lstm(Seq2SeqLearner[LstmSettings]):
 
     kind = "lstm"
     settings_model = LstmSettings
+
+    def _row_sizes(self, sources: Counts, targets: Counts) -> tuple[Counts, Counts | int]:
+        # The scores, their softmax and its gradient.
+        return np.maximum(sources, targets) + 2, 3 * sources * targets
 
     def build_network(self, source_symbols: int, target_symbols: int) -> "Seq2SeqNetwork":
         """A new network for vocabularies of these sizes."""

@@ -9,6 +9,7 @@ from compolab.core.symbols import Tokens
 from compolab.core.user_code.calling import seeded, users_code
 from compolab.data.dataset import Dataset
 from compolab.learners.base import FitRecord
+from compolab.learners.neural.footprint import Counts
 from compolab.learners.neural.learner import NeuralLearner
 from compolab.learners.neural.mixer_settings import OPTIONS, MixerSettings, option_names
 from compolab.learners.neural.mixers import MIXERS
@@ -28,6 +29,14 @@ class MixerLearner(NeuralLearner[SettingsType]):
         """Of the mixers' options, only those that its own mixers take."""
         ours = (name for name in super().setting_names(given) if name not in OPTIONS)
         return [*ours, *option_names(given)]
+
+    def _runs_users_code(self) -> bool:
+        return any(map(MIXERS.own_name, self.settings.mixer))
+
+    def _row_sizes(self, sources: Counts, targets: Counts) -> tuple[Counts, Counts | int]:
+        positions = sources + 1 + (targets + 1) * self.resumes
+        heads = (self.settings.heads or 4) * self.settings.block_mixers().count("attention")
+        return positions, heads * positions**2
 
     def _check_mixers(self) -> None:
         from compolab.learners.neural.backbone import Block

@@ -1,6 +1,7 @@
 """The settings of the networks that are built from mixers."""
 
 from collections.abc import Mapping
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -40,7 +41,7 @@ class MixerSettings(TrainingSettings):
     # Any other key must be a parameter of a user's mixer.
     model_config = ConfigDict(extra="allow")
 
-    mixer: list[str] = Field(["lstm"], min_length=1)
+    mixer: list[str] = Field(["lstm"], min_length=1, max_length=64)
     """lstm, gru, attention, diagonal, delta or your own file.py:Class. A list makes a hybrid."""
     layers: int | None = Field(None, ge=1, le=64)
     """Blocks, which take the mixers in turn. Unset, one for each mixer."""
@@ -80,6 +81,10 @@ class MixerSettings(TrainingSettings):
     def _options(self) -> dict[str, Any]:
         ours = {key: value for key in OPTIONS if (value := getattr(self, key)) is not None}
         return ours | (self.model_extra or {})
+
+    def block_mixers(self) -> list[str]:
+        """The mixer of each block."""
+        return list(islice(cycle(self.mixer), self.layers or len(self.mixer)))
 
     def options_of(self, name: str) -> dict[str, Any]:
         """Those of the mixers' options that are set, and that this one takes."""

@@ -5,7 +5,8 @@ from abc import ABC, abstractmethod
 import torch
 from torch import Tensor, nn
 
-from compolab.learners.neural.packing import LONG_ROW, Integers, like_lengths
+from compolab.learners.neural.packing import Integers, like_lengths
+from compolab.learners.neural.settings import LONG_ROW
 
 
 class Objective(ABC):

@@ -15,6 +15,7 @@ from compolab.core.user_code.calling import (
 )
 from compolab.data.dataset import Dataset
 from compolab.learners.base import FitRecord
+from compolab.learners.neural.footprint import Counts
 from compolab.learners.neural.module_checks import check_module
 from compolab.learners.neural.module_networks import (
     BorrowedNetwork,
@@ -59,6 +60,12 @@ class ModuleLearner(Seq2SeqLearner[Seq2SeqSettings]):
         with users_code(self.kind):
             module = self.own(**arguments_of(self.own, self.settings, Seq2SeqSettings, offered))
             return self.wrapper(module, source_symbols)
+
+    def _runs_users_code(self) -> bool:
+        return True
+
+    def _row_sizes(self, sources: Counts, targets: Counts) -> tuple[Counts, Counts | int]:
+        return sources + targets + 2, 0
 
     def _survey(self, train: Dataset) -> dict[str, Any]:
         longest = max(train, key=lambda pair: len(pair[0]) + len(pair[1]))

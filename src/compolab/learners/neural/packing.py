@@ -13,9 +13,6 @@ from compolab.learners.neural.runtime import sent
 
 Integers = NDArray[np.int64]
 
-LONG_ROW = 512
-"""The positions beyond which a row is kept apart from shorter ones."""
-
 _ALL = slice(None)
 
 

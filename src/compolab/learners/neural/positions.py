@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from compolab.learners.neural.kernels.attention import Heads
-from compolab.learners.neural.packing import LONG_ROW
+from compolab.learners.neural.settings import LONG_ROW
 
 _LEARNED_POSITIONS = 1024
 _BLOCKED = -1e9  # finite, so that a row of padding gives no NaN

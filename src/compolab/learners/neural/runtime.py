@@ -14,6 +14,8 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from compolab.core.errors import CompolabError, notes
 from compolab.learners.base import WORKER_NUMBER
 
+_NO_MEMORY = "DefaultCPUAllocator"
+
 
 @cache
 def _fault_of(name: str) -> str | None:
@@ -95,6 +97,14 @@ def computing(device: torch.device, threads: int, seed: int = 0) -> Iterator[Non
         torch.set_flush_denormal(True)
         try:
             yield
+        except (MemoryError, RuntimeError) as error:
+            # PyTorch has a class for this only on a GPU.
+            if isinstance(error, MemoryError | torch.OutOfMemoryError) or _NO_MEMORY in str(error):
+                raise CompolabError(
+                    f"the network ran out of memory on the device {device}. Lower batch_size, "
+                    "beam_size or the network's size, or shorten the longest rows."
+                ) from error
+            raise
         finally:
             torch.set_flush_denormal(flushing_before)
             torch.set_num_threads(threads_before)
@@ -114,3 +124,10 @@ def deterministic() -> Iterator[None]:
             yield
     finally:
         torch.use_deterministic_algorithms(was_on, warn_only=only_warned)
+
+
+@contextmanager
+def without_values() -> Iterator[None]:
+    """Tensors that are made within this have a shape and no memory."""
+    with torch.device("meta"):
+        yield

@@ -4,6 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import median
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from compolab.core.progress import Progress
@@ -13,7 +14,7 @@ from compolab.learners.abilities import Alternatives
 from compolab.learners.base import FitRecord
 from compolab.learners.inspection import Attention, HiddenStates, LogProbability
 from compolab.learners.neural.learner import NeuralLearner
-from compolab.learners.neural.settings import Seq2SeqSettings
+from compolab.learners.neural.settings import LONG_ROW, Seq2SeqSettings
 
 if TYPE_CHECKING:
     from compolab.learners.neural.seq2seq import Seq2SeqNetwork, TeacherForcing
@@ -43,9 +44,12 @@ class Seq2SeqLearner(NeuralLearner[SettingsType]):
         return replace(record, details=record.details | {"sees_outputs": True})
 
     def _survey(self, train: Dataset) -> dict[str, Any]:
+        # One outlier must not let every output grow to its length.
+        usual = max(LONG_ROW, 10 * median(map(len, train.targets)))
+        lengths = [(len(source), len(target)) for source, target in train if len(target) <= usual]
         return {
-            "longest_target": max(map(len, train.targets)),
-            "greatest_growth": max(len(target) / max(1, len(source)) for source, target in train),
+            "longest_target": max(target for _, target in lengths),
+            "greatest_growth": max(target / max(1, source) for source, target in lengths),
         }
 
     def _build(self) -> "Seq2SeqNetwork":

@@ -4,7 +4,16 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from compolab.core.limits import MOST_ROWS
 from compolab.core.settings import Settings
+
+MOST_STEPS = 10**12
+"""In any setting that counts steps, epochs or checks."""
+GREATEST_FACTOR = 1e40
+"""For rates and norms. It is beyond single precision, so it rules out nothing that could train."""
+
+LONG_ROW = 512
+"""The positions beyond which a row is kept apart from shorter ones."""
 
 SHORT_TRAINING = {"weight_decay": 0.1, "clip_norm": 1.0, "schedule": "linear", "warmup_share": 0.1}
 """What the networks that train for a few thousand steps at a high rate have in common."""
@@ -13,35 +22,35 @@ SHORT_TRAINING = {"weight_decay": 0.1, "clip_norm": 1.0, "schedule": "linear", "
 class TrainingSettings(Settings):
     """How a network is trained. The defaults are those of Valvoda et al. (2022)."""
 
-    steps: int | None = Field(100_000, ge=1)
+    steps: int | None = Field(100_000, ge=1, le=MOST_STEPS)
     """Updates of the weights."""
-    epochs: int | None = Field(None, ge=1)
+    epochs: int | None = Field(None, ge=1, le=MOST_STEPS)
     """Passes over the training rows, where `steps` is not given."""
-    batch_size: int | None = Field(64, ge=1)
+    batch_size: int | None = Field(64, ge=1, le=MOST_ROWS)
     """Rows per update."""
     sorted_batches: int | None = Field(None, ge=1, le=10_000)
     """Sort the rows of this many batches at a time by length, so that little is padding."""
-    learning_rate: float = Field(0.001, gt=0)
+    learning_rate: float = Field(0.001, gt=0, le=GREATEST_FACTOR)
     """Adam's rate, at its peak if the schedule changes it."""
     schedule: Literal["constant", "linear", "cosine", "inverse-sqrt", "plateau"] = "constant"
     """How the rate falls after the warm-up. plateau halves it when the dev rows show no progress."""
     warmup_share: float = Field(0.0, ge=0, lt=1)
     """The share of the steps over which the rate first rises from zero."""
-    weight_decay: float = Field(0.0, ge=0)
+    weight_decay: float = Field(0.0, ge=0, le=GREATEST_FACTOR)
     """Decoupled weight decay, as in AdamW."""
-    clip_norm: float | None = Field(5.0, ge=0)
+    clip_norm: float | None = Field(5.0, ge=0, le=GREATEST_FACTOR)
     """A gradient with a greater norm is scaled down to this one. 0 turns that off."""
     match_weights: int | None = Field(None, ge=1, le=1_000_000_000)
     """Choose `hidden` so that the network has about this many weights."""
-    check_every: int | None = Field(None, ge=1)
+    check_every: int | None = Field(None, ge=1, le=MOST_STEPS)
     """Steps between points on the learning curve. Unset, there are about 50 points."""
-    patience: int | None = Field(None, ge=1)
+    patience: int | None = Field(None, ge=1, le=MOST_STEPS)
     """Stop after this many checks without progress on the dev rows, and keep the best weights."""
     dev_share: float = Field(0.1, gt=0, lt=1)
     """The share of training rows to hold out where `patience` is set and no dev rows are given."""
     curriculum: bool = False
     """Start on the simplest rows and admit the others in stages: by complexity, or else by length."""
-    curriculum_epochs: float | None = Field(None, gt=0)
+    curriculum_epochs: float | None = Field(None, gt=0, le=MOST_STEPS)
     """Epochs until the next stage. Unset, a tenth of the training if there are five stages."""
 
     @model_validator(mode="before")
@@ -65,5 +74,5 @@ class Seq2SeqSettings(TrainingSettings):
 
     beam_size: int = Field(1, ge=1, le=1000)
     """Hypotheses kept while decoding. 1 is greedy."""
-    max_output_length: int | None = Field(None, ge=1)
+    max_output_length: int | None = Field(None, ge=1, le=1_000_000)
     """Where decoding is cut off. Unset, it follows from the training rows and the source."""

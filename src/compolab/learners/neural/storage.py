@@ -1,10 +1,16 @@
 """Tensors as safetensors."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 import safetensors.torch
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+
+from compolab.core.errors import CompolabError
+from compolab.core.files import explain_os_errors, write_file
+
+_WEIGHTS_FILE = "weights.safetensors"
 
 # The format has no complex numbers in its older versions, and only some in its newer ones.
 _COMPLEX = ":complex"
@@ -27,3 +33,19 @@ def from_bytes(content: bytes) -> dict[str, Tensor]:
         )
         for name, tensor in safetensors.torch.load(content).items()
     }
+
+
+def save_weights(network: nn.Module, folder: Path) -> None:
+    """Write the network's weights into a model's folder."""
+    write_file(folder / _WEIGHTS_FILE, to_bytes(network.state_dict()))
+
+
+def load_weights(network: nn.Module, folder: Path) -> None:
+    """Give the network the weights that `save_weights` wrote."""
+    path = folder / _WEIGHTS_FILE
+    with explain_os_errors("read", path):
+        content = path.read_bytes()
+    try:
+        network.load_state_dict(from_bytes(content))
+    except (safetensors.SafetensorError, RuntimeError) as error:
+        raise CompolabError(f"{path} is damaged, or belongs to another model") from error

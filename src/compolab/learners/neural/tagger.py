@@ -35,7 +35,6 @@ class Tagger(MixerLearner[MixerSettings]):
 
     def check(self, train: Dataset, *others: Dataset | None) -> None:
         """Refuse rows that have neither one output for each input nor, throughout, one answer."""
-        super().check(train)
         # The kind that most rows have, so that the odd row is the one to be named.
         kinds: tuple[Answer, ...] = (
             ("aligned", "label") if train.answer in SEQUENCES else ("label",)
@@ -50,6 +49,7 @@ class Tagger(MixerLearner[MixerSettings]):
                     )
         if not any(train.targets):
             raise CompolabError("tagger has nothing to learn: every training target is empty")
+        super().check(train, *others)
 
     def _survey(self, train: Dataset) -> dict[str, Any]:
         is_aligned = all(len(source) == len(target) for source, target in train)

@@ -2,8 +2,10 @@
 
 from typing import TYPE_CHECKING, Literal, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
+from compolab.learners.neural.footprint import Counts
 from compolab.learners.neural.seq2seq_learner import Seq2SeqLearner
 from compolab.learners.neural.settings import SHORT_TRAINING, Seq2SeqSettings
 
@@ -37,7 +39,7 @@ class TransformerSettings(Seq2SeqSettings):
 
 
 class Transformer(Seq2SeqLearner[TransformerSettings]):
-    """A small encoder-decoder Transformer, which trains in about two minutes on one core."""
+    """A small encoder-decoder Transformer, which trains in about a minute on one core."""
 
     kind = "transformer"
     settings_model = TransformerSettings.with_defaults(
@@ -45,6 +47,10 @@ class Transformer(Seq2SeqLearner[TransformerSettings]):
         learning_rate=0.005,
         **SHORT_TRAINING,
     )
+
+    def _row_sizes(self, sources: Counts, targets: Counts) -> tuple[Counts, Counts | int]:
+        pairs = sources**2 + sources * targets + targets**2
+        return np.maximum(sources, targets) + 2, self.settings.layers * self.settings.heads * pairs
 
     def build_network(self, source_symbols: int, target_symbols: int) -> "Seq2SeqNetwork":
         """A new network for vocabularies of these sizes."""

@@ -14,7 +14,7 @@ from compolab.data.answers import as_integer
 from compolab.data.dataset import Dataset
 from compolab.learners.inspection import LogProbability
 from compolab.learners.neural.learner import NeuralLearner
-from compolab.learners.neural.settings import TrainingSettings
+from compolab.learners.neural.settings import GREATEST_FACTOR, MOST_STEPS, TrainingSettings
 from compolab.learners.neural.vocabulary import MARKERS
 
 if TYPE_CHECKING:
@@ -28,11 +28,11 @@ PADDING = -1
 class AnswerSettings(TrainingSettings):
     """How a network that gives one answer is trained."""
 
-    steps: int | None = Field(None, ge=1)
+    steps: int | None = Field(None, ge=1, le=MOST_STEPS)
     """Updates of the weights, in place of `epochs`."""
-    epochs: int | None = Field(100, ge=1)
+    epochs: int | None = Field(100, ge=1, le=MOST_STEPS)
     """Passes over the training rows."""
-    clip_norm: float | None = Field(None, ge=0)
+    clip_norm: float | None = Field(None, ge=0, le=GREATEST_FACTOR)
     """A gradient with a greater norm is scaled down to this one."""
     head: Literal["classification", "regression"] | None = None
     """One unit per answer seen, or one number. Unset, it regresses if the answers are integers."""
@@ -57,7 +57,6 @@ class AnswerLearner(NeuralLearner[SettingsType]):
 
     def check(self, train: Dataset, *others: Dataset | None) -> None:
         """Refuse targets that are not one token, or for regression not an integer."""
-        super().check(train)
         regresses = self._regresses(train)
         for data in filter(None, (train, *others)):
             for row, target in enumerate(data.targets):
@@ -72,6 +71,7 @@ class AnswerLearner(NeuralLearner[SettingsType]):
                         f"{data.place(row)}: regression needs integers, and the target {target[0]!r} "
                         "is not one. Pass --set head=classification."
                     )
+        super().check(train, *others)
 
     def _regresses(self, train: Dataset) -> bool:
         if self.settings.head is None:

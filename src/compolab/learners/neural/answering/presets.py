@@ -3,14 +3,18 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
+import numpy as np
 from pydantic import Field
 
 from compolab.core.errors import CompolabError
+from compolab.core.limits import MOST_ROWS
+from compolab.core.resources import require_memory
 from compolab.core.symbols import Tokens
 from compolab.data.dataset import Dataset
 from compolab.learners.inspection import HiddenStates
 from compolab.learners.neural.answering.brackets import compose
 from compolab.learners.neural.answering.learner import PADDING, AnswerLearner, AnswerSettings
+from compolab.learners.neural.footprint import Counts
 from compolab.learners.neural.vocabulary import MARKERS, UNKNOWN
 
 if TYPE_CHECKING:
@@ -18,14 +22,15 @@ if TYPE_CHECKING:
 
 # The thesis has batches of 64 for its 3,600 rows, and of 750 for its 33,750.
 _CNN_BATCHES, _CNN_MANY_ROWS = (64, 750), 15_000
+_CNN_WIDEST = 10_000
 
 
 class CnnSettings(AnswerSettings):
     """The network of Bezema (2019)."""
 
-    batch_size: int | None = Field(None, ge=1)
+    batch_size: int | None = Field(None, ge=1, le=MOST_ROWS)
     """Rows per update. Unset, it is 64, or 750 from 5,000 expressions on, as in the thesis."""
-    width: int | None = Field(None, ge=1, le=10_000)
+    width: int | None = Field(None, ge=1, le=_CNN_WIDEST)
     """The most tokens in an input. Unset, the most in the task, or else in the training rows."""
     dense_activation: Literal["none", "relu", "tanh"] = "none"
     """The activation between the dense layers. The thesis names none."""
@@ -57,10 +62,22 @@ class Convolutional(AnswerLearner[CnnSettings]):
         return self.settings.batch_size or _CNN_BATCHES[rows >= _CNN_MANY_ROWS]
 
     def check(self, train: Dataset, *others: Dataset | None) -> None:
-        """Also refuse sources that are wider than the network."""
+        """Also refuse sources that are wider than the network, and more padding than memory holds."""
+        row = max(range(len(train)), key=lambda row: len(train[row][0]))
+        if (width := self._width(train)) > _CNN_WIDEST:
+            raise CompolabError(
+                f"{train.place(row)}: the cnn would pad every row to {width:,} tokens, and its limit "
+                f"is {_CNN_WIDEST:,}. Remove the longest rows, or use a learner such as gru."
+            )
+        what = "width" if self.settings.width else train.place(row)
+        require_memory(
+            12 * self.copies * len(train) * width,
+            f"{what}: padding {len(train):,} rows to {width:,} tokens",
+            "Remove the longest rows, or use a learner such as gru.",
+        )
         super().check(train, *others)
         for data in filter(None, (train, *others)):
-            self._require_room(data.sources, self._width(train), data)
+            self._require_room(data.sources, width, data)
 
     def encode(self, sources: list[Tokens], *, training: bool) -> list[list[int]]:
         """Padded on the right and, for training, also on the left and on both sides."""
@@ -74,6 +91,9 @@ class Convolutional(AnswerLearner[CnnSettings]):
             for halves in ((0, 2, 1) if training else (0,))
             for channels, room in rows
         ]
+
+    def _row_sizes(self, sources: Counts, targets: Counts) -> tuple[Counts, Counts | int]:
+        return np.ones_like(sources), 0  # its first dense layer spans all positions
 
     def _width(self, train: Dataset) -> int:
         return self.settings.width or train.longest_source or max(1, *map(len, train.sources))
@@ -188,6 +208,9 @@ class Bag(AnswerLearner[BagSettings]):
     kind = "bag-of-words"
     settings_model = BagSettings.with_defaults(epochs=50, learning_rate=0.01, schedule="linear")
     is_baseline = True
+
+    def _row_sizes(self, sources: Counts, targets: Counts) -> tuple[Counts, Counts | int]:
+        return np.ones_like(sources), 0
 
     def build_network(self, source_symbols: int, outputs: int) -> "nn.Module":
         """A new network for a vocabulary of this size."""
