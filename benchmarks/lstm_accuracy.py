@@ -1,8 +1,10 @@
 """Whether the fast path costs accuracy at equal steps, against the plain padded network.
 
 Both start from the same weights and see the same batches. Only their dropout masks and rounding differ.
+`python lstm_accuracy.py sorted` compares with batches that are sorted by length instead.
 """
 
+import sys
 from statistics import fmean
 
 import numpy as np
@@ -64,18 +66,24 @@ def plain_accuracy(learner, data):
             )
 
 
-def main():
+def accuracy(learner, data):
+    outputs = learner.fit(data.train).predict(data.test.sources)
+    return compolab.score(data.test, outputs)["exact_match"]
+
+
+def main(rival="plain"):
+    measure = {
+        "plain": plain_accuracy,
+        "sorted": lambda learner, data: accuracy(learner.fresh(sorted_batches=16), data),
+    }[rival]
     results = []
     for seed in range(SEEDS):
         data = compolab.generate("sfst", sampler="dense", states=20, seed=seed)
         learner = compolab.make_learner("lstm-small", {"steps": STEPS}, seed=seed, device="cpu")
-        fast = compolab.score(data.test, learner.fit(data.train).predict(data.test.sources))[
-            "exact_match"
-        ]
-        results.append((fast, plain_accuracy(learner, data)))
-        show(f"seed {seed}: fast path, plain", "{:.1%}, {:.1%}".format(*results[-1]))
+        results.append((accuracy(learner, data), measure(learner, data)))
+        show(f"seed {seed}: fast path, {rival}", "{:.1%}, {:.1%}".format(*results[-1]))
     show("mean", "{:.1%}, {:.1%}".format(*map(fmean, zip(*results, strict=True))))
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

@@ -13,7 +13,7 @@ import compolab
 from compolab.learners.neural.layers import using_kernels
 from compolab.learners.neural.vocabulary import MARKERS
 
-STEPS = 40
+STEPS = 50
 GRU = f"{Path(__file__).parents[1]}/examples/causal.py:CausalGru"
 
 
@@ -36,7 +36,9 @@ class CausalTransformer(nn.Module):
 
 CASES = {
     "a user's GRU": (GRU, {}),
+    "a user's GRU, sorted": (GRU, {"sorted_batches": 16}),
     "a user's Transformer": (CausalTransformer, {}),
+    "a user's Transformer, sorted": (CausalTransformer, {"sorted_batches": 16}),
     **{
         f"{kind} with {mixer}": (kind, {"mixer": mixer})
         for kind in ("tagger", "decoder")

@@ -19,6 +19,7 @@ from compolab.learners.neural.curriculum import Stage, random_batches, staged_ba
 from compolab.learners.neural.decoding import decode
 from compolab.learners.neural.kernels.elementwise import exp, tanh
 from compolab.learners.neural.kernels.matmul import multiply, pack, pack_transposed
+from compolab.learners.neural.packing import cheapest_groups
 from compolab.learners.neural.seq2seq import TeacherForcing
 from compolab.learners.neural.settings import TrainingSettings
 from compolab.learners.neural.training import learning_rate
@@ -237,6 +238,19 @@ def test_an_epoch_has_every_row_once():
     first, second = np.concatenate(batches[:3]).tolist(), np.concatenate(batches[3:]).tolist()
     assert sorted(first) == sorted(second) == list(range(10))
     assert first != second
+
+
+@given(st.lists(st.integers(1, 300), min_size=1, max_size=6), st.integers(0, 3))
+def test_no_other_grouping_of_a_batch_is_cheaper(lengths, extra):
+    def cost(groups):
+        return sum(200 + max(group) * (len(group) + extra) for group in groups if len(group))
+
+    found, ordered = cheapest_groups(np.array(lengths), extra), np.sort(lengths)
+    assert sorted(np.concatenate(found)) == list(range(len(lengths)))
+    cuts = map(np.flatnonzero, product((0, 1), repeat=len(lengths)))
+    assert cost(np.take(lengths, rows) for rows in found) == min(
+        cost(np.split(ordered, each)) for each in cuts
+    )
 
 
 def test_sorted_batches_have_every_row_once_and_little_padding():

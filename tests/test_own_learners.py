@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
@@ -13,6 +14,7 @@ from torch import nn
 
 import compolab
 from compolab import CompolabError
+from compolab.data.dataset import Dataset
 from compolab.learners.neural.packing import Packing, Sequences
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -241,6 +243,18 @@ def test_modules_learn_and_are_saved(module, tmp_path):
         == 1
     )
     assert compolab.load_model(tmp_path, beam_size=2).predict(["a"]) == [("x", "y")]
+
+
+@pytest.mark.parametrize("module", [Pooling, f"{EXAMPLES}/causal.py:CausalGru"])
+def test_a_batch_in_groups_has_the_gradient_of_its_rows_one_by_one(module):
+    rows = Dataset.of([("a b " * size, "x " * (size + 1)) for size in (1, 40, 0, 2, 9, 3, 1, 1)])
+    learner = compolab.make_learner(module, {"steps": 1}).fit(rows).learner
+    objective, weights = learner._objective(rows, training=True), list(learner.network.parameters())
+    everyone, shares = np.arange(len(rows)), [len(target) + 1 for target in rows.targets]
+    alone = sum(objective(everyone[[row]])[0] * shares[row] for row in everyone) / sum(shares)
+    torch.testing.assert_close(
+        *(torch.autograd.grad(loss, weights) for loss in (objective(everyone)[0], alone))
+    )
 
 
 class Faulty(Pooling):

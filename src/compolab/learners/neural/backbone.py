@@ -12,12 +12,9 @@ from compolab.learners.neural import layers
 from compolab.learners.neural.mixer_settings import MixerSettings
 from compolab.learners.neural.mixers import mixer_class
 from compolab.learners.neural.module_networks import shaped
-from compolab.learners.neural.packing import Integers, Packing, like_lengths
+from compolab.learners.neural.packing import Integers, Packing, cheapest_groups
 from compolab.learners.neural.runtime import sent
 from compolab.learners.neural.vocabulary import UNKNOWN
-
-# Up to this length, a second call of a mixer costs more than the padding that it saves.
-_FEW_POSITIONS = 64
 
 
 class Block(nn.Module):
@@ -58,7 +55,8 @@ class Block(nn.Module):
         if "forward_packed" in vars(type(self.mixer)):
             states = states + self.mixer.forward_packed(inputs, packing)
         else:
-            groups = list(like_lengths(packing.lengths, _FEW_POSITIONS))
+            # A mixer often loops over its positions in Python.
+            groups = cheapest_groups(packing.lengths, extra_rows=24)
             mixed = [self.mixed(packing.pad(inputs, rows)) for rows in groups]
             states = states + packing.join(groups, mixed)
         return self._fed_forward(states if wanted is None else states.index_select(0, wanted))

@@ -15,7 +15,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from compolab.learners.neural.kernels import functions
+from compolab.learners.neural.kernels import functions, recurrent_functions
 from compolab.learners.neural.kernels.dense import NONE, RELU
 from compolab.learners.neural.packing import Integers, Packing
 from compolab.learners.neural.runtime import sent
@@ -83,7 +83,7 @@ class LstmLayer(nn.Module):
         """Turn (tokens, inputs) into (tokens, directions × size)."""
         if uses_kernels(inputs):
             arguments = inputs, packing.bounds, self.weights, self.biases
-            return cast(Tensor, functions.LstmLayer.apply(*arguments))
+            return cast(Tensor, recurrent_functions.LstmLayer.apply(*arguments))
         directions = len(self.weights)
         parameters = []
         for weight, bias in zip(self.weights, self.biases, strict=True):
@@ -120,7 +120,7 @@ def last_state(layer: nn.RNNBase, inputs: Tensor, lengths: Integers) -> Tensor:
         preactivations = functional.linear(inputs, input_weight, input_bias)
         return cast(
             Tensor,
-            functions.LastState.apply(preactivations, lengths, state_weight, state_bias),
+            recurrent_functions.LastState.apply(preactivations, lengths, state_weight, state_bias),
         )
     last = np.arange(len(lengths)) * inputs.shape[1] + lengths - 1
     return cast(Tensor, layer(inputs)[0].flatten(0, 1)[sent(last, inputs.device)])

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from compolab.core.errors import CompolabError
-from compolab.learners.neural.packing import Packing, like_lengths
+from compolab.learners.neural.packing import Packing, cheapest_groups
 from compolab.learners.neural.runtime import sent
 from compolab.learners.neural.seq2seq import Maps, Seq2SeqNetwork, State
 from compolab.learners.neural.vocabulary import END, START
@@ -99,7 +99,7 @@ class BorrowedNetwork(Seq2SeqNetwork):
     ) -> Tensor:
         """The logits of the token after each one in `target`, so a source token bears no loss."""
         sources, parts = self._padded(source, source_packing), []
-        groups = list(like_lengths(source_packing.lengths + target_packing.lengths))
+        groups = cheapest_groups(source_packing.lengths + target_packing.lengths, extra_rows=2)
         for rows in groups:
             lengths = source_packing.lengths[rows]
             own = sources[sent(rows, source.device), : lengths.max()]

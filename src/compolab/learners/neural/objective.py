@@ -5,8 +5,7 @@ from abc import ABC, abstractmethod
 import torch
 from torch import Tensor, nn
 
-from compolab.learners.neural.packing import Integers, like_lengths
-from compolab.learners.neural.settings import LONG_ROW
+from compolab.learners.neural.packing import Integers, long_rows_apart
 
 
 class Objective(ABC):
@@ -25,7 +24,7 @@ class Objective(ABC):
 
         Long rows go apart from the others, so that nothing is ever padded to their length.
         """
-        parts = [self._judge(rows[part]) for part in like_lengths(self.lengths[rows], LONG_ROW)]
+        parts = [self._judge(rows[part]) for part in long_rows_apart(self.lengths[rows])]
         losses, counts, right = zip(*parts, strict=True)
         return sum(losses[1:], losses[0]) / max(1, sum(counts)), sum(right[1:], right[0])
 

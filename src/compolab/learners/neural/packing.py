@@ -10,10 +10,13 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from compolab.learners.neural.runtime import sent
+from compolab.learners.neural.settings import LONG_ROW
 
 Integers = NDArray[np.int64]
 
 _ALL = slice(None)
+# What one more call of a small network costs, in positions.
+_CALL = 200
 
 
 @dataclass(frozen=True)
@@ -69,17 +72,34 @@ class Packing:
         return flat.index_select(0, sent(starts[self.owners] + self.positions, flat.device))
 
 
-def like_lengths(lengths: Integers, short: int = 0) -> Iterator[Integers]:
-    """A batch's rows in groups, none under half as long as its longest, so that little is padding.
-
-    Rows up to the length `short` all stay together.
-    """
+def long_rows_apart(lengths: Integers) -> Iterator[Integers]:
+    """A batch's rows in groups, so that no long row is with one under half its length."""
     rows = np.arange(len(lengths))
     while len(rows):
         longest = lengths[rows].max()
-        taken = (2 * lengths[rows] > longest) | (longest <= short)
+        taken = (2 * lengths[rows] > longest) | (longest <= LONG_ROW)
         yield rows[taken]
         rows = rows[~taken]
+
+
+def cheapest_groups(lengths: Integers, extra_rows: int) -> list[Integers]:
+    """A batch's rows in groups of like length, which are padded apart and cost the least in all.
+
+    A call costs its padded positions, a fixed amount, and `extra_rows` for stepping along them.
+    """
+    distinct, counts = np.unique(lengths, return_counts=True)
+    before = np.append(0, counts.cumsum())
+    # For the rows up to each length: their least cost, and where their last group then starts.
+    costs, starts = np.zeros(len(before)), [0]
+    for end, length in enumerate(distinct, 1):
+        options = costs[:end] + _CALL + length * (extra_rows + before[end] - before[:end])
+        starts.append(int(options.argmin()))
+        costs[end] = options[starts[end]]
+    order, groups, end = np.argsort(lengths, kind="stable"), [], len(distinct)
+    while end:
+        groups.append(order[before[starts[end]] : before[end]])
+        end = starts[end]
+    return groups
 
 
 class Sequences:

@@ -1,4 +1,5 @@
 """Compiled loops that train networks on a CPU without computing anything on padding.
 
-They work on NumPy arrays and know nothing of PyTorch. `functions` joins them to autograd.
+They work on NumPy arrays and know nothing of PyTorch. `functions` and `recurrent_functions` join
+them to autograd.
 """

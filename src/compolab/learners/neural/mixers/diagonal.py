@@ -4,6 +4,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from compolab.learners.neural.packing import Packing
+from compolab.learners.neural.runtime import sent
+
 _OVERSHOOT = 1.2
 
 
@@ -23,7 +26,7 @@ class Diagonal(nn.Module):
         self.to_output = nn.Linear(width, width)
 
     def terms(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        """The eigenvalues a and the additions b, each (rows, length, width)."""
+        """The eigenvalues a and the additions b, each of the inputs' shape."""
         selection, values = self.to_terms(inputs).chunk(2, -1)
         # Clamped, an eigenvalue can be exactly ±1, so that a state does not fade on long inputs.
         eigenvalues = (_OVERSHOOT * selection.tanh()).clamp(-1, 1)
@@ -32,20 +35,38 @@ class Diagonal(nn.Module):
         # A unit takes in only as much as it forgets, so that it stays bounded at any length.
         return eigenvalues, (1 - eigenvalues.abs()) * values
 
+    def _read_out(self, states: Tensor, inputs: Tensor) -> Tensor:
+        gated = states * functional.silu(self.to_gate(inputs)) if self.to_gate else states
+        return self.to_output.forward(gated)
+
+    def _states(self, inputs: Tensor, packing: Packing, initial: Tensor) -> Tensor:
+        """From packed inputs, and the state before their row, to the packed states."""
+        products, sums = self.terms(inputs)
+        span = 1
+        # Each pass doubles the span of earlier steps that a token's two terms stand for. The tokens
+        # that have steps so far back are the last ones in the packed order.
+        while span < len(packing.bounds) - 1:
+            done = int(packing.bounds[span])
+            places = packing.places[packing.owners[done:], packing.positions[done:] - span]
+            earlier, parts = sent(places, inputs.device), [done, len(places)]
+            kept_sums, own_sums = torch.split(sums, parts)
+            kept, own = torch.split(products, parts)
+            sums = torch.cat((kept_sums, own_sums.addcmul(own, sums.index_select(0, earlier))))
+            products = torch.cat((kept, own * products.index_select(0, earlier)))
+            span *= 2
+        return sums.addcmul(products, initial)
+
     def forward(self, inputs: Tensor) -> Tensor:
         """Mix (rows, length, width)."""
         return self.resume(inputs, None)[0]
 
+    def forward_packed(self, inputs: Tensor, packing: Packing) -> Tensor:
+        """Mix (tokens, width)."""
+        return self._read_out(self._states(inputs, packing, self.initial_state), inputs)
+
     def resume(self, inputs: Tensor, state: Tensor | None) -> tuple[Tensor, Tensor]:
         """The state is (rows, width)."""
-        products, sums = self.terms(inputs)
-        span = 1
-        # Each pass doubles the span of earlier steps that a position's two terms stand for.
-        while span < inputs.shape[1]:
-            shift = (0, 0, span, -span)
-            sums = torch.addcmul(sums, products, functional.pad(sums, shift))
-            products = products * functional.pad(products, shift, value=1)
-            span *= 2
-        states = sums + products * (self.initial_state if state is None else state[:, None])
-        gated = states * functional.silu(self.to_gate(inputs)) if self.to_gate else states
-        return self.to_output(gated), states[:, -1]
+        packing = Packing.of_unpadded(inputs)
+        initial = self.initial_state if state is None else state.repeat(inputs.shape[1], 1)
+        states = packing.pad(self._states(packing.unpad(inputs), packing, initial))
+        return self._read_out(states, inputs), states[:, -1]

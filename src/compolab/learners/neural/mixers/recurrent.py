@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from compolab.learners.neural import layers
-from compolab.learners.neural.kernels.functions import LstmLayer
+from compolab.learners.neural.kernels.recurrent_functions import GruLayer, LstmLayer
 from compolab.learners.neural.packing import Packing
 
 
@@ -46,6 +46,14 @@ class Gru(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         """Mix (rows, length, width)."""
         return self.resume(inputs, None)[0]
+
+    def forward_packed(self, inputs: Tensor, packing: Packing) -> Tensor:
+        """Mix (tokens, width)."""
+        if not layers.uses_kernels(inputs):
+            return packing.unpad(self(packing.pad(inputs)))
+        from_input, from_state, input_bias, state_bias = self.layer.parameters()
+        preactivations = layers.dense(inputs, from_input, input_bias)
+        return cast(Tensor, GruLayer.apply(preactivations, packing.bounds, from_state, state_bias))
 
     def resume(self, inputs: Tensor, state: Tensor | None) -> tuple[Tensor, Tensor]:
         """The state is (rows, width)."""
