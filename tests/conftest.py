@@ -1,5 +1,7 @@
 import io
 import json
+import os
+import shutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -53,6 +55,28 @@ def cli(capsys, monkeypatch, tmp_path):
         return Outcome(status, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Finds a program that tests need. Without it they are skipped, but not where CI has installed it."""
+
+    def find(*names):
+        path = next(filter(None, map(shutil.which, names)), None)
+        if not (path or os.environ.get("COMPOLAB_REQUIRE_PROGRAMS")):
+            pytest.skip(f"{names[0]} is not installed")
+        return path
+
+    return find
+
+
+@pytest.fixture(scope="module")
+def browser(program):
+    from playwright.sync_api import sync_playwright
+
+    chromium = program("chromium", "chromium-browser")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture

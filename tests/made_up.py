@@ -1,10 +1,14 @@
 """Study folders whose runs have scores that a test chose."""
 
 from compolab.evaluation.record import Scores
+from compolab.report.blocks import Table
+from compolab.report.contents import read_report
 from compolab.studies.loading import load_study
 from compolab.studies.plan import plan
 from compolab.studies.records import DataFacts, Description, Outcome
 from compolab.studies.store import Store
+
+MACHINE_FACTS = "states", "transitions", "input_symbols", "min_examples", "mean_examples"
 
 
 def outcome(exact_match, data, **scores):
@@ -13,7 +17,10 @@ def outcome(exact_match, data, **scores):
         ended = Outcome.failure("<i>broke</i>")
     else:
         usual = {"exact_match": exact_match, "train_exact_match": 1, "test_rows": 50}
+        usual |= {"fit_seconds": 1, "by_length": []}
         ended = Outcome.success(Scores(**usual | scores))
+    if "fingerprint" in data:
+        data = dict.fromkeys(MACHINE_FACTS, 5) | data
     return ended.described(Description(data=DataFacts(**data)))
 
 
@@ -25,3 +32,15 @@ def fill(folder, document, outcome_of):
         if ended := outcome_of(run):
             store.save(run, ended)
     return store
+
+
+def told(store):
+    """A report's answer, and the rows of each exported table, without the time that drawing takes."""
+    report = read_report(store)
+    exported = (each for each in report.blocks if isinstance(each, Table) and each.is_exported)
+    return report.answer, {
+        table.name: [
+            dict(zip(table.content.headings, row, strict=True)) for row in table.content.rows
+        ]
+        for table in exported
+    }

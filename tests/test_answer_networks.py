@@ -218,7 +218,7 @@ def test_a_study_over_two_tasks_reports_by_complexity(tmp_path):
     for phrase in (
         "MSE by complexity: arithmetic, right branching",
         "Exact match by complexity: relations, left branching",
-        "curriculum in place of no curriculum changes the MSE at the greatest complexity by",
+        "the MSE at complexity 3 changes by",
         "The minimal transducer has 9 states",
         "test rows also in training",
         ">3*<",

@@ -201,3 +201,9 @@ def test_a_model_is_the_same_whether_its_kernels_were_just_compiled_or_cached(
         arguments = f"train train.tsv --learner lstm-small --set steps=40 --device cpu --out {name}"
         subprocess.run([COMMAND, *arguments.split()], check=True, cwd=tmp_path)
     assert contents(tmp_path / "compiled") == contents(tmp_path / "cached")
+
+
+def test_a_stray_flag_or_argument_is_named(cli):
+    assert cli("predict model --beam 3").refuses("Unknown option: --beam.", "--beam-size")
+    assert cli("train --sed 3 rows.tsv --learner ostia").refuses("Unknown option: --sed.")
+    assert cli("fst info a.att b.att --json").refuses("too many arguments: 'b.att'", "fst info")

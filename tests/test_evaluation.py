@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import re
 from pathlib import Path
 
 import polars as pl
@@ -148,7 +149,7 @@ def test_python_callers_get_a_dry_run_and_progress(tmp_path, capsys):
     results = compolab.run_study(STUDY, tmp_path / "out", workers=1)
     assert results["run_id"].equals(planned["run_id"])
     assert set(results["device"]) == {"cpu"} != set(results["processor"].drop_nulls()) != set()
-    assert "4/4  window, seed 1" in capsys.readouterr().err
+    assert re.search(r"run 4/4  window, seed 1: [\d.]+% exact match", capsys.readouterr().err)
     compolab.run_study(STUDY, tmp_path / "out", progress=False)
     assert capsys.readouterr().err == ""
 

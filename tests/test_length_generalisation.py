@@ -55,7 +55,7 @@ def test_a_constant_does_not_succeed_on_skewed_tags(tmp_path):
 
     rows, page = reported(tmp_path, {"kind": multiples, "size": 300, "test_rows": 100})
     assert float(rows["Zero"]["far end"].rstrip("%")) > 90
-    assert rows["Zero"]["succeeded"] == "0 of 1"
+    assert rows["Zero"]["solved"] == "0 of 1"
     assert ("most frequent output gets 9" in page, "hardly any state" in page) == (True, False)
 
 
@@ -67,13 +67,14 @@ def test_neither_one_long_row_nor_another_test_set_is_the_far_end(tmp_path):
     train = saved(tmp_path / "train.tsv", [*range(1, 11)] * 9)
     task = {"kind": "files", "train": train, "test": test, "other_tests": {"other": other}}
     rows, page = reported(tmp_path, task)
-    assert (rows["Zero"]["succeeded"], rows["Parity"]["far end"]) == ("0 of 1", "100%")
-    assert "near 20 " in page
+    assert (rows["Zero"]["solved"], rows["Parity"]["far end"]) == ("0 of 1", "100%")
+    assert "tested near 20," in page
 
 
 def test_learners_are_compared_at_the_far_end(tmp_path):
     _, page = reported(tmp_path, {"kind": "parity", "size": 50, "test_rows": 40}, seeds=6)
-    assert "Parity is better" in page
+    assert "ranking is Parity (100%), then Zero" in page
+    assert "sign test over 6 seeds of this one language confirms that order" in page
 
 
 def test_train_shows_a_taggers_accuracy_by_position(cli):

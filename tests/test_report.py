@@ -1,18 +1,20 @@
 """Reports of made-up results, so that what they must say is known."""
 
 import base64
+import json
 import re
 from html.parser import HTMLParser
+from pathlib import Path
 from xml.etree import ElementTree
 
+import polars as pl
 import pytest
-from made_up import fill, outcome
+from made_up import fill, outcome, told
 
 import compolab
-from compolab.api.jobs import build_report, thresholds_of
+from compolab.api.jobs import thresholds_of
 from compolab.core.spelling import percent
-from compolab.report.groups import GroupedResults
-from compolab.report.summary import summary_table
+from compolab.report.contents import read_report
 from compolab.studies.store import Store
 
 LABEL = "_<script>$\\x$ & [red]"
@@ -50,7 +52,13 @@ def folder_with(path, accuracies, on_training=None, **sweep):
 
 
 def findings(store):
-    return " ".join(build_report(store.folder).findings)
+    """The answer with its caveats."""
+    answer, _ = told(store)
+    return " ".join([*answer.findings, *answer.caveats])
+
+
+def table(folder, name):
+    return told(Store(folder))[1][name]
 
 
 class Page(HTMLParser):
@@ -61,7 +69,11 @@ class Page(HTMLParser):
 
     def handle_starttag(self, tag, attributes):
         self.tags.add(tag)
-        self.addresses += [value for name, value in attributes if name in ("src", "href")]
+        self.addresses += [
+            value
+            for name, value in attributes
+            if name in ("src", "srcset", "href") and value[0] != "#"
+        ]
 
     def handle_data(self, data):
         self.text += data
@@ -74,12 +86,14 @@ def test_the_page_is_whole_escaped_and_repeatable(tmp_path):
         **{"task.empty_output": [False, True]},
     )
     page = Page(compolab.write_report(tmp_path))
-    assert not page.tags & {"script", "b", "i"}
-    assert all(text in page.text for text in (LABEL, "<b>made up</b>", "failed: <i>broke</i>"))
-    assert len(re.findall(r"never fitted\s*\n", page.text)) == 4
+    assert not page.tags & {"i", "red"}
+    assert all(text in page.text for text in (LABEL, "<b>made up</b>", "reason: <i>broke</i>"))
+    runs = json.loads(re.search(r'{"headings".*', page.text)[0])["runs"]
+    assert [run[-1][3] for run in runs].count("never fitted") == 4
     assert all(address.startswith("data:") for address in page.addresses)
     pictures = [base64.b64decode(address.partition(",")[2]) for address in page.addresses[1:]]
-    assert [ElementTree.fromstring(picture).tag[-3:] for picture in pictures] == ["svg"] * 6
+    assert {ElementTree.fromstring(picture).tag[-3:] for picture in pictures} == {"svg"}
+    assert len(pictures) == len(list(tmp_path.glob("figures/*.svg"))) + 1  # for phones
     assert (tmp_path / "figures/coverage.pdf").read_bytes().startswith(b"%PDF")
 
     before = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
@@ -93,41 +107,40 @@ FALL = {80: [0.1, 0.11, 0.12], 10: [1, 0.99, 0.98]}
 
 def test_a_fall_in_runs_that_fitted_is_put_down_to_coverage(tmp_path):
     text = findings(folder_with(tmp_path, FALL, dict.fromkeys(FALL, (1, 1, 1))))
-    assert (
-        "falls from 99.0% at 10 states (801 examples per transition) to 11.0% at 80 states" in text
-    )
-    assert "3 of 6 runs" in text
-    assert "at least 800 examples per transition, and never with 102 or fewer" in text
+    assert "states goes from 10 to 80, the mean exact match falls for " in text
+    assert "(99.0% to 11.0%)" in text
     assert "needs about 286 examples" in text
 
 
 def test_a_fall_in_runs_that_never_fitted_is_put_down_to_training(tmp_path):
     text = findings(folder_with(tmp_path, FALL))
-    assert "training was the limit: 3 of its 3 unsolved runs never fitted" in text
-    assert not re.search("needs|at least 800", text)
-    rows = thresholds_of(build_report(tmp_path))
+    assert re.search(
+        "3 unsolved runs of .* never fitted.*training was the limit.*no threshold", text
+    )
+    assert "needs" not in text
+    rows = thresholds_of(read_report(Store(tmp_path)))
     assert {(row["threshold"], row["limited_by_training"]) for row in rows} == {(None, True)}
-    assert "training was the limit" in (tmp_path / "tables/thresholds.csv").read_text()
+    row = table(tmp_path, "thresholds")[0]
+    assert (row["why there is none"], "95% interval" in row) == ("training was the limit", False)
 
 
 def test_a_few_runs_that_never_fitted_do_not_move_the_threshold(tmp_path):
     scores = FALL | {20: [0.5]}
     text = findings(folder_with(tmp_path, scores, dict.fromkeys(FALL, (1, 1, 1)) | {20: [0.5]}))
     assert "needs about 286 examples" in text
-    assert "leaves out 1 run that never fitted" in text
+    assert re.search("1 unsolved run of .* never fitted.*Thresholds leave such runs out", text)
 
 
 def test_a_difference_within_the_noise_is_not_claimed(tmp_path):
     text = findings(folder_with(tmp_path, {10: [1, 0.1, 1], 20: [0, 1, 0.1]}))
     assert "falls" not in text
-    assert "too few to decide" in text
+    assert "has no decided trend" in text
 
 
 def test_runs_are_shown_where_an_interval_would_mislead(tmp_path):
     scores = {10: [1, 0, 1], 20: [0.5, 0.51, 0.52], 30: [0, 0, 0]}
-    headings, rows, _ = summary_table(GroupedResults(folder_with(tmp_path, scores).read()))
-    place = headings.index("95% interval")
-    assert [row[place : place + 2] for row in rows] == [
+    folder_with(tmp_path, scores)
+    assert [[row["95% interval"], row["runs"]] for row in table(tmp_path, "summary")] == [
         ["–", "0, 100, 100%"],
         ["48.5 to 53.5%", "–"],
         ["–", "–"],
@@ -135,13 +148,12 @@ def test_runs_are_shown_where_an_interval_would_mislead(tmp_path):
 
 
 def test_failed_and_missing_runs_are_declared_and_never_solved(tmp_path):
-    folder_with(tmp_path, {10: [1, None, 0.9], 20: [0.5]})
-    report = build_report(tmp_path)
-    assert [row[-2:] for row in summary_table(report.results, brief=True).rows] == [
+    answer, _ = told(folder_with(tmp_path, {10: [1, None, 0.9], 20: [0.5]}))
+    assert [[row["test"], row["solved"]] for row in table(tmp_path, "summary")] == [
         ["95.0%", "2 of 3 (1 failed)"],
         ["50.0%", "0 of 1"],
     ]
-    assert [problem[:16] for problem in report.problems] == ["1 run failed. Me", "Only 4 of 6 runs"]
+    assert [each[:16] for each in answer.caveats[:2]] == ["1 run failed, wh", "Only 4 of 6 runs"]
 
 
 def test_one_change_at_a_time_gives_the_effect_of_each(tmp_path):
@@ -161,13 +173,13 @@ def test_one_change_at_a_time_gives_the_effect_of_each(tmp_path):
 
     store = fill(tmp_path, document, outcome_of)
     assert store.read().planned == 3 * 4
-    data, steps, size = build_report(tmp_path).findings[:3]
-    assert re.search("train_rows 100 in place of train_rows 10 .*−2.5 to 2.5.*undecided", data)
-    assert re.search(
-        r"steps 50 in place of steps 5 .*\+50 points \(the same in 3 pairs of runs\): it helps",
-        steps,
-    )
-    assert re.search("hidden 4 .*−10 points.*it hurts", size)
+    assert told(store)[0].findings == [
+        "For lstm, the exact match changes by +50.0 points with steps 50 in place of 5 (the same in "
+        "every seed: it helps), by −10.0 points with hidden 4 in place of 2 (the same in every seed: "
+        "it hurts) and by +0.0 points with train_rows 100 in place of 10 (95% interval −2.5 to 2.5: "
+        "undecided)."
+    ]
+    assert compolab.load_figure(tmp_path).axes[0].get_xlabel() == "Change in exact match, points"
 
 
 @pytest.mark.parametrize("scores", [[None], [0.0]])
@@ -203,12 +215,11 @@ def test_repeats_of_one_result_on_fixed_data_get_no_interval(tmp_path):
     task = {"kind": "files", **{name: tmp_path / f"{name}.tsv" for name in ("train", "test")}}
     study = {"name": "fixed", "seeds": 6, "task": task, "learners": [{"kind": "lookup"}]}
     compolab.run_study(study, tmp_path / "out", workers=1)
-    store = Store(tmp_path / "out")
-    assert summary_table(GroupedResults(store.read()))[:2] == (
-        ["learner", "train", "test", "solved"],
-        [["lookup", "100%", "50.0%", "0 of 6"]],
-    )
-    assert "its seeds only repeat one result" in findings(store)
+    assert table(tmp_path / "out", "summary") == [
+        {"learner": "lookup", "train": "100%", "test": "50.0%", "solved": "0 of 6"}
+    ]
+    assert table(tmp_path / "out", "profile")[0]["exact match (%)"] == "50.0"
+    assert "the seeds of lookup only repeat one result" in findings(Store(tmp_path / "out"))
 
 
 def test_a_new_report_removes_only_its_own_outdated_tables(tmp_path):
@@ -218,4 +229,57 @@ def test_a_new_report_removes_only_its_own_outdated_tables(tmp_path):
     outdated.write_text("of runs that the study no longer has")
     outdated.with_name("notes.csv").write_text("the user's own")
     compolab.write_report(tmp_path / "out")
-    assert {path.stem for path in outdated.parent.iterdir()} == {"summary", "by-length", "notes"}
+    assert {path.stem for path in outdated.parent.iterdir()} == {
+        "profile",
+        "summary",
+        "by-length",
+        "notes",
+    }
+
+
+def test_the_answer_is_short_however_large_the_study(cli):
+    learners = [{"kind": "lstm", "label": f"my layer, size {n}", "hidden": n} for n in range(1, 14)]
+    document = {"name": "large", "seeds": 2, "task": {"kind": "sfst"}, "learners": learners}
+    document["sweep"] = {"task.states": [2, 20], "task.sampler": ["dense", "matrix"]}
+
+    def outcome_of(run):
+        data = {"fingerprint": str((run.cell, run.seed)), "mean_examples": 900 / run.task["states"]}
+        return outcome(min(1, run.learner["hidden"] / run.task["states"]), data)
+
+    fill(Path("out"), document, outcome_of)
+    printed = cli("report out").out.partition("Results:")[0]
+    assert len(printed.strip().split("\n\n")) == 3
+    assert 60 < len(printed.split()) <= 120
+
+
+def test_what_has_nothing_to_show_is_left_out(tmp_path):
+    document = {"name": "one", "seeds": 2, "task": {"kind": "sfst"}, "learners": [{"kind": "lstm"}]}
+    one_point = {
+        "curve": [{"step": 1, "loss": 1, "batch_exact_match": 0}],
+        "by_length": [{"length": 3, "rows": 50, "exact_match": 1}],
+    }
+    fill(tmp_path, document, lambda run: outcome(1, {"fingerprint": str(run.seed)}, **one_point))
+    page = compolab.write_report(tmp_path).read_text()
+    assert "The mean exact match of lstm is 100%. Runs solved: 2 of 2." in page
+    assert not (tmp_path / "figures").exists()
+    for path in tmp_path.glob("tables/*.csv"):
+        columns = zip(*(row.values() for row in table(tmp_path, path.stem)), strict=True)
+        assert all(set(column) != {"–"} for column in columns)
+    with pytest.raises(compolab.CompolabError, match="no figure"):
+        compolab.load_figure(tmp_path)
+
+
+def test_a_figure_comes_with_its_numbers_and_can_be_restyled(tmp_path):
+    compolab.write_report(folder_with(tmp_path, FALL).folder)
+    numbers = pl.read_csv(tmp_path / "figures/sweep.csv")
+    means = numbers.filter(pl.col("seed").is_null()).select("task.states", "score")
+    assert means.to_numpy().ravel().tolist() == pytest.approx([10, 0.99, 80, 0.11])
+    assert sorted(numbers.drop_nulls("seed")["score"]) == sorted(FALL[10] + FALL[80])
+    figure = compolab.load_figure(tmp_path)
+    assert figure.axes[0].lines[0].get_xydata().tolist() == means.to_numpy().tolist()
+    figure.axes[0].set_xlabel("Size")
+    figure.savefig(tmp_path / "own.png")  # with the dollar signs of LABEL, outside our style
+    for path in tmp_path.glob("figures/*.svg"):
+        assert len(pl.read_csv(path.with_suffix(".csv"))) > 1
+    with pytest.raises(compolab.CompolabError, match="Did you mean 'coverage'"):
+        compolab.load_figure(tmp_path, "coverag")

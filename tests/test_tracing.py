@@ -70,7 +70,7 @@ def test_a_report_shows_where_a_starved_learner_goes_wrong(tmp_path):
     assert results["test_rows_on_uncovered"].to_list() == [results["test_rows"][0], 0]
     assert results["exact_match"][1] == 1 > results["exact_match"][0]
     page = (tmp_path / "report.html").read_text()
-    assert page.count("<mark>") == 9
+    assert page.count('"blame":"transition ') == 3
     assert {"tasks", "errors", "machine-errors-1"} < {
         path.stem for path in tmp_path.glob("*/*.pdf")
     }

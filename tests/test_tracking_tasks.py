@@ -161,9 +161,8 @@ def test_a_users_task_is_swept_covered_and_noticed_when_it_changes(cli):
         '[task]\nkind = "task.py:running_sum"\nsize = 200\ntest_rows = 20\n'
         '[sweep]\n"task.modulus" = [2, 3]\n[[learners]]\nkind = "ostia-evidence"\n'
     )
-    assert "ostia-evidence 100% (1 of 1)" in " ".join(
-        cli("run in/s.toml --out out --workers 1").out.split()
-    )
+    printed = " ".join(cli("run in/s.toml --out out --workers 1").out.split())
+    assert "2 of 2 runs are solved" in printed
     results, before = compolab.load_results("out"), stored("out")
     assert results.select("transitions", "recovered").rows() == [(4, True), (9, True)]
     assert Path("out/figures/longer.svg").exists()

@@ -1,8 +1,6 @@
 """Users' symbols and labels stay text, wherever they are shown."""
 
 import csv
-import os
-import shutil
 from pathlib import Path
 
 import pytest
@@ -60,32 +58,28 @@ def visit(browser, path):
     page.on("request", lambda request: events.append(request.url))
     page.goto(path.as_uri(), wait_until="load")
     unexpected = [each for each in events if each != path.as_uri() and not each.startswith("data:")]
-    return page, unexpected, page.locator("script, i, #injected").count()
+    return page, unexpected, page.locator("script:not(#run-data, body > *), i, #injected").count()
 
 
-def test_a_browser_finds_no_error_no_request_and_no_injected_markup(folder):
-    from playwright.sync_api import sync_playwright
-
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not (chromium or os.environ.get("COMPOLAB_REQUIRE_BROWSER")):
-        pytest.skip("Chromium is not installed")
+def test_a_browser_finds_no_error_no_request_and_no_injected_markup(browser, folder):
+    page, unexpected, injected = visit(browser, folder / "report.html")
+    assert (unexpected, injected) == ([], 0)
+    page.get_by_role("link", name="Runs and wrong predictions").click()
+    page.locator(".run").first.click()
+    shown = set(page.locator(".line > *").all_inner_texts())
+    assert shown >= {*HOSTILE[:5], "@U+001B@[2J", "日本"}
+    assert all(text in page.inner_text("body") for text in (*HOSTILE[:3], LABEL))
+    assert (page.locator("i, #injected").count(), page.title()) == (0, f"{HOSTILE[0]} · compolab")
+    assert page.evaluate(
+        "document.images.length > 2 && [...document.images].every(i => i.naturalWidth)"
+    )
     spoilt = folder / "spoilt.html"
     spoilt.write_text(
         (folder / "report.html")
         .read_text()
         .replace("<main>", '<main><img id="injected" src="missing.png">')
     )
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
-        page, unexpected, injected = visit(browser, folder / "report.html")
-        assert (unexpected, injected) == ([], 0)
-        assert all(
-            text in page.inner_text("body") for text in (*HOSTILE[:3], LABEL, "Wrong predictions")
-        )
-        assert page.evaluate(
-            "document.images.length > 4 && [...document.images].every(i => i.naturalWidth)"
-        )
-        assert all(visit(browser, spoilt)[1:])
+    assert all(visit(browser, spoilt)[1:])
 
 
 def test_no_cell_of_the_results_is_a_formula(folder):

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from compolab.api.listing import available
     from compolab.api.studies import (
         frontier,
+        load_figure,
         load_predictions,
         load_results,
         run_study,
@@ -29,6 +30,7 @@ __all__ = [
     "fst",
     "generate",
     "interpret",
+    "load_figure",
     "load_model",
     "load_predictions",
     "load_results",

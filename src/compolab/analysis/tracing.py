@@ -45,7 +45,8 @@ class ErrorSummary(TypedDict):
     """For a machine that is small enough to draw."""
 
 
-def _departure(target: Tokens, given: Tokens | None) -> int:
+def departure(target: Tokens, given: Tokens | None) -> int:
+    """The first position at which an output differs from its target. -1 if it is right, or missing."""
     if given is None or given == target:
         return _NOWHERE
     return next(compress(count(), map(ne, target, given)), min(len(target), len(given)))
@@ -63,7 +64,7 @@ def trace_errors(
     """
     paths = Incidence((machine.path(source) for source, _ in pairs), len(machine.transitions))
     departures = np.array(
-        [_departure(pair[1], given) for pair, given in zip(pairs, predictions, strict=True)], int
+        [departure(pair[1], given) for pair, given in zip(pairs, predictions, strict=True)], int
     )
     answered = np.array([given is not None for given in predictions], bool)
     arcs, rows = paths.items, paths.owners

@@ -1,16 +1,15 @@
 """A study or a search with its folder: what both the Python functions and the commands start."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from compolab.api.progress import study_progress
 from compolab.core.files import PathLike
 from compolab.core.spelling import TextTable
-from compolab.report.page import Report, write_report
-from compolab.report.profile import profile_table
-from compolab.report.summary import summary_table
+from compolab.report.contents import Report, read_report
+from compolab.report.profile import overview
 from compolab.report.thresholds import series_thresholds, threshold_rows, threshold_table
+from compolab.report.writing import write_report
 from compolab.studies.definition import Study
 from compolab.studies.engine import Where, execute
 from compolab.studies.estimating import Rehearsal, rehearse
@@ -29,10 +28,13 @@ __all__ = [
     "thresholds_of",
 ]
 
+_MOST_ROWS, _MOST_COLUMNS = 12, 8
+
 
 def build_report(folder: PathLike) -> Report:
     """Write a study's report, and return what it holds."""
-    return write_report(Store(folder).read(), Path(folder))
+    write_report(report := read_report(Store(folder)))
+    return report
 
 
 def thresholds_of(report: Report) -> list[dict[str, Any]]:
@@ -40,13 +42,14 @@ def thresholds_of(report: Report) -> list[dict[str, Any]]:
     return threshold_rows(series_thresholds(report.results))
 
 
-def main_table(report: Report) -> TextTable:
-    """The one table that is narrow enough for a terminal."""
-    if report.results.stored.is_search:
-        return threshold_table(series_thresholds(report.results))
-    if (profile := profile_table(report.results)).rows:
-        return profile
-    return summary_table(report.results, brief=True)
+def main_table(report: Report) -> tuple[str, TextTable] | None:
+    """The title and the table for a terminal, unless that would be a large one."""
+    results = report.results
+    if results.stored.is_search:
+        return "", threshold_table(series_thresholds(results))
+    title, table = overview(results)
+    is_small = 0 < len(table.rows) <= _MOST_ROWS and len(table.headings) <= _MOST_COLUMNS
+    return (title, table) if is_small else None
 
 
 @dataclass(frozen=True)

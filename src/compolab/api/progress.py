@@ -9,7 +9,7 @@ from rich import progress as bars
 
 from compolab.core.console import console
 from compolab.core.progress import Progress, silent
-from compolab.core.spelling import duration, percent
+from compolab.core.spelling import duration, percent, plural
 from compolab.core.symbols import plain_text
 from compolab.evaluation.measures import MEASURES, main_measure
 from compolab.studies.engine import Observer
@@ -60,7 +60,8 @@ def fitting_progress(wanted: Progress | bool, name: str) -> Iterator[Progress]:
                 and time.monotonic() - last_line > _SECONDS_BETWEEN_LOG_LINES
             ):
                 last_line = time.monotonic()
-                print(f"{name}: {done:,} of {total:,}  {remark}", file=sys.stderr)
+                # Learners count steps, merges or rows, so only the share means the same for all.
+                print(f"{name}: {done / total:.0%} done  {remark}".rstrip(), file=sys.stderr)
 
         yield show
 
@@ -80,8 +81,8 @@ class _StudyDisplay(Observer):
 
     def _update(self) -> None:
         pace = self._pace
-        counts = f"{pace.finished - pace.failed:,} finished, {pace.running:,} running, "
-        counts += f"{pace.failed:,} failed"
+        counts = f"{plural(pace.finished - pace.failed, 'run')} finished, "
+        counts += f"{pace.running:,} running, {pace.failed:,} failed"
         remark = ", ".join(filter(None, (counts, self._time_left())))
         self._display.update(
             self._overall, total=self._total, completed=pace.finished, remark=remark
@@ -114,10 +115,11 @@ class _StudyDisplay(Observer):
         if run.run_id in self._running:
             self._display.remove_task(self._running.pop(run.run_id))
         self._update()
-        verdict = percent(outcome.accuracy) if outcome.is_ok else f"failed: {outcome.error}"
+        score = f"{percent(outcome.accuracy)} exact match"
+        verdict = score if outcome.is_ok else f"failed: {outcome.error}"
         if (key := main_measure(outcome.scores.answer)) != "exact_match":
             verdict += f", {MEASURES[key].label} {MEASURES[key].spell(outcome.scores.get(key))}"
-        number = f"{self._pace.finished:{len(str(self._total))}}/{self._total}"
+        number = f"run {self._pace.finished:{len(str(self._total))}}/{self._total}"
         left = self._time_left() if self._display.disable else ""
         print(
             plain_text(f"{number}  {run.name}: {verdict}{left and f'  ({left})'}"), file=sys.stderr

@@ -5,12 +5,14 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
+from matplotlib.figure import Figure
 
 from compolab.api.jobs import Job, build_report, thresholds_of
 from compolab.core.errors import CompolabError, notes
 from compolab.core.files import PathLike
 from compolab.core.spelling import plural
 from compolab.evaluation.prediction_files import SCHEMA, read_frame
+from compolab.report.contents import read_report
 from compolab.report.results_csv import runs_table
 from compolab.studies.engine import Where
 from compolab.studies.frontier import frontier_study
@@ -110,6 +112,14 @@ def load_predictions(folder: PathLike, runs: str | Iterable[str] | None = None) 
         notes.warning("%s kept no predictions.", plural(lacking, "run"))
     empty = pl.DataFrame(schema={"run_id": pl.String(), **SCHEMA})
     return pl.concat([empty, *frames], how="diagonal")
+
+
+def load_figure(folder: PathLike, name: str | None = None) -> Figure:
+    """A figure of a study's report, to restyle and save. Without a name, the one that it opens with.
+
+    `name` is that of its files in `figures`, without a suffix. Nothing is written.
+    """
+    return read_report(Store(folder)).figure(name)
 
 
 def write_report(folder: PathLike) -> Path:

@@ -5,8 +5,11 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
+from itertools import takewhile
+from typing import cast
 
-from cyclopts import App, CycloptsError, Group, Parameter
+from cyclopts import App, CycloptsError, Group, Parameter, Token
+from cyclopts.exceptions import UnknownOptionError, UnusedCliTokensError
 
 from compolab.core.errors import CompolabError, notes
 from compolab.core.symbols import plain_text
@@ -57,6 +60,27 @@ def _application() -> App:
     return app
 
 
+def _dispatch(arguments: list[str]) -> int | None:
+    app = _application()
+    try:
+        return cast(int | None, app(arguments, exit_on_error=False, print_error=False))
+    except UnusedCliTokensError as error:
+        # A file may be "-", so an unknown flag is taken for one, and its value is then left over.
+        names, apps, words = app.parse_commands(arguments)
+        known = apps[-1].assemble_argument_collection()
+        flags = {name for argument in known for name in argument.names}
+        for word in takewhile("--".__ne__, words):
+            if word.startswith("--") and (flag := word.partition("=")[0]) not in flags:
+                token = Token(keyword=flag, source="cli")
+                raise UnknownOptionError(
+                    token=token, argument_collection=known, verbose=False
+                ) from error
+        extra = ", ".join(map(repr, error.unused_tokens or ()))
+        raise CompolabError(
+            f"too many arguments: {extra}. See `compolab {' '.join(names)} --help`."
+        ) from error
+
+
 class _Notes(logging.Handler):
     """Prints to whatever standard error is at the time, as a live display replaces it."""
 
@@ -69,7 +93,7 @@ def run_command(arguments: Sequence[str]) -> int:
     handler = _Notes()
     notes.addHandler(handler)
     try:
-        status = _application()(list(arguments), exit_on_error=False, print_error=False)
+        status = _dispatch(list(arguments))
         sys.stdout.flush()
     except (CompolabError, CycloptsError) as error:
         print("error:", "\n".join(map(plain_text, str(error).split("\n"))), file=sys.stderr)

@@ -7,7 +7,7 @@ from cyclopts import Parameter
 
 from compolab.api import jobs
 from compolab.cli.options import Assignments, Device, Json
-from compolab.cli.output import print_json, print_lines, print_paragraphs, print_table
+from compolab.cli.output import print_json, print_lines, print_paragraphs, print_titled
 from compolab.core.settings import parse_assignments
 from compolab.core.spelling import duration, plural
 from compolab.core.symbols import plain_text
@@ -35,15 +35,17 @@ def _print_report(report: jobs.Report, json: bool) -> int:
     """Say what a report holds, and return the exit status of its study."""
     stored, table = report.results.stored, report.path.with_name("results.csv")
     failed = sum(not run.is_ok for run in stored.results)
+    findings, _, caveats = report.answer
     if json:
         counts = {"runs": stored.planned, "finished": len(stored.results), "failed": failed}
         paths = {"results": str(table), "report": str(report.path)}
         thresholds = jobs.thresholds_of(report)
-        print_json({"study": stored.study.name, **counts, **paths, "thresholds": thresholds})
+        answer = {"findings": findings, "caveats": caveats, "thresholds": thresholds}
+        print_json({"study": stored.study.name, **counts, **paths, **answer})
     else:
-        print()
-        print_table(*jobs.main_table(report))
-        print_paragraphs([*report.findings, *report.problems])
+        print_paragraphs([*findings, *(f"Caveat: {each}" for each in caveats)])
+        if small := jobs.main_table(report):
+            print_titled(*small)
         print(f"\nResults: {table.absolute()}\nReport:  {report.path.absolute()}")
     return _SOME_RUN_FAILED if failed else 0
 

@@ -1,5 +1,6 @@
 """The blocks that a section of a report is made of."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -8,10 +9,22 @@ from compolab.core.spelling import TextTable
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+Row = dict[str, Any]
+"""One row of a figure's data."""
+
 
 @dataclass(frozen=True)
 class Finding:
-    """A short paragraph for the top of the page, and for the terminal."""
+    """A short paragraph that claims no more than the runs show."""
+
+    text: str
+    is_headline: bool = False
+    """Whether it may be part of the study's answer. Otherwise it stays in its chapter."""
+
+
+@dataclass(frozen=True)
+class Caveat:
+    """A sentence that changes what the answer means, and so stands beside it."""
 
     text: str
 
@@ -28,8 +41,8 @@ class Table:
     """Whether it is on the page."""
     is_exported: bool = True
     """Whether it is in the folder `tables`."""
-    has_remarks: bool = False
-    """Whether its last column holds a remark on the row."""
+    has_panels: bool = False
+    """Whether its first column holds titles, each for a block of rows."""
 
 
 @dataclass(frozen=True)
@@ -39,14 +52,18 @@ class Chart:
     name: str
     title: str
     caption: str
-    figure: "Figure"
+    draw: Callable[[], "Figure"]
+    """Called only when the figure is wanted, and once for each width."""
+    data: list[Row]
+    """The numbers that it shows."""
 
 
 @dataclass(frozen=True)
-class Examples:
-    """Some wrong predictions, with the place of the first error marked."""
+class RunList:
+    """Every run and some of its wrong predictions, as the data that the page's script browses."""
 
-    examples: list[dict[str, Any]]
+    data: dict[str, Any]
+    note: str
 
 
-Block = Finding | Table | Chart | Examples
+Block = Finding | Caveat | Table | Chart | RunList

@@ -11,7 +11,7 @@ from compolab.evaluation.measures import MEASURES, further_measures
 from compolab.evaluation.record import Scores
 from compolab.report.blocks import Table
 from compolab.report.groups import Cell, GroupedResults
-from compolab.report.summary import by_cell
+from compolab.report.layout import by_cell
 
 TABLE_NAMES = {key: key.replace("_", "-") for key in BREAKDOWNS} | {"by_group": "groups"}
 
@@ -69,5 +69,5 @@ def test_sets(results: GroupedResults) -> Iterator[Table]:
             for key, measure in further_measures(cell.answer).items():
                 row[measure.label] = measure.spell(_mean([scores.get(key) for scores in own]))
             rows.append((cell, row))
-    note = "All come from the same fit. The rest of the page is about the first."
+    note = "All come from the same fit. The scores elsewhere are those of the first."
     yield Table("test-sets", "Each test set", by_cell(results, rows), note)

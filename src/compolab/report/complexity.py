@@ -1,68 +1,74 @@
-"""The section on scores by complexity: a table, a sentence and a figure for each task."""
+"""The section on scores by complexity: a sentence, and a figure and a table for each task."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
+from operator import itemgetter
 from statistics import fmean
 
 from compolab.core.spelling import MISSING, TextTable, count, percent
-from compolab.evaluation.measures import MEASURES, main_measure
-from compolab.report.blocks import Block, Chart, Finding, Table
-from compolab.report.complexity_figures import by_complexity, complexity_figure, unseen
-from compolab.report.groups import Cell, GroupedResults
+from compolab.report.blocks import Block, Chart, Row, Table
+from compolab.report.breakdowns import entries_by_value
+from compolab.report.complexity_figure import draw_complexity
+from compolab.report.criteria import GreatestComplexity
+from compolab.report.generalisation import how_far
+from compolab.report.groups import Cell, GroupedResults, group
+from compolab.report.layout import Link, capital
+from compolab.report.style import MOST_PANELS
+
+_MOST_SEEDS_DRAWN = 30
 
 
-def _table(cells: Sequence[Cell], key: str) -> TextTable:
+def _lines(cell: Cell) -> Iterator[Row]:
+    """The points of a cell's first runs, of their mean and of the best of them."""
+    criterion, names = cell.criterion, {"learner": cell.learner_name, "baseline": cell.is_baseline}
+    for run in cell.runs[: 0 if cell.is_baseline else _MOST_SEEDS_DRAWN]:
+        for entry in run.scores.breakdown("by_complexity"):
+            point = {"complexity": entry["complexity"], "score": entry[criterion.key]}
+            yield names | {"line": f"seed {run.seed}"} | point
+    for complexity, entries in entries_by_value(cell, "by_complexity").items():
+        scores = [entry[criterion.key] for entry in entries]
+        _, low, high = criterion.interval(scores) or (None, None, None)
+        trained = any(entry["trained"] is not False for entry in entries)
+        point = {"complexity": complexity, "score": fmean(scores), "low": low, "high": high}
+        yield names | {"line": "mean"} | point | {"trained": trained}
+        if len(scores) > 1 and not cell.is_baseline:
+            best = criterion.measure.best(scores)
+            yield names | {"line": "best", "complexity": complexity, "score": best}
+
+
+def _table(cells: Sequence[Cell], data: Sequence[Row]) -> TextTable:
     """Every learner's mean and best, and the overlap."""
-    measure, overlaps, rows = MEASURES[key], by_complexity(cells[0], "overlap"), []
+    levels, spell = entries_by_value(cells[0], "by_complexity"), cells[0].criterion.measure.spell
+    lines, rows = group(data, itemgetter("learner", "line")), list[list[str]]()
     for cell in cells:
-        values = by_complexity(cell, key)
-        summaries: dict[str, Callable[[list[float]], float]] = {"mean": fmean}
-        if len(cell.runs) > 1 and not cell.is_baseline:
-            summaries["best"] = measure.best
-        for label, summarise in summaries.items():
-            entries = (
-                measure.spell(summarise(values[level])) if level in values else MISSING
-                for level in overlaps
-            )
-            rows.append([cell.learner_name, label, *entries])
-    rows.append(["test rows also in training", "", *map(percent, map(fmean, overlaps.values()))])
-    headings = [f"{level}{'*' * (level in unseen(cells[0]))}" for level in overlaps]
+        for line in ("mean", "best"):
+            points = lines.get((cell.learner_name, line), ())
+            if scores := {point["complexity"]: spell(point["score"]) for point in points}:
+                entries = (scores.get(level, MISSING) for level in levels)
+                rows.append([Link.to(cell, cell.learner_name), line, *entries])
+    overlaps = (percent(fmean(each["overlap"] or 0 for each in own)) for own in levels.values())
+    rows.append(["test rows also in training", "", *overlaps])
+    headings = (f"{level}{'*' * (own[0]['trained'] is False)}" for level, own in levels.items())
     return TextTable(["learner", "", *headings], rows, text_columns=2)
-
-
-def _finding(task: str, cells: Sequence[Cell], key: str) -> str:
-    """How the learners did at the task's greatest complexity."""
-    measure, hardest, scores = MEASURES[key], max(by_complexity(cells[0], "rows")), []
-    for cell in sorted(cells, key=lambda cell: cell.is_baseline):
-        *_, values = by_complexity(cell, key).values()
-        has_best = len(values) > 1 and not cell.is_baseline
-        best = f" (best {measure.spell(measure.best(values))})" if has_best else ""
-        role = "the baseline " if cell.is_baseline else ""
-        scores.append(f"{measure.spell(fmean(values))}{best} for {role}{cell.learner_name}")
-    where = f"With {task}, at" if task else "At"
-    never = ", which training never shows" if hardest in unseen(cells[0]) else ""
-    states = cells[0].mean(lambda run: run.data.states)
-    size = f" The minimal transducer has {count(states)} states." if states else ""
-    return f"{where} complexity {hardest}{never}, the mean {measure.label} is {'; '.join(scores)}.{size}"
 
 
 def complexity(results: GroupedResults) -> Iterator[Block]:
     """The blocks for each task whose rows have complexities, in that task's main measure."""
-    tasks: dict[str, list[Cell]] = {}
-    for cell in (cell for cell in results.fair_cells if cell.has("by_complexity")):
-        tasks.setdefault(cell.task_name, []).append(cell)
+    graded = [cell for cell in results.fair_cells if isinstance(cell.criterion, GreatestComplexity)]
+    yield from how_far(results, graded)
+    tasks = group(graded, lambda cell: cell.task_name)
     for number, (task, cells) in enumerate(tasks.items(), 1):
-        key, of_task = main_measure(cells[0].answer), f": {task}" if task else ""
-        label = MEASURES[key].label
-        yield Finding(_finding(task, cells, key))
-        yield Table(
-            f"complexity-{number}",
-            f"{label[0].upper()}{label[1:]} by complexity{of_task}",
-            _table(cells, key),
-            "* Not trained on. Draws repeat, so simple test rows are also in training.",
-        )
-        yield Chart(
-            "complexity" if len(tasks) == 1 else f"complexity-{number}",
-            f"Each run by complexity{of_task}",
-            "Thin lines are runs, bars are 95% intervals of the means, and grey lines are baselines.",
-            complexity_figure(cells, key),
-        )
+        criterion, data = cells[0].criterion, [row for cell in cells for row in _lines(cell)]
+        title = f"{capital(criterion.measure.label)} by complexity{f': {task}' if task else ''}"
+        if number <= MOST_PANELS and len({row["complexity"] for row in data}) > 1:
+            yield Chart(
+                "complexity" if len(tasks) == 1 else f"complexity-{number}",
+                title,
+                "Thin lines are runs, bars are 95% intervals of the means, and grey lines are baselines.",
+                partial(draw_complexity, data, criterion),
+                data,
+            )
+        note = "* Not trained on. Draws repeat, so simple test rows are also in training."
+        if states := cells[0].mean_fact("states"):
+            note += f" The minimal transducer has {count(states)} states."
+        yield Table(f"complexity-{number}", title, _table(cells, data), note)

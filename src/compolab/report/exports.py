@@ -1,28 +1,17 @@
-"""Tables as CSV, Markdown and LaTeX, in each of which users' words stay text."""
+"""The files of tables and figures, in each of which users' words stay text."""
 
 import csv
 import io
 import re
-from collections.abc import Callable
+
+import polars as pl
 
 from compolab.core.spelling import TextTable
 from compolab.core.symbols import plain_text
-from compolab.report.results_csv import inert
-
-_LATEX = {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "–": "--",
-    "−": "$-$",
-    # After the end of a row, these would be read as its options.
-    "[": "{[}",
-    "*": "{*}",
-    **{character: f"\\{character}" for character in "&%$#_{}"},
-}
+from compolab.report.blocks import Chart, Table
+from compolab.report.latex import as_latex
+from compolab.report.results_csv import format_csv, inert
+from compolab.report.style import encode, paper_style
 
 
 def as_csv(table: TextTable) -> str:
@@ -45,23 +34,14 @@ def as_markdown(table: TextTable) -> str:
     return "".join(map(line, (table.headings, rule, *table.rows)))
 
 
-def as_latex(table: TextTable) -> str:
-    """A `tabular` with the rules of the package booktabs."""
-    head, *rows = (
-        " & ".join(plain_text(cell).translate(str.maketrans(_LATEX)) for cell in row) + r" \\"
-        for row in (table.headings, *table.rows)
-    )
-    columns = "l" * table.text_columns + "r" * (len(table.headings) - table.text_columns)
-    lines = (
-        rf"\begin{{tabular}}{{{columns}}}",
-        r"\toprule",
-        head,
-        r"\midrule",
-        *rows,
-        r"\bottomrule",
-        r"\end{tabular}",
-    )
-    return "".join(f"{line}\n" for line in lines)
+def table_files(table: Table) -> dict[str, str]:
+    """The table's text for each suffix."""
+    latex = as_latex(table.content, has_panels=table.has_panels, note=table.note)
+    return {"csv": as_csv(table.content), "md": as_markdown(table.content), "tex": latex}
 
 
-FORMATS: dict[str, Callable[[TextTable], str]] = {"csv": as_csv, "md": as_markdown, "tex": as_latex}
+def chart_files(chart: Chart) -> dict[str, bytes]:
+    """The figure as SVG and PDF, and its unrounded numbers as CSV."""
+    numbers = format_csv(pl.DataFrame(chart.data, strict=False, infer_schema_length=None))
+    with paper_style():
+        return encode(chart.draw()) | {"csv": numbers.encode()}

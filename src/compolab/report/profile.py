@@ -1,54 +1,156 @@
-"""The profile: one table of learners by tasks, for a study that has several of each."""
+"""The profile: learners by tasks, as a table for a paper, one for a terminal, and one sentence."""
 
-from collections.abc import Iterator
-from statistics import median
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from statistics import median, stdev
 
 from compolab.analysis.intervals import SOLVED
-from compolab.core.spelling import MISSING, TextTable, count, percent
-from compolab.evaluation.measures import main_measure
-from compolab.report.blocks import Table
-from compolab.report.groups import Cell, GroupedResults
-from compolab.report.length_generalisation import far_scores, is_beyond, successes
+from compolab.core.spelling import MISSING, TextTable, count, quantity, spell
+from compolab.report.blocks import Finding, Table
+from compolab.report.criteria import name_of
+from compolab.report.groups import Cell, GroupedResults, group, score_name, without_baselines
+from compolab.report.layout import Link, capital, listed, named, named_list, tabulate
 
-_MOST_TASKS = 10
+_MOST_TASKS, _MOST_NAMED, _MOST_GROUPS = 24, 3, 6
 
 
-def _entry(cell: Cell | None) -> str:
-    if cell is None:
+def _mean_and_deviation(cell: Cell, scores: Sequence[float | None]) -> str:
+    """Shares are in percent, without the sign, which a column would only repeat."""
+    values = [score for score in scores if score is not None]
+    if not values or len(values) < len(scores):
         return MISSING
-    is_far = is_beyond(cell)
-    scores, solved = (
-        (far_scores(cell), successes(cell)) if is_far else (cell.accuracies, cell.solved)
+    mean = cell.criterion.measure.spell(sum(values) / len(values)).removesuffix("%")
+    if len(values) == 1 or cell.is_one_result:
+        return mean
+    deviation = stdev(values)
+    return (
+        f"{mean} ± {f'{100 * deviation:.1f}' if cell.criterion.is_share else quantity(deviation)}"
     )
-    return f"{percent(median(scores))} ({solved}/{len(cell.attempts)})"
 
 
-def _weights(cells: list[Cell]) -> str:
+def _chosen(cell: Cell) -> dict[str, str]:
+    """For each tuned setting, the values that won and how often."""
+    wins = Counter(
+        (key, spell(each)) for run in cell.runs for key, each in run.scores.chosen.items()
+    )
+    return {
+        f"chosen {key}": ", ".join(
+            f"{value} ×{times}" if times > 1 and len(own) > 1 else value
+            for (_, value), times in own
+        )
+        for key, own in group(wins.most_common(), lambda win: win[0][0]).items()
+    }
+
+
+def _entries(cell: Cell, name: str, unit: str) -> dict[str, str]:
+    criterion, failed = cell.criterion, len(cell.attempts) - len(cell.runs)
+    trained = [criterion.trained_score(run) for run in cell.runs]
+    score = _mean_and_deviation(cell, cell.scores) if cell.runs else "failed"
+    solved = f"{cell.solved}/{len(cell.attempts)}{f', {failed} failed' if failed else ''}"
+    return {
+        f"{name}{unit}": Link.to(cell, score),
+        f"at {criterion.trained_part}{unit}": _mean_and_deviation(cell, trained),
+        "seeds solved": Link.to(cell, solved),
+        **_chosen(cell),
+    }
+
+
+def _weights(cells: Sequence[Cell]) -> dict[str, str]:
     """They differ a little with a task's vocabulary."""
-    weights = [each for cell in cells if (each := cell.mean(lambda run: run.scores.weights))]
-    return count(median(weights)) if weights else MISSING
+    weights = [each for cell in cells if (each := cell.mean_score("weights"))]
+    return {"weights": count(median(weights)) if weights else MISSING}
 
 
-def profile_table(results: GroupedResults) -> TextTable:
-    """It has no rows unless the study lists several tasks."""
-    learners: dict[str, dict[str, Cell]] = {}
-    for cell in results.fair_cells:
-        if main_measure(cell.answer) == "exact_match" and not cell.has("by_complexity"):
-            learners.setdefault(cell.learner_name, {})[cell.task_name] = cell
-    tasks = list(dict.fromkeys(task for own in learners.values() for task in own))
-    rows = [
-        [name, _weights(list(own.values())), *map(_entry, map(own.get, tasks))]
-        for name, own in learners.items()
-    ]
-    applies = len(results.stored.study.task) > 1 and len(tasks) <= _MOST_TASKS
-    return TextTable(["learner", "weights", *tasks], rows if applies else [])
-
-
-def profile(results: GroupedResults) -> Iterator[Table]:
-    """The section with that table."""
-    note = (
-        f"Each entry is the median over the seeds, and how many of them reach {SOLVED:.0%}. The score "
-        "is exact match. Where test sources are longer than any in training, it is that of their far "
-        "end, which is token accuracy if each input has its own output."
+def _table(cells: Sequence[Cell]) -> TextTable:
+    """With one task, a column for each quantity. With several, a panel for each."""
+    name = score_name(cell for cell in cells if cell.runs)
+    unit = " (%)" if all(cell.criterion.is_share for cell in cells) else ""
+    entries = {cell.number: _entries(cell, name, unit) for cell in cells}
+    learners = group(cells, lambda cell: cell.learner_name)
+    by_quantity = tabulate(
+        ["learner"],
+        (([cell.learner_name], _weights([cell]) | entries[cell.number]) for cell in cells),
     )
-    yield Table("profile", "Profile", profile_table(results), note)
+    if len(tasks := group(cells, lambda cell: cell.task_name)) == 1:
+        return by_quantity
+    rows = []
+    for panel in (each for each in by_quantity.headings[1:] if each != "weights"):
+        for learner, own in learners.items():
+            # The space keeps a task called “weights” apart from that column.
+            row = {f"{cell.task_name} ": entries[cell.number].get(panel, MISSING) for cell in own}
+            if set(row.values()) != {MISSING}:
+                first = _weights(own if panel == f"{name}{unit}" else ())
+                blank = dict.fromkeys((f"{task} " for task in tasks), MISSING)
+                rows.append(([panel, learner], first | blank | row))
+    headings, body, text_columns = tabulate(["quantity", "learner"], rows)
+    return TextTable([heading.removesuffix(" ") for heading in headings], body, text_columns)
+
+
+def overview(results: GroupedResults) -> tuple[str, TextTable]:
+    """The first panel of the profile in few characters, with its title."""
+    cells = results.fair_cells
+    if len(tasks := group(cells, lambda cell: cell.task_name)) == 1:
+        return definition(results), _table(cells)
+    rows = []
+    for learner, own in group(cells, lambda cell: cell.learner_name).items():
+        scores = {cell.task_name: cell.criterion.measure.spell(cell.score) for cell in own}
+        rows.append(([learner], dict.fromkeys(tasks, MISSING) | scores))
+    return f"Mean {score_name(cells)}", tabulate(["learner"], rows)
+
+
+def definition(results: GroupedResults) -> str:
+    """What “score” and “solved” mean in this study."""
+    cells = [cell for cell in results.cells if cell.runs]
+    kinds = group(cells, lambda cell: (cell.criterion.key, cell.criterion.part))
+    if len(kinds) == 1:
+        shares = (replace(cell.criterion, key=cell.criterion.share_key) for cell in cells)
+        return f"A run is solved from {SOLVED:.0%} {name_of(shares)}."
+    parts = []
+    for own in kinds.values():
+        where = named_list(group(own, lambda cell: cell.task_name), "task")
+        parts.append(f"{score_name(own)} on {where}")
+    return f"The score is {'; '.join(parts)}. A run is solved from {SOLVED:.0%}." if parts else ""
+
+
+def _which(solved: Sequence[str], tried: Sequence[str]) -> str:
+    unsolved = [task for task in tried if task not in solved]
+    if not solved:
+        return "none"
+    if not unsolved and len(tried) > 2:
+        return f"all {len(tried)} tasks"
+    if len(solved) <= _MOST_NAMED:
+        return listed(map(named, solved))
+    if len(unsolved) < _MOST_NAMED:
+        return f"all but {listed(map(named, unsolved))}"
+    return f"{len(solved)} of {len(tried)} tasks"
+
+
+def _who_solves_what(cells: Sequence[Cell]) -> str:
+    solved, tried = {}, {}
+    for learner, own in group(cells, lambda cell: cell.learner_name).items():
+        solved[learner] = [cell.task_name for cell in own if cell.is_mostly_solved]
+        tried[learner] = [cell.task_name for cell in own]
+    seeds = "in most seeds" if any(len(cell.attempts) > 1 for cell in cells) else "with one seed"
+    if not any(solved.values()):
+        return f"No learner solves any of the tasks {seeds}."
+    ranked = sorted(solved, key=lambda learner: -len(solved[learner]))
+    alike = group(ranked, lambda learner: _which(solved[learner], tried[learner]))
+    clauses = [
+        f"{named_list(names, 'learner')} solve{'s' * (len(names) == 1)} {which}"
+        for which, names in alike.items()
+    ]
+    more = "; the table has the others" * (len(clauses) > _MOST_GROUPS)
+    return f"{capital(seeds)}, {'; '.join(clauses[:_MOST_GROUPS])}{more}."
+
+
+def profile(results: GroupedResults) -> Iterator[Finding | Table]:
+    """Each learner's weights and, on each task, its score, its solved seeds and its chosen settings."""
+    tasks = {cell.task_name for cell in results.cells}
+    if not results.fair_cells or len(tasks) > _MOST_TASKS:
+        return
+    if results.has_named_tasks:
+        yield Finding(_who_solves_what(without_baselines(results.cells)), is_headline=True)
+    note = f"Scores are means over the seeds ± their standard deviation. {definition(results)}"
+    content = _table(results.cells)
+    yield Table("profile", "Learners by tasks", content, note, has_panels=len(tasks) > 1)

@@ -1,28 +1,39 @@
 """The look of the figures, and saving them so that equal results give equal files."""
 
 import io
+import textwrap
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from contextlib import contextmanager
 from typing import Any
 
 import matplotlib
 import matplotlib.style
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFormatter
 
+from compolab.report.blocks import Row
+
 # Okabe and Ito's palette, which colour-blind readers can tell apart. Markers serve in grey print.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#444444")
 _MARKERS = "osD^vP"
+LOOKS = len(_COLOURS)
 GREY = "#666666"
 UNSEEN = "#f1ece0"
 """The ground behind what training never showed."""
 
 TEXT_WIDTH = 6.3
 """Inches across an A4 page with 2.5 cm margins."""
+PHONE_WIDTH = 3.4
+"""The inches at which a figure's words are still legible across a narrow screen."""
+MOST_PANELS = 12
+
+_LETTERS_PER_INCH = 16
 
 _STYLE = {
     "font.size": 8.5,
@@ -45,9 +56,10 @@ _STYLE = {
 
 
 @contextmanager
-def paper_style() -> Iterator[None]:
+def paper_style(width: float = TEXT_WIDTH) -> Iterator[None]:
     """Draw and save inside this, whatever the user's own Matplotlib settings are."""
-    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+    size = {"figure.figsize": (width, 3)}
+    with matplotlib.style.context(["default", _STYLE, size]), warnings.catch_warnings():
         # The figure shows a box for such a character, and the page's own text has it.
         warnings.filterwarnings(
             "ignore", "Glyph .* missing from|Matplotlib currently does not support"
@@ -68,24 +80,77 @@ def marks(names: Iterable[str], **style: Any) -> list[tuple[Artist, str]]:
     ]
 
 
-def panels(count: int, *, columns: int, height: float = 2.7) -> tuple[Figure, list[Axes]]:
-    """A figure as wide as a page's text, with `count` panels that share their vertical axis."""
-    columns = min(columns, count)
+def values_of(rows: Sequence[Row], *columns: str) -> list[list[Any]]:
+    """Some columns of a figure's data."""
+    return [[row[column] for row in rows] for column in columns]
+
+
+def shades(rows: Sequence[Row], column: str) -> dict[str, str]:
+    """A colour for each value of a column, from dark to light."""
+    names = dict.fromkeys(row[column] for row in rows)
+    colours = matplotlib.colormaps["viridis"](np.linspace(0.1, 0.85, len(names)))
+    return dict(zip(names, map(to_hex, colours), strict=True))
+
+
+def panels(
+    count: int, *, columns: int, height: float = 2.7, row_height: float = 1.9, share: bool = True
+) -> tuple[Figure, list[Axes]]:
+    """A figure with `count` panels, `columns` across a page and fewer across a phone."""
+    width = matplotlib.rcParams["figure.figsize"][0]
+    columns = min(count, max(1, int(columns * width / TEXT_WIDTH)))
     rows = -(-count // columns)
-    figure = Figure((TEXT_WIDTH, height + (rows - 1) * 1.9), layout="constrained")
-    axes = list(figure.subplots(rows, columns, sharey=True, squeeze=False).flat)
+    figure = Figure((width, height + (rows - 1) * row_height), layout="constrained")
+    axes = list(figure.subplots(rows, columns, sharey=share, squeeze=False).flat)
     for unused in axes[count:]:
         unused.remove()
     return figure, axes[:count]
+
+
+def panels_left_out(wanted: Sized) -> str:
+    """For a caption, where there are more panels than are drawn."""
+    return f" Only the first {MOST_PANELS} of {len(wanted):,} are shown." * (
+        len(wanted) > MOST_PANELS
+    )
+
+
+def wrapped(text: str, inches: float) -> str:
+    """The text in lines of about that width."""
+    return textwrap.fill(text, max(8, int(inches * _LETTERS_PER_INCH)), break_on_hyphens=False)
+
+
+def set_title(axes: Axes, title: str) -> None:
+    """Name a panel, within its width."""
+    axes.set_title(wrapped(title, axes.bbox.width / axes.figure.dpi), loc="left")
+
+
+def _name_vertical_axis(axes: Axes, label: str) -> None:
+    place = axes.get_subplotspec()
+    if place is not None and place.is_first_col():
+        axes.set_ylabel(wrapped(label, 1.8))
 
 
 def accuracy_axis(axes: Axes, label: str) -> None:
     """Show 0 to 100% on the vertical axis, and name it on the leftmost panel."""
     axes.set_ylim(-0.03, 1.04)
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    place = axes.get_subplotspec()
-    if place is not None and place.is_first_col():
-        axes.set_ylabel(label)
+    _name_vertical_axis(axes, label)
+
+
+def score_axis(axes: Axes, label: str, *, is_share: bool) -> None:
+    """The vertical axis for shares or, once all is drawn, for errors such as MSE."""
+    if is_share:
+        accuracy_axis(axes, label)
+        return
+    top = max(each.dataLim.y1 for each in axes.get_shared_y_axes().get_siblings(axes))
+    axes.set_yscale("symlog", linthresh=1, linscale=0.5)
+    axes.yaxis.set_major_formatter(lambda value, _: f"{value:,.10g}")
+    axes.set_ylim(-0.1, max(2, 1.5 * top))
+    _name_vertical_axis(axes, label)
+
+
+def spell_rate(rate: float, _position: float) -> str:
+    """A tick for a share that may be tiny."""
+    return f"{100 * rate:.3g}%"
 
 
 def count_axis(axes: Axes, values: Sequence[float], label: str) -> None:
@@ -108,16 +173,23 @@ def count_axis(axes: Axes, values: Sequence[float], label: str) -> None:
 def legend(figure: Figure, entries: Sequence[tuple[Artist, str]]) -> None:
     """Put a legend above the panels, and make the figure taller by as much as it takes."""
     handles, labels = zip(*entries, strict=True)
-    columns = max(1, min(len(labels), 100 // (max(map(len, labels)) + 7)))
+    letters = int(figure.get_figwidth() * _LETTERS_PER_INCH)
+    columns = max(1, min(len(labels), letters // (max(map(len, labels)) + 7)))
     figure.legend(handles, labels, loc="outside upper center", ncols=columns, columnspacing=1.4)
     figure.set_figheight(figure.get_figheight() + 0.17 * (-(-len(labels) // columns) - 1))
 
 
-def encode(figure: Figure) -> dict[str, bytes]:
-    """The figure as "svg" and as "pdf", without a date."""
+def shade_legend(figure: Figure, colours: dict[str, str]) -> None:
+    """The legend of `shades`, if there are several."""
+    if len(colours) > 1:
+        legend(figure, [(Line2D([], [], color=colour), name) for name, colour in colours.items()])
+
+
+def encode(figure: Figure, formats: Sequence[str] = ("svg", "pdf")) -> dict[str, bytes]:
+    """The figure's file in each format, without a date."""
     files = {}
-    for file_format, date in (("svg", "Date"), ("pdf", "CreationDate")):
-        buffer = io.BytesIO()
+    for file_format in formats:
+        buffer, date = io.BytesIO(), "Date" if file_format == "svg" else "CreationDate"
         figure.savefig(buffer, format=file_format, metadata={date: None}, dpi=300)
         figure.set_layout_engine(None)  # the layout is the slow part, and it is now done
         files[file_format] = buffer.getvalue()

@@ -1,96 +1,60 @@
-"""The table with a row for each cell, and the layout that a study's other tables share."""
+"""The table with a row for each cell and a column for each measure."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
-from compolab.analysis.intervals import SOLVED, share
-from compolab.core.spelling import (
-    MISSING,
-    TextTable,
-    count,
-    percent,
-    percent_interval,
-    percents,
-    spell,
-)
-from compolab.evaluation.measures import further_measures, main_measure
+from compolab.analysis.intervals import accuracy_interval, share
+from compolab.core.spelling import MISSING, count, percent, percent_interval, percents
+from compolab.evaluation.measures import further_measures
 from compolab.report.blocks import Table
 from compolab.report.groups import Cell, GroupedResults
-from compolab.studies.naming import short_key
-
-
-def by_cell(results: GroupedResults, rows: Iterable[tuple[Cell, dict[str, str]]]) -> TextTable:
-    """Rows of a learner, its swept values and more. A column with nothing in it is left out."""
-    rows, swept = list(rows), results.stored.study.swept
-    names = dict.fromkeys(
-        name for _, row in sorted(rows, key=lambda row: -len(row[1])) for name in row
-    )
-    headings = [name for name in names if any(row.get(name, MISSING) != MISSING for _, row in rows)]
-    return TextTable(
-        ["learner", *map(short_key, swept), *headings],
-        [
-            [
-                cell.learner,
-                *(spell(cell.values[key]) if key in cell.values else MISSING for key in swept),
-                *(row.get(name, MISSING) for name in headings),
-            ]
-            for cell, row in rows
-        ],
-    )
+from compolab.report.layout import by_cell
 
 
 def _spread(cell: Cell) -> dict[str, str]:
-    """The mean's interval or, where that would mislead, the runs themselves."""
-    differ = len(set(cell.accuracies)) > 1
+    """The interval of the mean exact match or, where that would mislead, the runs themselves."""
+    accuracies = [run.accuracy for run in cell.runs]
+    interval = accuracy_interval(accuracies)
     return {
-        "95% interval": percent_interval(*cell.interval[1:]) if cell.interval else MISSING,
-        "runs": percents(cell.accuracies) if differ and not cell.interval else MISSING,
+        "95% interval": percent_interval(*interval[1:]) if interval else MISSING,
+        "runs": percents(accuracies) if len(set(accuracies)) > 1 and not interval else MISSING,
     }
 
 
-def _row(cell: Cell, *, brief: bool) -> dict[str, str]:
-    runs, recovered = len(cell.attempts), cell.mean(lambda run: run.scores.recovered)
-    failed = f" ({len(cell.failures)} failed)" if cell.failures else ""
-    details = {
-        "rows added": count(cell.mean(lambda run: run.data.rows_added) or None),
-        "test rows on uncovered": count(
-            cell.mean(lambda run: run.data.test_rows_on_uncovered) or None
-        ),
-    }
-    measures = {
-        measure.label: measure.spell(cell.mean_score(key))
-        for key, measure in further_measures(cell.answer).items()
-        if not brief or key == main_measure(cell.answer)
-    }
-    has_share = not (brief or cell.is_one_result)
+def _row(cell: Cell) -> dict[str, str]:
+    runs, recovered = len(cell.attempts), cell.mean_score("recovered")
+    failed, criterion = runs - len(cell.runs), cell.criterion
+    score = criterion.measure.spell(cell.score) if cell.runs and criterion.part else MISSING
     return {
-        "weights": count(cell.mean(lambda run: run.scores.weights)),
-        "examples per transition": count(cell.mean(lambda run: run.data.mean_examples)),
-        **({} if brief else details),
-        "train": percent(cell.mean(lambda run: run.scores.train_exact_match)),
+        "weights": count(cell.mean_score("weights")),
+        "examples per transition": count(cell.mean_fact("mean_examples")),
+        "rows added": count(cell.mean_fact("rows_added") or None),
+        "test rows on uncovered": count(cell.mean_fact("test_rows_on_uncovered") or None),
+        "train": percent(cell.mean_score("train_exact_match")),
         "test": percent(cell.mean(lambda run: run.accuracy)),
-        **({} if brief else _spread(cell)),
-        **measures,
-        "solved": f"{cell.solved} of {runs}{failed}",
-        "exact interval": percent_interval(*share(cell.solved, runs)[1:]) if has_share else MISSING,
+        **_spread(cell),
+        **{
+            measure.label: measure.spell(cell.mean_score(key))
+            for key, measure in further_measures(cell.answer).items()
+        },
+        "score": score,
+        "solved": f"{cell.solved} of {runs}{f' ({failed} failed)' if failed else ''}",
+        "share solved, 95% interval": MISSING
+        if cell.is_one_result or runs == 1
+        else percent_interval(*share(cell.solved, runs)[1:]),
         "recovered": MISSING
         if recovered is None
         else f"{round(recovered * len(cell.runs))} of {runs}",
     }
 
 
-def summary_table(results: GroupedResults, *, brief: bool = False) -> TextTable:
-    """Each cell's coverage, mean scores and solved runs. A failed run counts as not solved."""
-    return by_cell(results, ((cell, _row(cell, brief=brief)) for cell in results.cells))
-
-
 def summary(results: GroupedResults) -> Iterator[Table]:
-    """The section with that table. A search's cells are no fair sample, so its page leaves it out."""
+    """Each cell's coverage, means and solved runs. A search's cells are no fair sample to show."""
     note = (
-        "Means over each cell's runs. Train and test are exact match, from free-running decoding. The "
-        "interval is Student's, and where it would reach past 0 or 100% the runs are shown instead. "
-        f"A run is solved from {SOLVED:.0%} on its test rows, and the share of solved runs has Clopper "
-        "and Pearson's exact interval."
+        "Means over each cell's runs. Train and test are exact match, from free-running decoding. "
+        "The interval of test is Student's, and where it would reach past 0 or 100% the runs are "
+        "shown instead. That of the share of solved runs is Clopper and Pearson's."
     )
-    yield Table(
-        "summary", "Summary", summary_table(results), note, is_shown=not results.stored.is_search
-    )
+    if any(run.scores.recovered is not None for run in results.runs):
+        note += " A machine is recovered if it is right on every input that the true one accepts."
+    content = by_cell(results, ((cell, _row(cell)) for cell in results.cells))
+    yield Table("summary", "Each cell", content, note, is_shown=not results.stored.is_search)

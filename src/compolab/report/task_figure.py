@@ -1,47 +1,78 @@
 """The figure that sets learners side by side on tasks that no number orders, such as splits."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
+from operator import itemgetter
 
-from matplotlib.ticker import PercentFormatter
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
 
-from compolab.report.blocks import Chart
-from compolab.report.groups import Cell, GroupedResults
-from compolab.report.style import legend, look, marks, panels
+from compolab.report.blocks import Chart, Row
+from compolab.report.groups import Cell, GroupedResults, group
+from compolab.report.layout import capital
+from compolab.report.run_dots import dots_and_means, draw_dots, hollow_entry
+from compolab.report.style import legend, panels, set_title, values_of, wrapped
 
-_MOST_TASKS, _MOST_DOTS = 24, 30
+_MOST_TASKS, _MOST_LEARNERS, _MOST_DOTS, _COLUMNS = 24, 30, 30, 6
+_BARS = {True: "#56B4E9", False: "#d5d9de"}
+_DOTS = {"color": "#1c2128", "marker": "o"}
 
 
-def _named_values(cell: Cell) -> tuple[str | bool, ...]:
-    """The cell's swept task values that are no numbers."""
-    values = (value for key, value in cell.values.items() if key.startswith("task."))
-    return tuple(value for value in values if isinstance(value, str | bool))
+def _rows(cell: Cell) -> Iterator[Row]:
+    *runs, mean = dots_and_means([cell], ())
+    criterion = cell.criterion
+    names = {"task": cell.task_name, "learner": cell.learner_name}
+    names["measure"] = f"{criterion.measure.label} {criterion.place}".strip()
+    yield from (names | run for run in runs[:_MOST_DOTS])
+    yield names | mean | {"mostly_solved": cell.is_mostly_solved, "is_share": criterion.is_share}
+
+
+def _draw_task(axes: Axes, rows: Sequence[Row], learners: Sequence[str]) -> None:
+    runs, means = ([row for row in rows if (row["seed"] is None) == wanted] for wanted in (0, 1))
+    places = {name: place for place, name in enumerate(learners)}
+    names, scores, solved = values_of(means, "learner", "score", "mostly_solved")
+    axes.barh([places[name] for name in names], scores, 0.7, color=[_BARS[each] for each in solved])
+    names, scores = values_of(runs, "learner", "score")
+    draw_dots(axes, scores, [places[name] for name in names], runs, _DOTS, size=9)
+    if means[0]["is_share"]:
+        axes.set_xlim(-0.06, 1.06)
+        axes.set_xticks([0, 0.5, 1], ["0", "50", "100%"])
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator(3))
+    axes.grid(visible=False, axis="y")
+    axes.grid(visible=True, axis="x")
+    axes.spines["left"].set_visible(False)
+    axes.tick_params(axis="y", length=0)
+    axes.tick_params(axis="x", labelsize=7)
+
+
+def _draw(data: Sequence[Row]) -> Figure:
+    learners, tasks = list(group(data, itemgetter("learner"))), group(data, itemgetter("task"))
+    rows = -(-len(tasks) // _COLUMNS)
+    height, columns = 0.9 + 0.24 * len(learners), max(3, -(-len(tasks) // rows))
+    figure, all_axes = panels(len(tasks), columns=columns, height=height + 0.4, row_height=height)
+    for axes, (task, own) in zip(all_axes, tasks.items(), strict=True):
+        _draw_task(axes, own, learners)
+        set_title(axes, task)
+        axes.set_xlabel(
+            wrapped(capital(own[0]["measure"]), 1.2 * axes.bbox.width / figure.dpi), size=7
+        )
+    all_axes[0].set_yticks(range(len(learners)), [wrapped(name, 1.6) for name in learners])
+    all_axes[0].set_ylim(len(learners) - 0.5, -0.5)
+    solved = (Patch(color=_BARS[True]), "most seeds solved")
+    legend(figure, [solved, (Patch(color=_BARS[False]), "half or fewer"), *hollow_entry(data)])
+    return figure
 
 
 def task_chart(results: GroupedResults) -> Iterator[Chart]:
-    """A row for each task, unless numbers alone tell the tasks apart."""
-    cells = [cell for cell in results.fair_cells if not cell.has("by_complexity")]
-    tasks = list(dict.fromkeys(cell.task_name for cell in cells))
-    named = set(map(_named_values, cells))
-    if len(named) < 2 or len(tasks) > _MOST_TASKS:
+    """A panel for each task and a bar for each learner, unless numbers alone tell cells apart."""
+    cells = results.fair_cells
+    tasks, learners = {cell.task_name for cell in cells}, {cell.learner_name for cell in cells}
+    is_small = len(tasks) <= _MOST_TASKS and len(learners) <= _MOST_LEARNERS
+    if len(cells) < 2 or not is_small or (results.main_key and not results.has_named_tasks):
         return
-    learners = list(dict.fromkeys(cell.learner_name for cell in cells))
-    height = 0.9 + len(tasks) * (0.14 + 0.075 * len(learners))
-    figure, (axes,) = panels(1, columns=1, height=height)
-    for cell in cells:
-        index = learners.index(cell.learner_name)
-        place = tasks.index(cell.task_name) + 0.8 * ((index + 0.5) / len(learners) - 0.5)
-        style, scores = look(index), cell.accuracies[:_MOST_DOTS]
-        if cell.interval:
-            axes.hlines(place, *cell.interval[1:], style["color"], linewidth=4, alpha=0.2)
-        axes.plot(scores, [place] * len(scores), "|", color=style["color"], markersize=4)
-        axes.plot(cell.accuracy, place, markersize=4.5, **style)
-    axes.set_yticks(range(len(tasks)), tasks)
-    axes.set_yticks([row + 0.5 for row in range(len(tasks) - 1)], minor=True)
-    axes.set(xlim=(-0.02, 1.02), ylim=(len(tasks) - 0.5, -0.5), xlabel="Test exact match")
-    axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    axes.tick_params(axis="y", which="both", length=0)
-    axes.grid(visible=False, axis="y")
-    axes.grid(visible=True, axis="y", which="minor")
-    legend(figure, marks(learners, linestyle=""))
-    caption = "Marks are means, ticks are runs, and bars are 95% intervals of the means."
-    yield Chart("tasks", "Accuracy by task", caption, figure)
+    data = [row for cell in cells for row in _rows(cell)]
+    title = "Each learner on each task" if len(tasks) > 1 else "Each learner's score"
+    yield Chart("tasks", title, "Bars are means, and dots are runs.", partial(_draw, data), data)

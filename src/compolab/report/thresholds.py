@@ -1,32 +1,33 @@
 """The threshold of each series: the coverage from which its learner solves half the machines."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from statistics import fmean
 from typing import Any
 
 from compolab.analysis.intervals import SOLVED
 from compolab.analysis.threshold import Threshold, fit_threshold
-from compolab.core.spelling import MISSING, TextTable, count, interval, plural
-from compolab.report.blocks import Finding, Table
+from compolab.core.spelling import MISSING, TextTable, count, interval
+from compolab.report.blocks import Block, Finding, Table
 from compolab.report.groups import GroupedResults, machine_of, unit_of
+from compolab.report.layout import listed, named, tabulate
 from compolab.studies.records import RunRecord
 
 STATISTICS = {"mean_examples": "mean", "min_examples": "minimum"}
 
-_MOST_SENTENCES = 8
+_MOST_NAMED, _LEAST_RANGE = 5, 1.2
 
 
-def never_fitted(runs: Sequence[RunRecord]) -> tuple[int, int]:
-    """How many of the unsolved runs never fitted their training rows, and how many are unsolved."""
-    unsolved = [run for run in runs if run.accuracy < SOLVED]
-    return sum(run.never_fitted for run in unsolved), len(unsolved)
+def is_varied(counts: Sequence[float]) -> bool:
+    """Whether some counts differ by more than the luck of a draw."""
+    return bool(counts) and max(counts) > _LEAST_RANGE * min(counts)
 
 
 def is_limited_by_training(runs: Sequence[RunRecord]) -> bool:
     """Whether at least half of the unsolved runs never fitted, so that data were not what they lacked."""
-    unfitted, unsolved = never_fitted(runs)
-    return 2 * unfitted >= unsolved > 0
+    unsolved = [run for run in runs if run.accuracy < SOLVED]
+    return 2 * sum(run.never_fitted for run in unsolved) >= len(unsolved) > 0
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class SeriesThreshold:
     """One series' runs, the failed ones too, and its threshold for each of `STATISTICS`."""
 
     name: str
-    runs: list[RunRecord]
+    runs: list[RunRecord] = field(compare=False)
 
     @property
     def solved(self) -> int:
@@ -65,29 +66,23 @@ class SeriesThreshold:
         if not self.evidence:
             return "training was the limit"
         coverages = [run.data.get(statistic) for run in self.evidence]
+        least, most = count(min(coverages)), count(max(coverages))
+        if least == most:
+            return f"every run has {most}"
         if self.solved == len(coverages):
-            return f"solved even at {count(min(coverages))}"
-        if not self.solved:
-            return f"unsolved even at {count(max(coverages))}"
-        return f"no crossing from {count(min(coverages))} to {count(max(coverages))}"
+            return f"solved even at {least}"
+        return f"no crossing from {least} to {most}" if self.solved else f"unsolved even at {most}"
 
 
 def series_thresholds(results: GroupedResults) -> list[SeriesThreshold]:
-    """One for each learner and series along which the coverage varies."""
-    found = []
-    for series in results.series:
-        first = series.cells[0]
-        others = {key: value for key, value in first.values.items() if key != series.key}
-        # The series lacks the cells in which every run failed.
-        own = [
-            cell
-            for cell in results.cells
-            if cell.learner == first.learner and others.items() <= cell.values.items()
-        ]
-        runs = [run for cell in own for run in cell.attempts if run.data.mean_examples is not None]
-        varies_coverage = len(own) > 1 and str(series.key).startswith("task.")
-        if runs and varies_coverage and (results.stored.is_search or not first.is_baseline):
-            found.append(SeriesThreshold(series.name, runs))
+    """One for each series along which a task's setting changes the coverage."""
+    found, is_of_task = [], str(results.main_key).startswith("task.")
+    for name, cells in results.series_of(results.cells if is_of_task else ()).items():
+        covered = [[run for run in c.attempts if run.data.mean_examples is not None] for c in cells]
+        means = [fmean(run.data.mean_examples or 0 for run in runs) for runs in covered if runs]
+        is_wanted = results.stored.is_search or not cells[0].is_baseline
+        if is_wanted and is_varied(means) and any(cell.runs for cell in cells):
+            found.append(SeriesThreshold(name, [run for runs in covered for run in runs]))
     return found
 
 
@@ -122,62 +117,72 @@ def spell_interval(threshold: Threshold) -> str:
     )
 
 
+def _row(series: SeriesThreshold, statistic: str, unit: str) -> dict[str, str]:
+    threshold = series.thresholds[statistic]
+    is_found = threshold.value is not None
+    return {
+        f"{unit}s": f"{threshold.machines:,}",
+        "examples per transition": count(threshold.value),
+        "95% interval": spell_interval(threshold) if is_found else MISSING,
+        "why there is none": MISSING if is_found else series.why_none(statistic),
+    }
+
+
 def threshold_table(found: Sequence[SeriesThreshold]) -> TextTable:
     """A row for each series and statistic."""
-    rows = [
-        [
-            series.name,
-            STATISTICS[statistic],
-            f"{threshold.machines:,}",
-            *(
-                (series.why_none(statistic), MISSING)
-                if threshold.value is None
-                else (count(threshold.value), spell_interval(threshold))
-            ),
-        ]
-        for series in found
-        for statistic, threshold in series.thresholds.items()
-    ]
     unit = unit_of(run for series in found for run in series.runs)
-    headings = ["learner", "coverage", f"{unit}s", "examples per transition", "95% interval"]
-    return TextTable(headings, rows, text_columns=2)
+    rows = (
+        ([series.name, label], _row(series, statistic, unit))
+        for series in found
+        for statistic, label in STATISTICS.items()
+    )
+    return tabulate(["learner", "coverage"], rows)
 
 
-def _sentence(series: SeriesThreshold) -> str:
-    (mean, least), (unfitted, unsolved) = series.thresholds.values(), never_fitted(series.runs)
-    if not series.evidence:
-        return (
-            f"For {series.name}, training was the limit: {unfitted:,} of its "
-            f"{plural(unsolved, 'unsolved run')} never fitted the training rows. So these runs do not "
-            "show how many examples it takes. Give it more steps or a larger network."
-        )
-    if mean.value is None:
-        return (
-            f"The runs of {series.name} do not bracket its threshold: "
-            f"{series.why_none('mean_examples')} examples per transition."
-        )
-    rarest = "" if least.value is None else f", or {count(least.value)} for the rarest"
-    left_out = f" That leaves out {plural(unfitted, 'run')} that never fitted." if unfitted else ""
-    return (
-        f"{series.name} needs about {count(mean.value)} examples per transition to reach {SOLVED:.0%} "
-        f"(95% interval: {spell_interval(mean)}, from {plural(mean.machines, unit_of(series.runs))})"
-        f"{rarest}.{left_out}"
+def _needs(found: Sequence[SeriesThreshold]) -> str:
+    """The least threshold first. Of many, only the two ends."""
+    means = {series.name: series.thresholds["mean_examples"] for series in found}
+    first, *others = sorted(means, key=lambda name: means[name].value or 0)
+    opening = f"To reach {SOLVED:.0%} exact match"
+    if len(found) > _MOST_NAMED:
+        opening, others = f"{opening}, at the two ends of {len(found)} series", others[-1:]
+    clauses = [
+        f"{named(first)} needs about {count(means[first].value)} examples per transition "
+        f"(95% interval: {spell_interval(means[first])})",
+        *(
+            f"{named(name)} about {count(means[name].value)} ({spell_interval(means[name])})"
+            for name in others
+        ),
+    ]
+    return f"{opening}, {listed(clauses)}."
+
+
+def _unbracketed(found: Sequence[SeriesThreshold]) -> str:
+    if len(found) > _MOST_NAMED // 2:
+        return f"The runs of {len(found)} series do not bracket their thresholds."
+    return " ".join(
+        f"The runs of {each.name} do not bracket its threshold: {each.why_none('mean_examples')}"
+        " examples per transition."
+        for each in found
     )
 
 
-def coverage_needed(results: GroupedResults) -> Iterator[Finding | Table]:
+def coverage_needed(results: GroupedResults) -> Iterator[Block]:
     """The section on thresholds."""
-    found = series_thresholds(results)
-    if results.stored.is_search:
-        yield from map(Finding, map(_sentence, found))
-    # Elsewhere the trends already say where every run was solved, or none was.
-    elif worded := [
-        each for each in found if 0 < each.solved < len(each.runs) or not each.evidence
-    ]:
-        yield Finding(" ".join(map(_sentence, worded[:_MOST_SENTENCES])))
+    found, is_search = series_thresholds(results), results.stored.is_search
+    measured = [each for each in found if each.thresholds["mean_examples"].value is not None]
+    others = [each for each in found if each.evidence and each not in measured]
+    # Where a sweep measures none, its own figure already shows that all or no runs were solved.
+    if measured or (others and is_search):
+        sentences = [_needs(measured)] if measured else []
+        sentences += [_unbracketed(others)] if others else []
+        yield Finding(" ".join(sentences), is_headline=True)
     note = (
         "Where a logistic curve, fitted to the runs, has half the machines solved. The interval comes "
         "from resampling machines, with all their runs. An unsolved run that never fitted its "
         "training rows is left out, and where those are half or more, no threshold is given."
     )
-    yield Table("thresholds", "Coverage needed", threshold_table(found), note)
+    content = threshold_table(found)
+    yield Table(
+        "thresholds", "Coverage needed", content, note, is_shown=is_search or bool(measured)
+    )

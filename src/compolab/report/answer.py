@@ -1,0 +1,53 @@
+"""The study's answer: a few findings, the one figure that shows them, and the caveats."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from compolab.report.blocks import Block, Caveat, Chart, Finding
+from compolab.report.criteria import FarEnd, GreatestComplexity
+from compolab.report.groups import GroupedResults
+
+MOST_FINDINGS, MOST_WORDS = 3, 120
+_MOST_TASKS_BY_LENGTH = 3
+
+
+class Answer(NamedTuple):
+    """What a report opens with."""
+
+    findings: list[str]
+    chart: Chart | None
+    caveats: list[str]
+
+
+def _figures_by_preference(results: GroupedResults) -> list[str]:
+    """The first that exists shows what the study varies. Some exist only if it varies a number."""
+    if results.stored.is_search:
+        return ["frontier"]
+    kinds = {type(cell.criterion) for cell in results.fair_cells}
+    tasks = {cell.task_name for cell in results.fair_cells}
+    applies = {
+        "effects": results.stored.study.vary == "one-at-a-time",
+        "sweep": True,
+        "longer": kinds == {FarEnd} and len(tasks) <= _MOST_TASKS_BY_LENGTH,
+        "complexity": kinds == {GreatestComplexity},
+    }
+    return [*filter(applies.get, applies), "tasks", "longer", "length", "learning-curves"]
+
+
+def choose_answer(results: GroupedResults, chapters: Mapping[str, Sequence[Block]]) -> Answer:
+    """The first headlines that fit, in the order of the chapters."""
+    blocks = [block for own in chapters.values() for block in own]
+    charts = {block.name: block for block in blocks if isinstance(block, Chart)}
+    chart = next((charts[name] for name in _figures_by_preference(results) if name in charts), None)
+    findings, words = list[str](), 0
+    # With one task and no number swept, it is the learners that a study varies.
+    is_of_learners = results.main_key is None and not results.has_named_tasks
+    for block in sorted(
+        blocks, key=lambda block: not (is_of_learners and block in chapters["Ranking"])
+    ):
+        if isinstance(block, Finding) and block.is_headline and len(findings) < MOST_FINDINGS:
+            length = len(block.text.split())
+            if words + length <= MOST_WORDS:
+                findings.append(block.text)
+                words += length
+    return Answer(findings, chart, [block.text for block in blocks if isinstance(block, Caveat)])

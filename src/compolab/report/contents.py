@@ -1,0 +1,59 @@
+"""All that a study's report says, before any of it is drawn or written."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from compolab.core.errors import CompolabError, unknown_name
+from compolab.core.memory import without_collection
+from compolab.report import CHAPTERS, SECTIONS
+from compolab.report.answer import Answer, choose_answer
+from compolab.report.blocks import Block, Chart, Table
+from compolab.report.groups import GroupedResults
+from compolab.report.style import paper_style
+from compolab.studies.store import Store
+
+
+@dataclass(frozen=True)
+class Report:
+    """A study's results, the blocks of each chapter, and the answer that is chosen from them."""
+
+    results: GroupedResults
+    chapters: dict[str, list[Block]]
+    answer: Answer
+
+    @property
+    def path(self) -> Path:
+        """Where its page is written."""
+        return self.results.store.folder / "report.html"
+
+    @property
+    def blocks(self) -> list[Block]:
+        """Those of all chapters."""
+        return [block for own in self.chapters.values() for block in own]
+
+    def figure(self, name: str | None) -> Figure:
+        """One of its figures or, without a name, the one that it opens with."""
+        charts = {block.name: block for block in self.blocks if isinstance(block, Chart)}
+        if (chart := self.answer.chart if name is None else charts.get(name)) is None:
+            problem = unknown_name("figure", name, charts) if name else "it opens with no figure."
+            raise CompolabError(f"the report of {self.results.store.folder}: {problem}")
+        with paper_style():
+            figure = chart.draw()
+            figure.draw_without_rendering()  # ticks take their style when they are first drawn
+        return figure
+
+
+@without_collection()
+def read_report(store: Store) -> Report:
+    """The report of the runs that have finished."""
+    if not (stored := store.read()).results:
+        raise CompolabError(f"{store.folder} has no finished runs yet")
+    results, chapters = GroupedResults(stored, store), {}
+    for title, names in CHAPTERS.items():
+        blocks = (block for name in names for block in SECTIONS[name](results))
+        chapters[title] = [
+            each for each in blocks if not isinstance(each, Table) or each.content.rows
+        ]
+    return Report(results, chapters, choose_answer(results, chapters))
