@@ -206,7 +206,8 @@ def same_head(usual: pl.DataFrame, swapped: pl.DataFrame) -> Finding:
         "regressors": (swapped.filter(learner="cnn"), usual.filter(learner="gru")),
     }
     words = " ".join(
-        f"As {name}, the best MSEs are {_best(cnn)} and {_best(gru)}."
+        f"As {name}, the best MSEs are {_best(cnn)} and {_best(gru)}"
+        + ("." if gru["fitted"].any() else ", but no GRU fitted its training rows.")
         for name, (cnn, gru) in heads.items()
     )
     close, behind = zip(*(_standing(*pair) for pair in heads.values()), strict=True)
