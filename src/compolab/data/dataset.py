@@ -38,6 +38,8 @@ class Dataset(Sequence[Pair]):
     reading: ReadOptions = field(default_factory=ReadOptions)
     """How the file was read, with the tokens that were chosen."""
     layout: Layout = field(default_factory=Layout, compare=False)
+    noisy: tuple[bool, ...] | None = None
+    """Whether each pair's target was spoiled, where its task added noise."""
 
     @classmethod
     def of(cls, pairs: Pairs, reading: ReadOptions | None = None) -> "Dataset":
@@ -135,7 +137,7 @@ class Dataset(Sequence[Pair]):
             self,
             **{
                 name: pick(getattr(self, name))
-                for name in ("pairs", "lines", "complexities", "groups")
+                for name in ("pairs", "lines", "complexities", "groups", "noisy")
             },
             columns={name: pick(cells) for name, cells in self.columns.items()},
         )

@@ -40,12 +40,13 @@ def _from_runs(runs: list[list[Any]], kind: type) -> tuple[Any, ...] | None:
 
 
 def describe_rows(data: Dataset) -> dict[str, Any]:
-    """The entry for one file of rows with complexities or groups, with runs of equal ones counted."""
+    """The entry for one file of rows with complexities, groups or noise, with equal ones counted."""
     return {
         "sources_sha256": _digest(data),
         "longest_source": data.longest_source,
         "complexities": _as_runs(data.complexities),
         **({"groups": _as_runs(data.groups)} if data.groups else {}),
+        **({"noisy": _as_runs(data.noisy)} if data.noisy else {}),
     }
 
 
@@ -100,22 +101,24 @@ class Sidecar:
         return {} if self._ours or self._is_piped else _users_tokens(sidecar_of(self._path))
 
     def complete(self, data: Dataset) -> Dataset:
-        """The file's rows, with their complexities and groups if those are of just these rows."""
+        """The file's rows, with what is known of each, if that is of just these rows."""
         try:
             entry = self._ours["files"][self._path.name]
             complexities = _from_runs(entry["complexities"], int)
             groups = _from_runs(entry.get("groups", []), str)
-            lengths = {len(each) for each in (complexities, groups) if each}
+            noisy = _from_runs(entry.get("noisy", []), bool)
+            lengths = {len(each) for each in (complexities, groups, noisy) if each}
             if entry["sources_sha256"] == _digest(data) and lengths == {len(data)}:
                 return replace(
                     data,
                     complexities=complexities,
                     groups=data.groups or groups,
+                    noisy=noisy,
                     longest_source=entry["longest_source"] and int(entry["longest_source"]),
                 )
         except (KeyError, TypeError, ValueError):
             return data
-        lost = "complexities" if complexities else "groups"
+        lost = "complexities" if complexities else "groups" if groups else "noisy rows"
         notes.warning(
             "%s has changed since %s was written, so its %s are unknown.", self._path, SIDECAR, lost
         )

@@ -43,6 +43,7 @@ class Predictions:
             "target_length": list(map(len, targets)),
             "complexity": rows.complexities,
             "group": rows.groups,
+            "noisy": rows.noisy,
         }
         if train:
             slices["in_training"] = list(map(set(train.sources).__contains__, sources))

@@ -26,6 +26,9 @@ class Scores(Record):
     train_exact_match: float | None = None
     dev_exact_match: float | None = None
     train_r_squared: float | None = None
+    clean_train_exact_match: float | None = None
+    """Where a task spoiled some training rows, the exact match on the others."""
+    clean_train_r_squared: float | None = None
     no_answer: int | None = None
     reached_limit: int | None = None
     by_test_set: list["Scores"] = []  # noqa: RUF012 (pydantic copies it)
@@ -60,10 +63,14 @@ class Scores(Record):
 
     @property
     def fitted(self) -> bool | None:
-        """Whether the model learned its training rows: exactly, or else their integers' variance."""
+        """Whether the model learned its training rows: exactly, or else their integers' variance.
+
+        It need not have learned those that were spoiled.
+        """
         if self.train_exact_match is None:
             return None
-        return max(self.train_exact_match, self.train_r_squared or 0) >= SOLVED
+        on_clean_rows = self.clean_train_exact_match or 0, self.clean_train_r_squared or 0
+        return max(self.train_exact_match, self.train_r_squared or 0, *on_clean_rows) >= SOLVED
 
     @property
     def chosen(self) -> dict[str, Any]:

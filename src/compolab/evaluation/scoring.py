@@ -54,6 +54,14 @@ def score_tables(tables: Mapping[str, Predictions], reference: Reference | None 
     return Scores.model_validate(figures | ({"by_test_set": each} if len(each) > 1 else {}))
 
 
+def _on_training(table: Predictions, name: str) -> dict[str, Any]:
+    return {
+        f"{name}_{key}": MEASURES[key].compute(table) if table else None
+        for key in MEASURES
+        if MEASURES[key].on_training
+    }
+
+
 def evaluate(
     fitted: Fitted,
     tests: Mapping[str, Dataset],
@@ -67,6 +75,7 @@ def evaluate(
     order = stream(model.learner.seed, "scored training rows").permutation(len(train))
     sample = train.select(sorted(order[:train_rows_scored].tolist()))
     on_train = predict(model, sample, None, progress, "training")
+    clean = on_train.group_by("noisy").get(False)
     on_dev = predict(model, fitted.dev, None, progress, "dev") if fitted.dev else None
     tables = {name: predict(model, rows, train, progress, "test") for name, rows in tests.items()}
     main = next(iter(tables.values()), None)
@@ -77,11 +86,8 @@ def evaluate(
         "train_rows": len(train),
         "train_rows_scored": len(sample),
         "dev_rows": len(fitted.dev or ()),
-        **{
-            f"train_{key}": MEASURES[key].compute(on_train) if sample else None
-            for key in MEASURES
-            if MEASURES[key].on_training
-        },
+        **_on_training(on_train, "train"),
+        **(_on_training(clean, "clean_train") if clean else {}),
         "dev_exact_match": MEASURES["exact_match"].compute(on_dev) if on_dev else None,
         "reached_limit": model.count_cut_off(main.sources, main.outputs) if main else None,
         "fit_seconds": round(fitted.seconds, 3),

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import ceil, inf
+from operator import not_
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
@@ -26,6 +27,7 @@ from compolab.data.splits.request import Split, SplitRequest, SplitSettings
 from compolab.data.writing import format_pairs
 from compolab.fst import Transducer, fingerprint, to_dot
 from compolab.fst.att_writer import att_files
+from compolab.tasks.noise import NoiseKind, with_noise
 
 # Beside a few training rows, many dev rows would be a second source of evidence.
 _DEV_SHARE, _ENOUGH_DEV_ROWS, _MOST_DEV_ROWS = 0.25, 50, 500
@@ -52,6 +54,10 @@ class Task(SplitSettings):
 
     train_rows: int | None = Field(default=None, ge=1, le=limits.MOST_ROWS)
     """Train on just this many of the training rows. A greater number keeps the same rows and more."""
+    noise: float = Field(0.0, ge=0, le=1, exclude_if=not_)
+    """The share of training rows whose target is spoiled. Dev and test rows stay right."""
+    noise_kind: NoiseKind = Field("wrong-token", exclude_if=lambda kind: kind == "wrong-token")
+    """What a spoiled row has: a wrong-token, one dropped-or-added, or a wholly wrong-target."""
 
     @field_validator("split")
     @classmethod
@@ -81,12 +87,20 @@ class Task(SplitSettings):
         return split
 
     def generate(self, seed: int) -> "TaskData":
-        """The training rows, the test rows and, where there is one, the reference machine.
-
-        Under `train_rows`, a quarter as many of the rows left over serve as dev rows, up to 500.
-        """
+        """The training rows, the test rows and, where there is one, the reference machine."""
         data = self._generate(seed)
         data = data.with_answer(self.answer_kind() or data.train.answer)
+        return self._spoiled(self._thinned(data, seed), seed)
+
+    def _spoiled(self, data: "TaskData", seed: int) -> "TaskData":
+        if not self.noise:
+            return data
+        train = with_noise(data.train, self.noise, self.noise_kind, stream(seed, "noise"))
+        data = replace(data, train=train, facts=data.facts | {"noisy_rows": sum(train.noisy or ())})
+        return data.with_answer("sequence") if self.noise_kind == "dropped-or-added" else data
+
+    def _thinned(self, data: "TaskData", seed: int) -> "TaskData":
+        """Just `train_rows`, with a quarter as many of the rows left over as dev rows, up to 500."""
         if self.train_rows is None:
             return data
         order = stream(seed, "training rows").permutation(len(data.train)).tolist()
@@ -202,7 +216,7 @@ class TaskData:
         described = {
             name: describe_rows(rows)
             for name, rows in files.items()
-            if rows.complexities or rows.groups
+            if rows.complexities or rows.groups or rows.noisy
         }
         contents = {
             **{folder / name: format_pairs(rows) for name, rows in files.items()},

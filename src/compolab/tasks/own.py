@@ -54,7 +54,7 @@ class OwnTask(LengthTask):
         return self.answer
 
     def _arguments(self, seed: int) -> dict[str, Any]:
-        return arguments_of(type(self).function, self, OwnTask, {"seed": seed})
+        return arguments_of(type(self).function, self, type(self).__bases__[0], {"seed": seed})
 
     def machine(self, seed: int) -> Transducer | None:
         """The function's attribute `machine`: a transducer, or a function of its settings."""
@@ -108,12 +108,25 @@ class OwnTask(LengthTask):
         return data.with_answer("label") if is_guessed else data
 
 
+class _TaskWithItsOwnNoise(OwnTask):
+    """For a function that takes `noise` itself. That setting is then the function's, and not ours."""
+
+    noise: ClassVar[Any]  # type: ignore[misc]
+
+    def _spoiled(self, data: TaskData, seed: int) -> TaskData:
+        return data
+
+
 @lru_cache(maxsize=64)
 def own_task(function: Callable[..., Any], kind: str) -> type[OwnTask]:
     """The task called `kind` that stands for a user's function."""
     supplied = [parameter.name for parameter in parameters_of(function)[:2]]
     if len(supplied) < 2 or isinstance(function, type):
         raise CompolabError(f"{kind} is no task: it must be a function(random, length, **settings)")
-    task = settings_of(function, OwnTask, (*supplied, "seed"))
+    takes_noise = any(
+        each.name == "noise" or each.kind is each.VAR_KEYWORD for each in parameters_of(function)
+    )
+    base = _TaskWithItsOwnNoise if takes_noise else OwnTask
+    task = settings_of(function, base, (*supplied, "seed"))
     task.function, task.kind = function, kind
     return task
