@@ -27,10 +27,15 @@ def cascade(alphabet, generator):
     return composed
 
 
+def rules_of(seed, symbols):
+    """The cascade behind `word_lists`, with its alphabet and the generator that drew it."""
+    generator, alphabet = random.Random(f"cascade {seed}"), list(string.ascii_letters[:symbols])
+    return cascade(alphabet, generator), alphabet, generator
+
+
 def word_lists(seed, symbols=8, corrupted=0.0, sizes=(4500, 1000)):
     """Training pairs, test pairs, and the training rows in which one target symbol was replaced."""
-    generator, alphabet = random.Random(f"cascade {seed}"), list(string.ascii_letters[:symbols])
-    rules, words = cascade(alphabet, generator), {}
+    (rules, alphabet, generator), words = rules_of(seed, symbols), {}
     while len(words) < sum(sizes):
         words["".join(generator.choices(alphabet, k=generator.randint(1, 10)))] = None
     pairs = [

@@ -23,6 +23,7 @@ LEARNERS: OpenRegistry[type[Learner[Any]]] = OpenRegistry(
         "decoder": "compolab.learners.neural.decoder:Decoder",
         "ostia": "compolab.learners.symbolic.ostia:Ostia",
         "ostia-evidence": "compolab.learners.symbolic.ostia:EvidenceOstia",
+        "ostia-tolerant": "compolab.learners.symbolic.tolerant:TolerantOstia",
         "rules": "compolab.learners.rules.learner:Rules",
         "edits": "compolab.learners.word_lists.edits:Edits",
         "cnn": "compolab.learners.neural.answering.presets:Convolutional",

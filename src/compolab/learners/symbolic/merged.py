@@ -43,7 +43,7 @@ def _walk(
 
 
 class Merged(NamedTuple):
-    """It gives every example its output, whether or not merging `finished`."""
+    """Exact merging gives every example its output, whether or not it `finished`."""
 
     arcs: Numbers
     """A column per edge: its state, its symbol, its output's bounds and its next state."""

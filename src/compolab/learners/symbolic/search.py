@@ -29,7 +29,7 @@ _SHRINKAGE_TO_ACCEPT = 0.97
 
 
 class Learned(NamedTuple):
-    """A machine that gives every training pair its target, and how it was found."""
+    """A machine, and how it was found."""
 
     machine: Transducer
     strategy: str
@@ -38,48 +38,51 @@ class Learned(NamedTuple):
     """Whether the budget ran out before every state of `machine` had been merged or kept."""
 
 
-class _Search:
+class Search:
     """One sample, and the budget that all attempts on it share."""
 
     def __init__(self, pairs: Sequence[Pair], budget: int | None, progress: Progress) -> None:
         self.examples = len(pairs)
-        self._sources, self._targets = map(Side.of, zip(*pairs, strict=True))
-        self._budget = budget or max(_LEAST_BUDGET, _BUDGET_PER_SYMBOL * len(self._sources.text))
+        self.sources, self.targets = map(Side.of, zip(*pairs, strict=True))
+        self._budget = budget or max(_LEAST_BUDGET, _BUDGET_PER_SYMBOL * len(self.sources.text))
         self._progress = progress
         self.left = self._budget
 
     def tree(self, strategy: Strategy) -> Numbers | None:
-        return build_tree(self._sources, self._targets, aligned=strategy.aligned)
+        """The prefix tree, if the pairs have one of the kind that `strategy` needs."""
+        return build_tree(self.sources, self.targets, aligned=strategy.aligned)
+
+    def report(self, work: int, states: int) -> None:
+        """Tell how far the attempt under way has come."""
+        done = min(self._budget, self._budget - self.left + work)
+        self._progress(done, self._budget, f"{states:,} states")
 
     def attempt(self, tree: Numbers, strategy: Strategy, budget: int, most_states: int) -> Merged:
-        def report(work: int, states: int) -> None:
-            self._progress(
-                min(self._budget, self._budget - self.left + work),
-                self._budget,
-                f"{states:,} states",
-            )
-
-        merged = merge_states(tree, self._targets.text, strategy, (budget, most_states), report)
+        """Merge the tree's states, within these limits."""
+        limits = budget, most_states
+        merged = merge_states(tree, self.targets.text, strategy, limits, self.report)
         self.left -= merged.work
         return merged
 
     def is_good(self, merged: Merged) -> bool:
+        """Whether hardly any example has an edge to itself."""
         return merged.finished and merged.rare_edges <= _ERROR_TO_ACCEPT * self.examples
 
     def result(self, merged: Merged, strategy: str) -> Learned:
-        machine = merged.as_transducer(self._sources, self._targets)
+        """The machine with its symbols spelled out, and the work of all attempts."""
+        machine = merged.as_transducer(self.sources, self.targets)
         return Learned(machine, strategy, self._budget - self.left, not merged.finished)
 
 
 def learn_classically(pairs: Sequence[Pair], budget: int | None, progress: Progress) -> Learned:
     """OSTIA as Oncina, García and Vidal (1993) give it, on pairs with distinct sources."""
-    search = _Search(pairs, budget, progress)
+    search = Search(pairs, budget, progress)
     tree = search.tree(_CLASSIC)
     assert tree is not None
     return search.result(search.attempt(tree, _CLASSIC, search.left, len(tree)), "classic")
 
 
-def _veto_merges(search: _Search, strategy: Strategy, best: Merged) -> Merged:
+def _veto_merges(search: Search, strategy: Strategy, best: Merged) -> Merged:
     """Learn again with one merge forbidden at a time, and keep each veto that shrinks the machine.
 
     A wrong merge that the data did not yet contradict makes later examples look like exceptions,
@@ -102,24 +105,29 @@ def _veto_merges(search: _Search, strategy: Strategy, best: Merged) -> Merged:
     return best
 
 
-def learn_by_evidence(pairs: Sequence[Pair], budget: int | None, progress: Progress) -> Learned:
+def merge_by_evidence(search: Search, most_states: int | None = None) -> tuple[Merged, str]:
     """Try the strategies until one leaves hardly any example an edge of its own.
 
     Failing that, take the smallest of their machines and improve it while the budget lasts.
     """
-    search = _Search(pairs, budget, progress)
     found: dict[str, Merged] = {}
     for name, strategy in _STRATEGIES.items():
         tree = search.tree(strategy) if search.left > 0 else None
         if tree is None:
             continue
-        most_states = 2 * min((merged.states for merged in found.values()), default=len(tree))
+        limit = min([most_states or len(tree), *(2 * merged.states for merged in found.values())])
         # A strategy that goes astray must leave something for those after it.
-        found[name] = search.attempt(tree, strategy, search.left - search.left // 5, most_states)
+        found[name] = search.attempt(tree, strategy, search.left - search.left // 5, limit)
         if search.is_good(found[name]):
             break
     name = min(found, key=lambda name: (not found[name].finished, found[name].size))
     best = found[name]
     if best.finished and not search.is_good(best):
         best = _veto_merges(search, _STRATEGIES[name], best)
-    return search.result(best, name)
+    return best, name
+
+
+def learn_by_evidence(pairs: Sequence[Pair], budget: int | None, progress: Progress) -> Learned:
+    """The smallest machine that the strategies find, on pairs with distinct sources."""
+    search = Search(pairs, budget, progress)
+    return search.result(*merge_by_evidence(search))
