@@ -168,3 +168,12 @@ def test_dictionaries_are_refused_and_not_scored(predict):
         compolab.score([("x", "x")], predict([("x",)]))
     with pytest.raises(compolab.CompolabError, match="row 1"):
         compolab.score([{"source": "a", "target": "b"}], ["target"])
+
+
+@pytest.mark.parametrize("mark", ",;|")
+def test_rows_of_a_table_that_was_not_divided_are_pointed_out(cli, mark):
+    text = (FIELD / "lex.tsv").read_text().replace("\t", mark)
+    for name in ("outputs.txt", "outputs.csv"):
+        Path(name).write_text(text)
+    assert "ending .csv" in cli("score", FIELD / "lex.tsv", "outputs.txt").err
+    assert cli("score --json", FIELD / "lex.tsv", "outputs.csv").json["exact_match"] == 1

@@ -81,6 +81,19 @@ def test_a_folder_is_its_function_in_every_command(cli, is_old):
     assert cli("fst info .").refuses("no machine.att")
 
 
+@pytest.mark.parametrize("copy_unseen", [False, True])
+@pytest.mark.parametrize("right_to_left", [False, True])
+def test_the_steps_spell_the_source_and_the_output(cli, copy_unseen, right_to_left):
+    model, _ = train(cli, voiced, copy_unseen, right_to_left)
+    for word, output, steps in zip(NEW, model.predict(NEW), model.explain(NEW), strict=True):
+        written = [step.written for step in steps]
+        assert "".join(sum((step.read for step in steps), ())) == word
+        assert output == (None if None in written else sum(written, ()))
+    printed = cli("predict model --explain", stdin="tizu\n").out
+    assert ("copied, since" if copy_unseen else "stuck:") in printed
+    assert "has no arc for z" in printed
+
+
 def test_a_function_that_needs_the_right_is_shown_as_it_was_learned(cli):
     train(cli, harmonised, right_to_left=True)
     shown = cli("fst info model/machine.att --json")

@@ -101,6 +101,18 @@ def note_spacing(data: Dataset, train: Dataset) -> None:
             )
 
 
+def note_undivided_outputs(texts: Sequence[str], gold: Dataset) -> None:
+    """Point out predictions that look like whole rows of a table."""
+    written = "".join(set().union(*gold.targets))
+    for mark in ",;|":
+        if mark not in written and 2 * sum(mark in text for text in texts) > len(texts):
+            notes.warning(
+                "Most predictions hold %r, which no target does. If it divides columns, put tabs in "
+                "its place, or give the file the ending .csv.",
+                mark,
+            )
+
+
 def note_spaced_outputs(outputs: Sequence[Tokens | None], gold: Dataset, least: int = 1) -> None:
     """Point out at `least` so many outputs that are wrong only in spaces, or spaces on one side alone."""
     spaces_only = sum(

@@ -10,7 +10,7 @@ from compolab.core.errors import CompolabError, notes
 from compolab.core.files import PathLike
 from compolab.core.symbols import NO_ANSWER, Tokens, format_tokens, is_ordered, parse_tokens
 from compolab.core.text import read_bytes, suffix_of
-from compolab.data.cautions import note_spaced_outputs
+from compolab.data.cautions import note_spaced_outputs, note_undivided_outputs
 from compolab.data.columns import find_layout, find_named
 from compolab.data.dataset import Dataset
 from compolab.data.formats import parse_table
@@ -58,6 +58,7 @@ def as_predictions(given: Iterable[Any], gold: Dataset) -> list[Tokens | None]:
                 f"prediction {number} is {entry!r:.60}, and not text, tokens or None"
             )
         predictions.append(None if entry is None else tokens)
+    note_undivided_outputs(texts, gold)
     note_spaced_outputs(predictions, gold)
     return predictions
 

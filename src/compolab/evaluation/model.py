@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
+from compolab.core.digests import MODEL_FILE
 from compolab.core.errors import CompolabError
 from compolab.core.files import (
     PathLike,
@@ -42,7 +43,6 @@ from compolab.learners.inspection import (
     LogProbability,
 )
 
-MODEL_FILE = "model.json"
 _MOST_ALTERNATIVES = 1000
 _STATES = (
     "hidden state at each token. Those come from the networks that read a source token by token."

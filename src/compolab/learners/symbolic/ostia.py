@@ -1,6 +1,6 @@
 """The learners `ostia` and `ostia-evidence`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
@@ -11,12 +11,13 @@ from compolab.core.digests import DIGESTS
 from compolab.core.errors import CompolabError, notes
 from compolab.core.progress import Progress
 from compolab.core.settings import Settings
-from compolab.core.symbols import Pair, Tokens
+from compolab.core.symbols import Pair, Tokens, escape
 from compolab.data.conflicts import keep_most_frequent, require_function
 from compolab.data.dataset import Dataset
 from compolab.fst import Transducer, read_att
-from compolab.fst.applying import Manner, copying
+from compolab.fst.applying import Manner, copying, usual_passage
 from compolab.fst.folders import learned_file, save_machines
+from compolab.learners.abilities import Step
 from compolab.learners.base import FitRecord, Learner
 
 
@@ -31,6 +32,30 @@ class OstiaSettings(Settings):
     """Copy a symbol where no arc was learned, and so never abstain."""
     right_to_left: bool = False
     """Read and write words from their end, as regressive harmony needs."""
+
+
+def _steps(machine: Transducer, source: Tokens, *, copy_unseen: bool) -> Iterator[Step]:
+    """The way through a machine, in its own direction."""
+    if machine.initial_output:
+        yield Step((), machine.initial_output, "initial output")
+    state = 0
+    for place, symbol in enumerate(source):
+        if arc := machine.leaving(state).get(symbol):
+            yield Step((symbol,), arc.output, f"arc {arc.name} to state {arc.next_state}")
+            state = arc.next_state
+            continue
+        lack = f"state {state} has no arc for {escape(symbol)}"
+        if not copy_unseen:
+            yield Step(source[place:], None, f"stuck: {lack}")
+            return
+        held_back, state = usual_passage(machine, state)
+        yield Step((symbol,), (*held_back, symbol), f"copied, since {lack}")
+    if state in machine.finals:
+        yield Step((), machine.finals[state], f"final output of state {state}")
+    elif copy_unseen:
+        yield Step((), usual_passage(machine, state).held_back, f"what state {state} held back")
+    else:
+        yield Step((), None, f"stuck: state {state} is not final")
 
 
 class Ostia(Learner[OstiaSettings]):
@@ -61,6 +86,18 @@ class Ostia(Learner[OstiaSettings]):
         """The rows behind the machine's rarely used arcs, which is where typing errors end up."""
         sources = [self._manner.oriented(source) for source, _ in train]
         return rare_arcs_by_row(self.machine, sources)
+
+    def explain(self, sources: Sequence[Tokens]) -> list[list[Step]]:
+        """The arcs that each source crosses, from left to right, and where the machine gets stuck."""
+        copy_unseen, oriented = self.settings.copy_unseen, self._manner.oriented
+        explained = [
+            [
+                Step(oriented(read), written and oriented(written), reason)
+                for read, written, reason in _steps(self.machine, source, copy_unseen=copy_unseen)
+            ]
+            for source in map(oriented, sources)
+        ]
+        return [steps[::-1] for steps in explained] if self.settings.right_to_left else explained
 
     @property
     def _manner(self) -> Manner:

@@ -17,9 +17,9 @@ from typing import Any
 
 import distributed
 
+from compolab.core.digests import MODEL_FILE
 from compolab.core.errors import CompolabError, notes
 from compolab.core.files import explain_os_errors, format_json, write_file
-from compolab.evaluation.model import MODEL_FILE
 from compolab.learners import learner_class
 from compolab.studies.inputs import Input
 from compolab.studies.records import Outcome
