@@ -170,7 +170,15 @@ def align_sounds(pairs: Sequence[Pair], vowels: Set[str]) -> list[int]:
     by_width = np.tile(_MORE_FOR_UNLIKE * np.maximum(0, np.arange(_WIDEST + 1) - 1.0), (count, 1))
     by_width[:, 0] = ~is_mark
     costs = by_width, changes.ravel(), np.zeros(count)
-    return _best_widths(symbols, tokens, _bounds(pairs), costs, count).tolist()  # type: ignore[no-any-return]
+    widths: list[int] = _best_widths(symbols, tokens, _bounds(pairs), costs, count).tolist()
+    # As in copying, what follows a copied letter goes to the next.
+    start, written = 0, tokens.tolist()
+    for place, symbol in enumerate(symbols.tolist()):
+        if symbol in (own := written[start : start + widths[place]]):
+            moved = own[::-1].index(symbol)
+            widths[place], widths[place + 1] = widths[place] - moved, widths[place + 1] + moved
+        start += widths[place]
+    return widths
 
 
 def align(pairs: Sequence[Pair], *, copying: bool) -> list[int]:

@@ -2,15 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from compolab.core.symbols import Pair, Tokens
-from compolab.learners.alignment import align, align_sounds
 from compolab.learners.rules.grammar import EDGE
-from compolab.learners.word_lists.words import vowels
-
-Analysis = Literal["sounds", "affixes"]
-"""How an edited copy comes about: sound by sound, or around copied runs, with its ends as wholes."""
+from compolab.learners.word_lists.views import widths
+from compolab.learners.word_lists.words import View
 
 
 class Aligned(NamedTuple):
@@ -32,26 +29,17 @@ def _with_affixes(letters: Tokens, written: list[Tokens]) -> Aligned:
     return Aligned([ends[0], *copied[1:], ends[1]], (first, len(letters) - end))
 
 
-def aligned_slots(pairs: Sequence[Pair], analysis: Analysis | None) -> Iterator[Aligned]:
-    """Each word's alignment. Without an analysis, targets are no copies, and letters write all."""
-    if analysis == "sounds":
-        widths = iter(align_sounds(pairs, vowels(list(chain.from_iterable(pairs)))))
-    else:
-        widths = iter(align(pairs, copying=analysis is not None))
-    for letters, target in pairs:
+def aligned_slots(plain: Sequence[Pair], view: View, *, copies: bool) -> Iterator[Aligned]:
+    """Each word's alignment. Between copied runs, new tokens replace a dropped letter before them."""
+    counts, by_runs = iter(widths(plain, view, copies=copies)), copies and not view.by_sounds
+    for letters, target in plain:
         left, slots = iter(target), list[Tokens]()
-        pending: Tokens = ()
         for letter in (*letters, EDGE):
-            written = tuple(islice(left, next(widths)))
-            start, end = (len(written),) * 2 if letter == EDGE else (0, len(written))
-            if analysis and letter in written:
-                end = len(written) - written[::-1].index(letter)
-                start = end - 1
-            added = pending + written[:start]
-            # New tokens replace the letter before them, if that is dropped.
-            if added and slots and not slots[-1] and analysis != "sounds":
+            written = tuple(islice(left, next(counts)))
+            is_copied = copies and written[-1:] == (letter,)
+            kept = () if letter == EDGE else written[-1:] if is_copied else written
+            added = written[: len(written) - len(kept)]
+            if added and slots and not slots[-1] and not (copies and view.by_sounds):
                 slots[-1], added = added, ()
-            slots += added, written[start:end]
-            pending = written[end:]
-        has_affixes = analysis == "affixes" and letters
-        yield _with_affixes(letters, slots[:-1]) if has_affixes else Aligned(slots[:-1])
+            slots += added, kept
+        yield _with_affixes(letters, slots[:-1]) if by_runs and letters else Aligned(slots[:-1])

@@ -11,7 +11,8 @@ from itertools import chain
 import numpy as np
 
 from compolab.core.symbols import Pair, Tokens
-from compolab.learners.rules.aligning import Analysis, aligned_slots
+from compolab.learners.alignment import is_copying
+from compolab.learners.rules.aligning import aligned_slots
 from compolab.learners.rules.features import Table, feature_changes, feature_table, natural_classes
 from compolab.learners.rules.grammar import (
     EDGE,
@@ -169,17 +170,17 @@ def _both(one: SoundClass, other: SoundClass) -> SoundClass:
     return SoundClass(f"[{' '.join(names)}]" if all(names) else "", members)
 
 
-def _groups(slots: Slots, analysis: Analysis | None) -> Iterator[tuple[Numbers, list[Option]]]:
+def _groups(slots: Slots, *, copies: bool, affixes: bool) -> Iterator[tuple[Numbers, list[Option]]]:
     """The slots that compete for the same rules, with the conditions that all those rules have."""
     edge, focus = SoundClass.of(EDGE), slots.values[:, FOCUS]
     is_open = slots.written != slots.outputs.get(None)
     is_gap = slots.places % 2 == 0
     # Where letters are copied, one rule may change many. Otherwise each has rules of its own.
-    letters = [~is_gap] if analysis else [focus == each for each in np.unique(focus[~is_gap])]
+    letters = [~is_gap] if copies else [focus == each for each in np.unique(focus[~is_gap])]
     for chosen in letters:
         yield np.flatnonzero(chosen & is_open).astype(np.int32), []
     gaps = np.flatnonzero(is_gap & is_open).astype(np.int32)
-    for column in (BEHIND[0], AHEAD[0]) if analysis == "affixes" else ():
+    for column in (BEHIND[0], AHEAD[0]) if affixes else ():
         given = [Option(column, edge)]
         yield (own := slots.meeting(given, gaps)), given
         # An edge without an affix stays, so that no rule for an infix puts one there.
@@ -187,15 +188,13 @@ def _groups(slots: Slots, analysis: Analysis | None) -> Iterator[tuple[Numbers, 
     yield gaps, []
 
 
-def induce(
-    pairs: Sequence[Pair], view: View, own_features: Table, analysis: Analysis | None, most: int
-) -> Grammar:
+def induce(pairs: Sequence[Pair], view: View, own_features: Table, most: int) -> Grammar:
     """The rules for these pairs in this view, with at most so many for each group of slots."""
     words = [view.source(source) for source, _ in pairs]
     plain = [(word[0], view.target(pair[1])) for word, pair in zip(words, pairs, strict=True)]
     stems, targets = zip(*plain, strict=True)
-    copies = analysis is not None
-    aligned = list(aligned_slots(plain, analysis))
+    copies = is_copying(plain)
+    aligned = list(aligned_slots(plain, view, copies=copies))
     written = (
         pair
         for stem, own in zip(stems, aligned, strict=True)
@@ -207,7 +206,7 @@ def induce(
     slots = Slots(words, aligned, vowels)
     induction = _Induction(slots, stems, list(natural_classes(table, seen)), copies=copies)
     spelled, rules = list(slots.outputs), []
-    for group, given in _groups(slots, analysis):
+    for group, given in _groups(slots, copies=copies, affixes=copies and not view.by_sounds):
         if not len(group):
             continue
         are_gaps = slots.places[group[0]] % 2 == 0

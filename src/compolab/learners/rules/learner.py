@@ -58,24 +58,23 @@ class Rules(Learner[RulesSettings]):
             self.fresh().fit(Dataset.of(pairs))
 
     def _fit(self, train: Dataset, dev: Dataset | None, progress: Progress) -> FitRecord:
-        from compolab.learners.rules.aligning import Analysis
         from compolab.learners.rules.choosing import choose_view
         from compolab.learners.rules.induction import induce
 
         settings = self.settings
         features = read_features(settings.features) if settings.features else {}
 
-        def describe(pairs: Sequence[Pair], view: View, analysis: Analysis | None) -> Description:
+        def describe(pairs: Sequence[Pair], view: View) -> Description:
             # A repeated row is no further evidence for a rule.
             distinct = list(dict.fromkeys(pairs))
-            grammar = induce(distinct, view, features, analysis, settings.most_rules)
+            grammar = induce(distinct, view, features, settings.most_rules)
             return Description.of(grammar, view, pairs)
 
         progress(0, 0, "choosing how to read")
         directions = DIRECTIONS.get(str(settings.direction), [False, True])
-        view, analysis = choose_view(train, describe, directions, settings.decompose, self.seed)
+        view = choose_view(train, describe, directions, settings.decompose, self.seed)
         progress(0, 0, "finding rules")
-        self._become(found := describe(train.pairs, view, analysis))
+        self._become(found := describe(train.pairs, view))
         self._uses = self._count_uses(train)
         self._listed = [
             f"{spell_source(source, train.reading)}\t{spell(target, train.reading.target_tokens)}"

@@ -1,4 +1,4 @@
-"""Choosing, on held-out training rows, whether to decompose characters and in which direction to read."""
+"""Choosing, on held-out training rows, how `edits` decomposes, aligns and reads words."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -9,7 +9,8 @@ from compolab.core.seeds import stream
 from compolab.data.dataset import Dataset
 from compolab.data.splits.plain import folds
 from compolab.learners.word_lists.editor import Editor
-from compolab.learners.word_lists.words import View, forms
+from compolab.learners.word_lists.views import candidate_views
+from compolab.learners.word_lists.words import View
 
 LEAST_LOG_PROBABILITY = -30.0
 """What an output counts for that a model cannot write, so that one such row decides nothing."""
@@ -40,7 +41,10 @@ def choose_views(
         scores = editor.log_probabilities(split[1].pairs)
         return -float(np.maximum(scores, LEAST_LOG_PROBABILITY).mean())
 
-    views = [form._replace(right_to_left=directions[0]) for form in forms(train, decomposes)]
+    # With too few rows to tell, the first wins: copied runs suit affixes, which most lists have.
+    views = sorted(
+        candidate_views(train, decomposes, directions[0]), key=lambda each: each.by_sounds
+    )
     best = min(views, key=loss) if views[1:] else views[0]
     if not directions[1:]:
         return {best: 1}

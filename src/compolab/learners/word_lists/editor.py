@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from compolab.core.symbols import Pair, Tokens
-from compolab.learners.alignment import align, is_copying
+from compolab.learners.alignment import is_copying
 from compolab.learners.word_lists.actions import ADVANCE, COPY, EDGE
 from compolab.learners.word_lists.model import (
     FIRST_SQUARE,
@@ -19,6 +19,7 @@ from compolab.learners.word_lists.model import (
     search,
     train_epoch,
 )
+from compolab.learners.word_lists.views import widths
 from compolab.learners.word_lists.words import View, vowels
 
 _Word = tuple[Tokens, Tokens]
@@ -29,14 +30,14 @@ _FORCED_BEAM = 4
 
 
 def _edits(
-    pairs: Sequence[Pair], numbers: dict[str, int], copies: bool
+    pairs: Sequence[Pair], view: View, numbers: dict[str, int], copies: bool
 ) -> Iterator[tuple[int, list[int]]]:
     """Each letter of each row, the end mark too, with the actions that its alignment gives it."""
-    widths = iter(align(pairs, copying=copies))
+    counts = iter(widths(pairs, view, copies=copies))
     for letters, target in pairs:
         left = map(numbers.__getitem__, target)
         for letter in (*map(numbers.__getitem__, letters), EDGE):
-            written = list(islice(left, next(widths)))
+            written = list(islice(left, next(counts)))
             is_copied = copies and written[-1:] == [letter]
             yield letter, [*written[:-1], COPY] if is_copied else [*written, ADVANCE]
 
@@ -81,7 +82,7 @@ class Editor:
         allowed: list[set[int]] = [set() for _ in range(len(tokens) + 1)]
         answers: list[list[int]] = [[]]
         longest = 0
-        for letter, edit in _edits(plain, numbers, copies):
+        for letter, edit in _edits(plain, view, numbers, copies):
             allowed[letter - EDGE].update(edit)
             longest = max(longest, len(edit))
             answers[-1] += edit

@@ -3,13 +3,12 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import chain, pairwise
 from typing import NamedTuple
 
-from compolab.core.symbols import Tokens
-from compolab.data.dataset import Dataset
+from compolab.core.symbols import Pair, Tokens
 from compolab.data.tokens import letters_and_tags
 
 DIRECTIONS = {"left-to-right": [False], "right-to-left": [True]}
@@ -52,6 +51,8 @@ class View(NamedTuple):
     right_to_left: bool = False
     decomposes_sources: bool = False
     decomposes_targets: bool = False
+    by_sounds: bool = False
+    """Whether an edited copy is aligned sound by sound, and not by its copied runs."""
 
     def _oriented(self, tokens: Tokens) -> Tokens:
         return tokens[::-1] if self.right_to_left else tokens
@@ -65,30 +66,14 @@ class View(NamedTuple):
         """It in this view."""
         return self._oriented(decompose(target) if self.decomposes_targets else target)
 
+    def plain(self, pairs: Iterable[Pair]) -> list[Pair]:
+        """The letters of each source, and its target."""
+        return [(self.source(source)[0], self.target(target)) for source, target in pairs]
+
     def output(self, written: Tokens) -> Tokens:
         """The inverse of `target`."""
         pieces = self._oriented(written)
         return compose(pieces) if self.decomposes_targets else pieces
-
-
-def _decomposed(train: Dataset) -> View:
-    """Targets are decomposed too where they are copies, and can be composed again."""
-    from compolab.learners.alignment import is_copying
-
-    changes_sources = any(decompose(source) != source for source in train.sources)
-    pairs = [(decompose(source), decompose(target)) for source, target in train]
-    changes_targets = (
-        any(pair[1] != target for pair, target in zip(pairs, train.targets, strict=True))
-        and is_copying(pairs)
-        and [compose(target) for _, target in pairs] == train.targets
-    )
-    return View(False, changes_sources or changes_targets, changes_targets)
-
-
-def forms(train: Dataset, decomposes: bool | None) -> list[View]:
-    """Characters whole, decomposed or, if that is left open and makes a difference, both ways."""
-    found = [View()] * (not decomposes) + ([] if decomposes is False else [_decomposed(train)])
-    return list(dict.fromkeys(found))
 
 
 def _alternating(neighbours: dict[str, Counter[str]]) -> set[str]:
