@@ -14,7 +14,7 @@ from compolab.studies.loading import load_study
 from compolab.studies.plan import plan
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def example(page, language):
