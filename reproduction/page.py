@@ -32,7 +32,6 @@ COMMANDS = {
     "frontier-transformer": f"frontier --learner transformer {SMALL}",
 }
 COSTS = {
-    "branching-mixed": "15 minutes",
     "paperno-reduced": "15 minutes",
     "valvoda-empty-output-reduced": "24 minutes",
     "frontier-transformer": "30 minutes",

@@ -206,3 +206,18 @@ def test_the_probability_of_an_alternative_is_that_of_the_same_output():
     found = model.log_probabilities([tuple(NEW[0])] * len(outputs), outputs)
     assert [each.total for each in found] == pytest.approx(scores)
     assert sum(map(math.exp, scores)) <= 1 + 1e-6
+
+
+def test_a_users_learner_can_explain_itself_with_plain_tuples():
+    class Doubler:
+        def fit(self, train):
+            pass
+
+        def predict(self, sources):
+            return [source * 2 for source in sources]
+
+        def explain(self, sources):
+            return [[(source, source * 2, "doubling")] for source in sources]
+
+    (step,) = fitted([("ab", "abab"), ("c", "c")], Doubler).explain([("d",)])[0]
+    assert (step.reason, step.examples) == ("doubling", [(tuple("ab"), tuple("abab"))])

@@ -1,6 +1,7 @@
 """The model: a learner with the codec of its training file, and the folder that both are saved in."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import starmap
 from pathlib import Path
 from typing import Any, Self
 
@@ -32,6 +33,7 @@ from compolab.learners.abilities import (
     HasExplanations,
     HasOutputLimit,
     HasTransducer,
+    Step,
 )
 from compolab.learners.base import Learner
 from compolab.learners.inspection import (
@@ -150,11 +152,15 @@ class Model:
         """The rules, edits or arcs behind each output, with training rows that have them too."""
         learner: HasExplanations = self._able(HasExplanations, _STEPS)
         given = self._as_tokens(sources)
+
+        def steps(own: Sequence[Tokens]) -> list[list[Step]]:
+            return [list(starmap(Step, each)) for each in learner.explain(own)]
+
         with users_code(f"{self.learner.kind}.explain"):
             if self._evidence is None:
                 rows = self._training_rows()
-                self._evidence = Evidence(rows, learner.explain([source for source, _ in rows]))
-            return list(map(self._evidence.explained, given, learner.explain(given)))
+                self._evidence = Evidence(rows, steps([source for source, _ in rows]))
+            return list(map(self._evidence.explained, given, steps(given)))
 
     def log_probabilities(self, sources: _Texts, outputs: _Texts) -> list[LogProbability]:
         """That of each output, given its source. One that the model cannot write has minus infinity."""
