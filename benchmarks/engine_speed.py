@@ -1,6 +1,7 @@
 """What the study engine costs: its scaling, its time per run, a large study, and its memory."""
 
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 from measuring import peak_of, print_processor, seconds, show
+from playwright.sync_api import sync_playwright
 
 import compolab
 from compolab.studies.engine import Observer, Where, execute
@@ -74,7 +76,10 @@ def large_study(folder):
     show("20,000 runs: planning", f"{seconds(partial(plan, definition), repeats=1):.1f} s")
     store.begin(definition, runs := plan(definition))
     random = np.random.default_rng(0)
+    predictions = Store(folder / "real").predictions_of(real.run_id)
+    store.predictions_of(real.run_id).parent.mkdir()
     for each in runs:
+        store.predictions_of(each.run_id).symlink_to(predictions)
         coverage = 20_000 / each.task["states"] * random.lognormal(0, 0.1)
         score = float(np.clip((coverage > random.lognormal(6, 0.3)) + random.normal(0, 0.03), 0, 1))
         facts = {"states": each.task["states"], "fingerprint": each.run_id}
@@ -89,6 +94,23 @@ def large_study(folder):
         "20,000 runs: the report",
         f"{seconds(partial(compolab.write_report, store.folder), repeats=1):.1f} s",
     )
+    browse(store.folder / "report.html")
+
+
+def browse(path):
+    """What a reader waits for."""
+    show("20,000 runs: the page", f"{path.stat().st_size / 1e6:.1f} MB")
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        steps = {
+            "opening it": partial(page.goto, path.as_uri()),
+            "a cell's runs": page.locator("td a").first.click,
+            "all runs": partial(page.locator("#runs select").nth(1).select_option, index=0),
+            "sorting them": page.locator("#runs th button", has_text="test").click,
+            "filtering them": partial(page.locator("#runs input").fill, "unsolved"),
+        }
+        for name, step in steps.items():
+            show(f"20,000 runs: {name}", f"{seconds(step, repeats=1):.2f} s")
 
 
 def driver_memory(folder):

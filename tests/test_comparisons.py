@@ -71,6 +71,12 @@ def test_the_ranking_claims_only_the_pairs_that_are_decided(tmp_path):
     ]
 
 
+def test_the_ranking_says_where_the_sign_test_disagrees_with_the_means(tmp_path):
+    answer, found = told(study(tmp_path, {"a": [1] + [0.1] * 9, "b": [0.15] * 10}))
+    assert "a (19.0%), then b (15.0%). A sign test over 10 machines reverses" in answer.findings[0]
+    assert [row["better than places"] for row in found["ranking"]] == ["–", "1"]
+
+
 def test_a_learner_does_not_lead_on_the_one_run_that_did_not_diverge(tmp_path):
     _, found = told(study(tmp_path, {"a": [1, None, None], "b": [0.8] * 3, "c": [None] * 3}))
     assert [list(row.values())[1:3] for row in found["ranking"]] == [

@@ -137,6 +137,16 @@ def test_a_difference_within_the_noise_is_not_claimed(tmp_path):
     assert "has no decided trend" in text
 
 
+def test_a_peak_between_level_ends_is_not_called_level(tmp_path):
+    low, high = [0.1, 0.11, 0.12], [1, 1, 1]
+    assert "hardly changes" in findings(
+        folder_with(tmp_path / "level", {10: low, 20: low, 30: low})
+    )
+    assert "no decided trend" in findings(
+        folder_with(tmp_path / "peak", {10: low, 20: high, 30: low})
+    )
+
+
 def test_runs_are_shown_where_an_interval_would_mislead(tmp_path):
     scores = {10: [1, 0, 1], 20: [0.5, 0.51, 0.52], 30: [0, 0, 0]}
     folder_with(tmp_path, scores)

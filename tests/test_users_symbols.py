@@ -2,6 +2,7 @@
 
 import csv
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
@@ -40,7 +41,7 @@ def folder(tmp_path_factory):
             {"kind": "machine", "label": HOSTILE[2], "file": folder / "m.att", "size": 40},
             {
                 "kind": "files",
-                "label": "@SUM(1)",
+                "label": "@SUM(日本\x1b)",
                 "train": folder / "groups.tsv",
                 "group_column": 3,
             },
@@ -82,9 +83,13 @@ def test_a_browser_finds_no_error_no_request_and_no_injected_markup(browser, fol
     assert all(visit(browser, spoilt)[1:])
 
 
+def test_a_figure_keeps_letters_that_its_font_lacks(folder):
+    assert "@SUM(日本)" in ElementTree.parse(folder / "figures/tasks.svg").getroot().itertext()
+
+
 def test_no_cell_of_the_results_is_a_formula(folder):
     rows = list(csv.DictReader((folder / "results.csv").read_text().splitlines()))
-    assert (rows[0]["learner"], rows[1]["task.label"]) == (f"'{LABEL}", "'@SUM(1)")
+    assert (rows[0]["learner"], rows[1]["task.label"]) == (f"'{LABEL}", "'@SUM(日本\x1b)")
     assert not any(cell.startswith(("=", "+", "@", "-")) for row in rows for cell in row.values())
     assert compolab.load_results(folder)["learner"][0] == LABEL
 

@@ -46,7 +46,7 @@ def main_table(report: Report) -> tuple[str, TextTable] | None:
     """The title and the table for a terminal, unless that would be a large one."""
     results = report.results
     if results.stored.is_search:
-        return "", threshold_table(series_thresholds(results))
+        return "Coverage needed", threshold_table(series_thresholds(results))
     title, table = overview(results)
     is_small = 0 < len(table.rows) <= _MOST_ROWS and len(table.headings) <= _MOST_COLUMNS
     return (title, table) if is_small else None

@@ -35,13 +35,11 @@ def print_table(
     if not (rows := [list(map(plain_text, row)) for row in rows]):
         return
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for place, heading in enumerate(headings):
+    for place, heading in enumerate(map(plain_text, headings)):
         # In a narrow terminal the headings wrap, and the entries stay whole.
-        width = max(
-            map(cell_len, [*plain_text(heading).split(), *(row[place] for row in rows)]), default=0
-        )
+        width = max(map(cell_len, [*heading.split(), *(row[place] for row in rows)]), default=0)
         table.add_column(
-            plain_text(heading),
+            heading,
             justify="left" if place < text_columns else "right",
             width=width,
             overflow="fold",
@@ -49,12 +47,6 @@ def print_table(
     for row in rows:
         table.add_row(*row)
     console().print(table)
-
-
-def print_titled(title: str, table: TextTable) -> None:
-    """A table after an empty line, and after its title if it has one."""
-    print(title and f"\n{title}")
-    print_table(*table)
 
 
 def print_paragraphs(paragraphs: Iterable[str]) -> None:
@@ -79,4 +71,5 @@ def print_sheet(facts: Mapping[str, object], tables: Iterable[tuple[str, TextTab
     """Facts, and then tables that may each have a line above them."""
     print_facts(facts)
     for title, table in tables:
-        print_titled(title, table)
+        print(title and f"\n{title}")
+        print_table(*table)

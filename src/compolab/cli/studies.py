@@ -7,7 +7,7 @@ from cyclopts import Parameter
 
 from compolab.api import jobs
 from compolab.cli.options import Assignments, Device, Json
-from compolab.cli.output import print_json, print_lines, print_paragraphs, print_titled
+from compolab.cli.output import print_json, print_lines, print_paragraphs, print_table
 from compolab.core.settings import parse_assignments
 from compolab.core.spelling import duration, plural
 from compolab.core.symbols import plain_text
@@ -45,7 +45,9 @@ def _print_report(report: jobs.Report, json: bool) -> int:
     else:
         print_paragraphs([*findings, *(f"Caveat: {each}" for each in caveats)])
         if small := jobs.main_table(report):
-            print_titled(*small)
+            title, content = small
+            print_paragraphs([title])
+            print_table(*content)
         print(f"\nResults: {table.absolute()}\nReport:  {report.path.absolute()}")
     return _SOME_RUN_FAILED if failed else 0
 

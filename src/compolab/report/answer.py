@@ -7,7 +7,7 @@ from compolab.report.blocks import Block, Caveat, Chart, Finding
 from compolab.report.criteria import FarEnd, GreatestComplexity
 from compolab.report.groups import GroupedResults
 
-MOST_FINDINGS, MOST_WORDS = 3, 120
+_MOST_FINDINGS, _MOST_WORDS = 3, 120
 _MOST_TASKS_BY_LENGTH = 3
 
 
@@ -39,15 +39,13 @@ def choose_answer(results: GroupedResults, chapters: Mapping[str, Sequence[Block
     blocks = [block for own in chapters.values() for block in own]
     charts = {block.name: block for block in blocks if isinstance(block, Chart)}
     chart = next((charts[name] for name in _figures_by_preference(results) if name in charts), None)
-    findings, words = list[str](), 0
+    findings: list[str] = []
     # With one task and no number swept, it is the learners that a study varies.
     is_of_learners = results.main_key is None and not results.has_named_tasks
-    for block in sorted(
-        blocks, key=lambda block: not (is_of_learners and block in chapters["Ranking"])
-    ):
-        if isinstance(block, Finding) and block.is_headline and len(findings) < MOST_FINDINGS:
-            length = len(block.text.split())
-            if words + length <= MOST_WORDS:
+    first = chapters["Ranking"] if is_of_learners else ()
+    for block in (*first, *blocks):
+        if isinstance(block, Finding) and block.is_headline and block.text not in findings:
+            words = sum(len(text.split()) for text in (*findings, block.text))
+            if len(findings) < _MOST_FINDINGS and words <= _MOST_WORDS:
                 findings.append(block.text)
-                words += length
     return Answer(findings, chart, [block.text for block in blocks if isinstance(block, Caveat)])

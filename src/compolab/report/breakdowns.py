@@ -1,16 +1,16 @@
 """Every breakdown as a table of the study, and the scores on each of several test sets."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from operator import itemgetter
 from statistics import fmean
 from typing import Any
 
-from compolab.core.spelling import count, percent
+from compolab.core.spelling import count
 from compolab.evaluation.breakdowns import BREAKDOWNS, Entry
 from compolab.evaluation.measures import MEASURES, further_measures
-from compolab.evaluation.record import Scores
 from compolab.report.blocks import Table
-from compolab.report.groups import Cell, GroupedResults
+from compolab.report.groups import Cell, GroupedResults, group
 from compolab.report.layout import by_cell
 
 TABLE_NAMES = {key: key.replace("_", "-") for key in BREAKDOWNS} | {"by_group": "groups"}
@@ -18,31 +18,25 @@ TABLE_NAMES = {key: key.replace("_", "-") for key in BREAKDOWNS} | {"by_group": 
 
 def entries_by_value(cell: Cell, key: str) -> dict[Any, list[Entry]]:
     """For each value of a breakdown's slice, in its order, the entries of the cell's runs."""
-    found, name = defaultdict(list), BREAKDOWNS[key].key
-    for run in cell.runs:
-        for entry in run.scores.breakdown(key):
-            found[entry[name]].append(entry)
-    return dict(sorted(found.items()))
+    entries = chain.from_iterable(run.scores.breakdown(key) for run in cell.runs)
+    return dict(sorted(group(entries, itemgetter(BREAKDOWNS[key].key)).items()))
 
 
-def _mean(values: list[float | None]) -> float | None:
-    return None if None in values else fmean(value or 0 for value in values)
+def _means(parts: Sequence[Any], keys: Iterable[str]) -> dict[str, str]:
+    """Each measure's mean over some entries or scores, under its heading."""
+    means = {}
+    for key in keys:
+        measure, values = MEASURES[key], [part.get(key) for part in parts]
+        mean = None if None in values else fmean(values)
+        means["test" if key == "exact_match" else measure.label] = measure.spell(mean)
+    return means
 
 
 def _rows(cell: Cell, key: str) -> Iterator[dict[str, str]]:
     breakdown = BREAKDOWNS[key]
     for value, entries in entries_by_value(cell, key).items():
-        means = {name: _mean([entry[name] for entry in entries]) for name in breakdown.measures}
-        yield {
-            breakdown.label: str(value),
-            "test rows": count(fmean(entry["rows"] for entry in entries)),
-            **{
-                "test" if name == "exact_match" else MEASURES[name].label: MEASURES[name].spell(
-                    mean
-                )
-                for name, mean in means.items()
-            },
-        }
+        rows = count(fmean([entry["rows"] for entry in entries]))
+        yield {breakdown.label: str(value), "test rows": rows} | _means(entries, breakdown.measures)
 
 
 def breakdowns(results: GroupedResults) -> Iterator[Table]:
@@ -57,17 +51,9 @@ def test_sets(results: GroupedResults) -> Iterator[Table]:
     """Each cell's means on each test set, where its task has several."""
     rows = []
     for cell in results.cells:
-        sets: dict[str, list[Scores]] = defaultdict(list)
-        for scores in (each for run in cell.runs for each in run.scores.by_test_set):
-            sets[str(scores.test_set)].append(scores)
-        for name, own in sets.items():
-            row = {
-                "test set": name,
-                "test rows": count(fmean(scores.test_rows for scores in own)),
-                "test": percent(_mean([scores.exact_match for scores in own])),
-            }
-            for key, measure in further_measures(cell.answer).items():
-                row[measure.label] = measure.spell(_mean([scores.get(key) for scores in own]))
-            rows.append((cell, row))
+        scores = (each for run in cell.runs for each in run.scores.by_test_set)
+        for name, own in group(scores, lambda each: str(each.test_set)).items():
+            size = {"test set": name, "test rows": count(fmean(each.test_rows for each in own))}
+            rows.append((cell, size | _means(own, ["exact_match", *further_measures(cell.answer)])))
     note = "All come from the same fit. The scores elsewhere are those of the first."
     yield Table("test-sets", "Each test set", by_cell(results, rows), note)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from statistics import fmean
+from textwrap import shorten
 
 from compolab.core.spelling import count, plural
 from compolab.report.blocks import Caveat, Finding
@@ -18,9 +19,10 @@ _MANY_ROWS = 0.05
 
 def _missing_results(stored: StudyResults) -> Iterator[str]:
     if failed := [run for run in stored.results if not run.is_ok]:
+        reason = shorten(str(failed[0].error), 200, placeholder=" …").rstrip(".")
         yield (
             f"{plural(len(failed), 'run')} failed, which counts as unsolved and is left out of a "
-            f"cell's mean. The first reason: {str(failed[0].error).rstrip('.')}."
+            f"cell's mean. The first reason: {reason}."
         )
     if len(stored.results) < stored.planned:
         yield f"Only {len(stored.results):,} of {plural(stored.planned, 'run')} finished so far."
@@ -126,9 +128,9 @@ def caveats(results: GroupedResults) -> Iterator[Caveat | Finding]:
     yield from map(Caveat, (*_missing_results(results.stored), *_doubtful_cells(results)))
     yield from _limits_of_training(results)
     yield from _shortcuts(results)
-    yield from map(
-        Caveat if results.stored.is_search else Finding, _limits_of_coverage(results.runs)
-    )
+    # They change the answer only where that is a coverage.
+    kind = Caveat if results.stored.is_search else Finding
+    yield from map(kind, _limits_of_coverage(results.runs))
     if aside := results.stored.set_aside:
         yield Finding(
             f"The folder also keeps {plural(aside, 'run')} of other settings, not shown here."

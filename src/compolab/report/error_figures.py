@@ -7,7 +7,7 @@ from operator import itemgetter
 from matplotlib.figure import Figure
 
 from compolab.report.blocks import Chart, Row
-from compolab.report.groups import Cell, GroupedResults, group
+from compolab.report.groups import Cell, GroupedResults, group, without_baselines
 from compolab.report.style import legend, look, marks, panels, spell_rate
 
 _FEWEST_CROSSINGS = 20
@@ -51,7 +51,7 @@ def _draw(data: Sequence[Row]) -> Figure:
 
 def error_rates_chart(results: GroupedResults) -> Iterator[Chart]:
     """Error rates against coverage."""
-    learners = group(results.drawn_cells, lambda cell: cell.learner_name)
+    learners = group(without_baselines(results.cells), lambda cell: cell.learner_name)
     data = [row for each in learners.items() for row in _bands(*each)]
     if (
         any(row["first_errors"] for row in data)

@@ -32,14 +32,14 @@ _BEYOND_LATIN = re.compile(r"[^\x00-\u017f“”]")
 
 # In ems. The text is 6.3 inches wide and of 11 points, at which \footnotesize has 9.
 _USUAL_WIDTH, _USUAL_GAP = 41.5, 1.1
-_SMALL_WIDTH, _SMALL_GAP = 49, 0.7
+_SMALL_WIDTH, _SMALL_GAP = 49, 0.9
 _WIDEST_WORDS, _WIDEST_NUMBERS = 12, 5.5
 
 Lines = list[str]
 
 
 def _escape(text: str) -> str:
-    return plain_text(text).translate(_SPELLINGS)
+    return plain_text(text).translate(_SPELLINGS).replace(r" $\pm$ ", r"\,$\pm$\,")
 
 
 def _ems(text: str) -> float:
@@ -54,7 +54,7 @@ def _ems(text: str) -> float:
             return 0.5
         return 0.84 if character.isupper() or character in "%±×−+=<>@#&mw" else 0.57
 
-    return sum(map(of, plain_text(text)))
+    return sum(map(of, plain_text(text).replace(" ± ", " ±")))
 
 
 def _wrap(text: str, width: float, breaks: str) -> Lines:
@@ -71,7 +71,7 @@ def _wrap(text: str, width: float, breaks: str) -> Lines:
 def _narrowed(column: Sequence[str], *, is_text: bool) -> list[Lines]:
     """A heading and its entries, wrapped. A number, and what belongs to it, stays on one line."""
     heading, *entries = column
-    width, breaks = (_WIDEST_WORDS, " ") if is_text else (_WIDEST_NUMBERS, r"(?<=[,a-z]) ")
+    width, breaks = (_WIDEST_WORDS, " ") if is_text else (_WIDEST_NUMBERS, r"(?<=[,a-z])(?<! to| of) ")
     wrapped = [_wrap(entry, width, breaks) for entry in entries]
     return [_wrap(heading, _width([*wrapped, ["0000000"]]), " "), *wrapped]
 

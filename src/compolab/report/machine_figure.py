@@ -1,7 +1,7 @@
 """A small reference machine, coloured by its transitions' examples and by a learner's errors."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -50,11 +50,13 @@ def _curves(arcs: Sequence[Row], places: Curve) -> Iterator[Curve]:
         yield np.array([start, *curve, tip, barbs[0], tip, barbs[1]])
 
 
-def _label(axes: Axes, arcs: Sequence[Row], curves: Sequence[Curve], places: Curve) -> None:
+def _label(
+    axes: Axes, named: Iterable[tuple[Row, Curve]], curves: Sequence[Curve], places: Curve
+) -> None:
     """A state's loops share one label beyond the widest. Others lie on their arcs, apart."""
     taken, style = list(places), {"size": 6.5, "va": "center", "zorder": 6}
     loops: dict[int, list[str]] = {}
-    for arc, curve in zip(arcs, curves, strict=True):
+    for arc, curve in named:
         name = f"{arc['state']}:{escape(arc['symbol'])}"
         if arc["state"] == arc["next_state"]:
             loops.setdefault(arc["state"], []).append(name)
@@ -63,7 +65,8 @@ def _label(axes: Axes, arcs: Sequence[Row], curves: Sequence[Curve], places: Cur
         box = {"boxstyle": "round,pad=0.15", "color": "white"}
         axes.text(spot.real, spot.imag, name, style, ha="center", bbox=box)
     for state, names in loops.items():
-        spot = places[state] * (1 + _STATE_RADIUS + 2 * _WIDEST_LOOP + 0.03)
+        reach = max(max((curve / places[state]).real) for curve in curves)
+        spot = places[state] * (reach + 0.06)
         # The label grows away from the loops.
         across = "center" if abs(spot.real) < 0.3 else "left" if spot.real > 0 else "right"
         upright = "center" if abs(spot.imag) < 0.3 else "bottom" if spot.imag > 0 else "top"
@@ -80,7 +83,7 @@ def _draw_machine(axes: Axes, arcs: Sequence[Row], colours: Any, concern: Any) -
         LineCollection(lines, colors=colours[order], linewidths=0.5 + concern[order])
     )
     labelled = [arc for arc in order[::-1][:_LABELLED] if concern[arc] > 0.3]
-    _label(axes, [arcs[arc] for arc in labelled], [curves[arc] for arc in labelled], places)
+    _label(axes, ((arcs[arc], curves[arc]) for arc in labelled), curves, places)
     for state, place in enumerate(places):
         centre, outline = (place.real, place.imag), {"edgecolor": "black", "linewidth": 0.6}
         axes.add_patch(Circle(centre, _STATE_RADIUS, facecolor="white", zorder=4, **outline))
@@ -109,8 +112,7 @@ def machine_charts(results: GroupedResults) -> Iterator[Chart]:
     """For each learner that erred on a small machine, the run that came nearest to solving it."""
     traced = (
         (run, errors["transitions"])
-        for cell in results.fair_cells
-        for run in cell.runs
+        for run in results.runs
         if (errors := run.scores.errors) and errors["traced"] and "transitions" in errors
     )
     learners = list(group(traced, lambda each: each[0].label).values())
@@ -118,7 +120,7 @@ def machine_charts(results: GroupedResults) -> Iterator[Chart]:
         run, columns = min(own, key=lambda each: abs(each[0].accuracy - SOLVED))
         data = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
         caption = (
-            f"Of this learner's runs with errors, the one nearest to {SOLVED:.0%}. The machine's "
-            "rarest and worst transitions are named as STATE:SYMBOL."
+            f"Of this learner's runs with errors, the one nearest to {SOLVED:.0%}. The worst "
+            "transitions, and any rare ones, are named as STATE:SYMBOL."
         )
         yield Chart(f"machine-errors-{number}", run.name, caption, partial(_draw, data), data)

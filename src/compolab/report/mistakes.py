@@ -26,8 +26,9 @@ Line = tuple[int, str, int | None, int]
 
 def _line(tokens: Sequence[str], mark: int | None, around: int | None) -> Line:
     """A long line is cut to the tokens around one place, so that lines with that place line up."""
-    start = max(0, (around or 0) + _TOKENS_AFTER - _MOST_TOKENS)
-    shown = tokens[start : start + _MOST_TOKENS]
+    end = _MOST_TOKENS if around is None else around + _TOKENS_AFTER
+    start = max(0, end - _MOST_TOKENS)
+    shown = tokens[start : end if len(tokens) > _MOST_TOKENS else None]
     place = None if mark is None else mark - start
     return start, " ".join(map(escape, shown)), place, len(tokens) - start - len(shown)
 

@@ -72,7 +72,7 @@ def format_page(report: Report, files: Mapping[str, str | bytes]) -> str:
     """The page, given the files of its figures. It may run no script but its own."""
     results, answer = report.results, report.answer
     with paper_style(PHONE_WIDTH):
-        for_phones = encode(answer.chart.draw(), ["svg"])["svg"] if answer.chart else b""
+        for_phones = encode(answer.chart.draw(), with_pdf=False)["svg"] if answer.chart else b""
     script = package_files("compolab.report").joinpath("templates/report.js").read_text("utf-8")
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("compolab.report"),

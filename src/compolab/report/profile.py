@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from statistics import median, stdev
+from statistics import fmean, median, stdev
 
 from compolab.analysis.intervals import SOLVED
 from compolab.core.spelling import MISSING, TextTable, count, quantity, spell
@@ -20,13 +20,11 @@ def _mean_and_deviation(cell: Cell, scores: Sequence[float | None]) -> str:
     values = [score for score in scores if score is not None]
     if not values or len(values) < len(scores):
         return MISSING
-    mean = cell.criterion.measure.spell(sum(values) / len(values)).removesuffix("%")
+    mean = cell.criterion.measure.spell(fmean(values)).removesuffix("%")
     if len(values) == 1 or cell.is_one_result:
         return mean
-    deviation = stdev(values)
-    return (
-        f"{mean} ± {f'{100 * deviation:.1f}' if cell.criterion.is_share else quantity(deviation)}"
-    )
+    deviation = f"{100 * stdev(values):.1f}" if cell.criterion.is_share else quantity(stdev(values))
+    return f"{mean} ± {deviation}"
 
 
 def _chosen(cell: Cell) -> dict[str, str]:
@@ -56,35 +54,33 @@ def _entries(cell: Cell, name: str, unit: str) -> dict[str, str]:
     }
 
 
-def _weights(cells: Sequence[Cell]) -> dict[str, str]:
+def _weights(cells: Sequence[Cell]) -> str:
     """They differ a little with a task's vocabulary."""
     weights = [each for cell in cells if (each := cell.mean_score("weights"))]
-    return {"weights": count(median(weights)) if weights else MISSING}
+    return count(median(weights) if weights else None)
 
 
 def _table(cells: Sequence[Cell]) -> TextTable:
     """With one task, a column for each quantity. With several, a panel for each."""
     name = score_name(cell for cell in cells if cell.runs)
     unit = " (%)" if all(cell.criterion.is_share for cell in cells) else ""
-    entries = {cell.number: _entries(cell, name, unit) for cell in cells}
+    entries = {(cell.learner_name, cell.task_name): _entries(cell, name, unit) for cell in cells}
     learners = group(cells, lambda cell: cell.learner_name)
+    weights = {learner: _weights(own) for learner, own in learners.items()}
     by_quantity = tabulate(
         ["learner"],
-        (([cell.learner_name], _weights([cell]) | entries[cell.number]) for cell in cells),
+        (([learner], {"weights": weights[learner]} | own) for (learner, _), own in entries.items()),
     )
     if len(tasks := group(cells, lambda cell: cell.task_name)) == 1:
         return by_quantity
-    rows = []
-    for panel in (each for each in by_quantity.headings[1:] if each != "weights"):
-        for learner, own in learners.items():
-            # The space keeps a task called “weights” apart from that column.
-            row = {f"{cell.task_name} ": entries[cell.number].get(panel, MISSING) for cell in own}
-            if set(row.values()) != {MISSING}:
-                first = _weights(own if panel == f"{name}{unit}" else ())
-                blank = dict.fromkeys((f"{task} " for task in tasks), MISSING)
-                rows.append(([panel, learner], first | blank | row))
-    headings, body, text_columns = tabulate(["quantity", "learner"], rows)
-    return TextTable([heading.removesuffix(" ") for heading in headings], body, text_columns)
+    has_weights, rows = "weights" in by_quantity.headings, []
+    for number, panel in enumerate(by_quantity.headings[1 + has_weights :]):
+        for learner in learners:
+            row = [entries.get((learner, task), {}).get(panel, MISSING) for task in tasks]
+            if set(row) != {MISSING}:
+                size = ["" if number else weights[learner]] * has_weights
+                rows.append([panel, learner, *size, *row])
+    return TextTable(["quantity", "learner", *["weights"] * has_weights, *tasks], rows, 2)
 
 
 def overview(results: GroupedResults) -> tuple[str, TextTable]:
@@ -96,7 +92,9 @@ def overview(results: GroupedResults) -> tuple[str, TextTable]:
     for learner, own in group(cells, lambda cell: cell.learner_name).items():
         scores = {cell.task_name: cell.criterion.measure.spell(cell.score) for cell in own}
         rows.append(([learner], dict.fromkeys(tasks, MISSING) | scores))
-    return f"Mean {score_name(cells)}", tabulate(["learner"], rows)
+    name = score_name(cells)
+    title = f"Means. {definition(results)}" if name == "score" else f"Mean {name}"
+    return title, tabulate(["learner"], rows)
 
 
 def definition(results: GroupedResults) -> str:
@@ -127,6 +125,9 @@ def _which(solved: Sequence[str], tried: Sequence[str]) -> str:
 
 
 def _who_solves_what(cells: Sequence[Cell]) -> str:
+    """Baselines have a caveat of their own, unless they alone solve anything."""
+    if any(cell.is_mostly_solved for cell in without_baselines(cells)):
+        cells = without_baselines(cells)
     solved, tried = {}, {}
     for learner, own in group(cells, lambda cell: cell.learner_name).items():
         solved[learner] = [cell.task_name for cell in own if cell.is_mostly_solved]
@@ -150,7 +151,10 @@ def profile(results: GroupedResults) -> Iterator[Finding | Table]:
     if not results.fair_cells or len(tasks) > _MOST_TASKS:
         return
     if results.has_named_tasks:
-        yield Finding(_who_solves_what(without_baselines(results.cells)), is_headline=True)
-    note = f"Scores are means over the seeds ± their standard deviation. {definition(results)}"
+        yield Finding(_who_solves_what(results.cells), is_headline=True)
+    note = (
+        "Scores are means over the seeds ± their standard deviation, and shares are in percent. "
+        + definition(results)
+    )
     content = _table(results.cells)
     yield Table("profile", "Learners by tasks", content, note, has_panels=len(tasks) > 1)

@@ -17,7 +17,7 @@ from compolab.report.comparisons import (
     compare,
 )
 from compolab.report.groups import Cell, GroupedResults, score_name, unit_of
-from compolab.report.layout import listed, named, tabulate
+from compolab.report.layout import listed, named, named_list, tabulate
 
 _MOST_NAMED = 7
 
@@ -65,7 +65,17 @@ def _standings(cells: Sequence[Cell]) -> list[Standing]:
     return sorted(found, key=lambda each: -each.cells[0].criterion.measure.merit(each.score))
 
 
-def _order(standings: Sequence[Standing], *, is_sweep: bool) -> str:
+def _scope(results: GroupedResults, standing: Standing) -> str:
+    """The tasks that a ranking is about."""
+    shared = [cell.task_name for cell in standing.cells]
+    if len(shared) < len({cell.task_name for cell in results.cells}):
+        return f" on only {named_list(shared, 'task')}"
+    if len(shared) == 1:
+        return ""
+    return f" over the {len(shared)} tasks" if results.has_named_tasks else " over the sweep"
+
+
+def _order(standings: Sequence[Standing], scope: str) -> str:
     """A mean over several tasks only orders the learners, and is left to the table."""
     cells, tasks = [cell for each in standings for cell in each.cells], len(standings[0].cells)
     places = [
@@ -77,9 +87,7 @@ def _order(standings: Sequence[Standing], *, is_sweep: bool) -> str:
     if (others := len(places) - _MOST_NAMED) > 1:
         places[_MOST_NAMED:] = [plural(others, "other")]
     name = score_name(cell for cell in cells if cell.runs)
-    if tasks > 1:
-        name = "score" if cells[0].criterion.part else name
-        name += f" over {'the sweep' if is_sweep else f'the {tasks} tasks'}"
+    name = ("score" if tasks > 1 and cells[0].criterion.part else name) + scope
     if cells[0].criterion.is_share and any(len(c.runs) < len(c.attempts) for c in cells):
         name += ", with failed runs as 0"
     order = listed(places) if len(places) > 2 else ", then ".join(places)
@@ -90,6 +98,10 @@ def _certainty(standings: Sequence[Standing], pairs: Pairs) -> str:
     unit = unit_of(run for each in standings for cell in each.cells for run in cell.attempts)
     trials = max(len(each.gaps) for each in pairs.values())
     confirmed = [pair for pair, each in pairs.items() if each.winner == 0]
+    if reverses := sum(each.winner == 1 for each in pairs.values()):
+        return (
+            f"A sign test over {plural(trials, unit)} reverses {plural(reverses, 'pair')} of them."
+        )
     if not confirmed:
         seeds = "distinct seed" if unit == "seed" else unit
         too_few = f": it takes {FEWEST_TO_DECIDE} {seeds}s to decide, and this study has {trials}"
@@ -126,19 +138,19 @@ def _table(standings: Sequence[Standing], pairs: Pairs) -> TextTable:
 
 def _alone(only: Standing) -> str:
     """With nobody to rank it against, a learner's own scores are the answer."""
-    cells, scores = [cell for cell in only.cells if cell.runs], []
-    for cell in cells[:_MOST_NAMED]:
-        text = cell.criterion.measure.spell(cell.score)
-        if len(cells) > 1:
-            text += f" on {named(cell.task_name)}"
-        elif estimate := cell.criterion.interval(cell.scores):
-            spell = percent_interval if cell.criterion.is_share else interval
-            text += f" (95% interval {spell(*estimate[1:])})"
-        scores.append(text)
-    return (
-        f"The mean {score_name(cells)} of {only.name} is {listed(scores)}. "
-        f"Runs solved: {only.solved}."
-    )
+    cells = sorted((cell for cell in only.cells if cell.runs), key=lambda cell: cell.score)
+    scores = [cell.criterion.measure.spell(cell.score) for cell in cells]
+    if len(cells) > 1:
+        each = [
+            f"{score} on {named(cell.task_name)}" for score, cell in zip(scores, cells, strict=True)
+        ]
+        text = listed(each) if len(each) <= _MOST_NAMED else f"between {each[0]} and {each[-1]}"
+    elif estimate := (criterion := cells[0].criterion).interval(cells[0].scores):
+        spell = percent_interval if criterion.is_share else interval
+        text = f"{scores[0]} (95% interval {spell(*estimate[1:])})"
+    else:
+        text = scores[0]
+    return f"The mean {score_name(cells)} of {only.name} is {text}. Runs solved: {only.solved}."
 
 
 def ranking(results: GroupedResults) -> Iterator[Finding | Table]:
@@ -147,14 +159,15 @@ def ranking(results: GroupedResults) -> Iterator[Finding | Table]:
     if not any(cell.runs for each in standings for cell in each.cells):
         return
     if len(standings) == 1:
-        yield Finding(_alone(standings[0]), is_headline=True)
+        # A sweep has a sentence of its own.
+        if results.main_key is None or len(results.fair_cells) == 1:
+            yield Finding(_alone(standings[0]), is_headline=True)
         return
     pairs = {
         (first, second): compare(list(zip(ours.cells, theirs.cells, strict=True)))
         for (first, ours), (second, theirs) in combinations(enumerate(standings[:MOST_LEARNERS]), 2)
     }
-    is_sweep = str(results.main_key).startswith("task.")
-    text = f"{_order(standings, is_sweep=is_sweep)} {_certainty(standings, pairs)}"
+    text = f"{_order(standings, _scope(results, standings[0]))} {_certainty(standings, pairs)}"
     yield Finding(text, is_headline=results.stored.study.vary != "one-at-a-time")
     note = (
         "Only the tasks that all learners share count. A learner is better than another if the sign "

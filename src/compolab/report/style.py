@@ -1,6 +1,7 @@
 """The look of the figures, and saving them so that equal results give equal files."""
 
 import io
+import re
 import textwrap
 import warnings
 from collections.abc import Iterable, Iterator, Sequence, Sized
@@ -14,7 +15,9 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
+from matplotlib.font_manager import findfont, get_font
 from matplotlib.lines import Line2D
+from matplotlib.text import Text
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFormatter
 
 from compolab.report.blocks import Row
@@ -34,6 +37,7 @@ PHONE_WIDTH = 3.4
 MOST_PANELS = 12
 
 _LETTERS_PER_INCH = 16
+_NOT_IN_XML = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 _STYLE = {
     "font.size": 8.5,
@@ -60,7 +64,7 @@ def paper_style(width: float = TEXT_WIDTH) -> Iterator[None]:
     """Draw and save inside this, whatever the user's own Matplotlib settings are."""
     size = {"figure.figsize": (width, 3)}
     with matplotlib.style.context(["default", _STYLE, size]), warnings.catch_warnings():
-        # The figure shows a box for such a character, and the page's own text has it.
+        # The PDF shows a box for such a character, and the SVG has it as text.
         warnings.filterwarnings(
             "ignore", "Glyph .* missing from|Matplotlib currently does not support"
         )
@@ -174,7 +178,8 @@ def legend(figure: Figure, entries: Sequence[tuple[Artist, str]]) -> None:
     """Put a legend above the panels, and make the figure taller by as much as it takes."""
     handles, labels = zip(*entries, strict=True)
     letters = int(figure.get_figwidth() * _LETTERS_PER_INCH)
-    columns = max(1, min(len(labels), letters // (max(map(len, labels)) + 7)))
+    widths = [len(label) + 7 for label in labels]
+    columns = len(labels) if sum(widths) <= letters else max(1, letters // max(widths))
     figure.legend(handles, labels, loc="outside upper center", ncols=columns, columnspacing=1.4)
     figure.set_figheight(figure.get_figheight() + 0.17 * (-(-len(labels) // columns) - 1))
 
@@ -185,12 +190,19 @@ def shade_legend(figure: Figure, colours: dict[str, str]) -> None:
         legend(figure, [(Line2D([], [], color=colour), name) for name, colour in colours.items()])
 
 
-def encode(figure: Figure, formats: Sequence[str] = ("svg", "pdf")) -> dict[str, bytes]:
-    """The figure's file in each format, without a date."""
+def _lacks_letters(figure: Figure) -> bool:
+    letters = "".join(text.get_text().replace("\n", "") for text in figure.findobj(Text))
+    return not set(map(ord, letters)) <= get_font(findfont("DejaVu Sans")).get_charmap().keys()
+
+
+def encode(figure: Figure, *, with_pdf: bool = True) -> dict[str, bytes]:
+    """The figure as "svg" and as "pdf", without a date."""
     files = {}
-    for file_format in formats:
-        buffer, date = io.BytesIO(), "Date" if file_format == "svg" else "CreationDate"
-        figure.savefig(buffer, format=file_format, metadata={date: None}, dpi=300)
-        figure.set_layout_engine(None)  # the layout is the slow part, and it is now done
-        files[file_format] = buffer.getvalue()
-    return files
+    # Left as text, letters that our font lacks are drawn by the viewer, with its own fonts.
+    with matplotlib.rc_context({"svg.fonttype": "none" if _lacks_letters(figure) else "path"}):
+        for file_format in ("svg", "pdf") if with_pdf else ("svg",):
+            buffer, date = io.BytesIO(), "Date" if file_format == "svg" else "CreationDate"
+            figure.savefig(buffer, format=file_format, metadata={date: None}, dpi=300)
+            figure.set_layout_engine(None)  # the layout is the slow part, and it is now done
+            files[file_format] = buffer.getvalue()
+    return files | {"svg": _NOT_IN_XML.sub(b"", files["svg"])}

@@ -68,10 +68,10 @@ class SeriesThreshold:
         coverages = [run.data.get(statistic) for run in self.evidence]
         least, most = count(min(coverages)), count(max(coverages))
         if least == most:
-            return f"every run has {most}"
+            return f"all at {most}"
         if self.solved == len(coverages):
             return f"solved even at {least}"
-        return f"no crossing from {least} to {most}" if self.solved else f"unsolved even at {most}"
+        return f"mixed from {least} to {most}" if self.solved else f"unsolved even at {most}"
 
 
 def series_thresholds(results: GroupedResults) -> list[SeriesThreshold]:
@@ -161,8 +161,8 @@ def _unbracketed(found: Sequence[SeriesThreshold]) -> str:
     if len(found) > _MOST_NAMED // 2:
         return f"The runs of {len(found)} series do not bracket their thresholds."
     return " ".join(
-        f"The runs of {each.name} do not bracket its threshold: {each.why_none('mean_examples')}"
-        " examples per transition."
+        f"The runs of {each.name} do not bracket its threshold: they are "
+        f"{each.why_none('mean_examples')} examples per transition."
         for each in found
     )
 
@@ -173,16 +173,14 @@ def coverage_needed(results: GroupedResults) -> Iterator[Block]:
     measured = [each for each in found if each.thresholds["mean_examples"].value is not None]
     others = [each for each in found if each.evidence and each not in measured]
     # Where a sweep measures none, its own figure already shows that all or no runs were solved.
-    if measured or (others and is_search):
+    if measured or is_search:
         sentences = [_needs(measured)] if measured else []
         sentences += [_unbracketed(others)] if others else []
-        yield Finding(" ".join(sentences), is_headline=True)
+        yield Finding(" ".join(sentences) or "These runs measure no threshold.", is_headline=True)
     note = (
         "Where a logistic curve, fitted to the runs, has half the machines solved. The interval comes "
         "from resampling machines, with all their runs. An unsolved run that never fitted its "
         "training rows is left out, and where those are half or more, no threshold is given."
     )
-    content = threshold_table(found)
-    yield Table(
-        "thresholds", "Coverage needed", content, note, is_shown=is_search or bool(measured)
-    )
+    is_shown = is_search or bool(measured)
+    yield Table("thresholds", "Coverage needed", threshold_table(found), note, is_shown=is_shown)

@@ -32,7 +32,6 @@ from compolab.report.style import (
 
 _MOST_LINES = 60
 """Of one learner's runs, to keep files small. Means use them all."""
-_FEWEST_RUNS_FOR_A_SHAPE = 8
 
 
 def _curves(cells: Sequence[Cell]) -> Iterator[Row]:
@@ -48,7 +47,7 @@ def _curves(cells: Sequence[Cell]) -> Iterator[Row]:
         for points in group(every_point, itemgetter("step")).values():
             # Once a run has stopped early, a mean of the others would jump for no reason.
             if len(points) == len(cell.runs):
-                means = {name: fmean(map(itemgetter(name), points)) for name in columns}
+                means = {name: fmean([point[name] for point in points]) for name in columns}
                 yield {**names, "seed": None, **means}
 
 
@@ -86,15 +85,13 @@ def _draw_curves(data: Sequence[Row]) -> Figure:
 
 def learning_curves_chart(results: GroupedResults) -> Iterator[Chart]:
     """The networks' loss and accuracy, step by step."""
-    trained = (cell for cell in results.drawn_cells if all(run.scores.curve for run in cell.runs))
+    trained = (
+        cell
+        for cell in results.drawn_cells
+        if all(run.scores.curve for run in cell.runs) and len(cell.runs[0].scores.curve) > 1
+    )
     learners = group(trained, lambda cell: cell.learner_name)
     data = [row for cells in list(learners.values())[:MOST_PANELS] for row in _curves(cells)]
-    data = [
-        row
-        for rows in group(data, itemgetter("learner")).values()
-        if len({row["step"] for row in rows}) > 1
-        for row in rows
-    ]
     if data:
         caption = (
             "Thin lines are runs and thick lines their means. Training figures come from the "
@@ -125,10 +122,10 @@ def _draw_distribution(data: Sequence[Row]) -> Figure:
 
 
 def distribution_chart(results: GroupedResults) -> Iterator[Chart]:
-    """A histogram of the runs' accuracies, where there are enough to have a shape."""
+    """A histogram of the runs' accuracies, unless they all fall in one tenth."""
     runs = [run for cell in results.drawn_cells for run in cell.runs]
     tenths = Counter((run.label, min(9, int(run.accuracy * 10 + 1e-9))) for run in runs)
-    if len(runs) < _FEWEST_RUNS_FOR_A_SHAPE or len({tenth for _, tenth in tenths}) < 2:
+    if len({tenth for _, tenth in tenths}) < 2:
         return
     data: list[Row] = [
         {"learner": learner, "from_exact_match": tenth / 10, "runs": tenths[learner, tenth]}
