@@ -71,7 +71,9 @@ def _wrap(text: str, width: float, breaks: str) -> Lines:
 def _narrowed(column: Sequence[str], *, is_text: bool) -> list[Lines]:
     """A heading and its entries, wrapped. A number, and what belongs to it, stays on one line."""
     heading, *entries = column
-    width, breaks = (_WIDEST_WORDS, " ") if is_text else (_WIDEST_NUMBERS, r"(?<=[,a-z])(?<! to| of) ")
+    width, breaks = (
+        (_WIDEST_WORDS, " ") if is_text else (_WIDEST_NUMBERS, r"(?<=[,a-z])(?<! to| of) ")
+    )
     wrapped = [_wrap(entry, width, breaks) for entry in entries]
     return [_wrap(heading, _width([*wrapped, ["0000000"]]), " "), *wrapped]
 
