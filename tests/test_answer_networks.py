@@ -46,8 +46,11 @@ def test_the_fast_cnn_is_the_plain_one_in_value_and_gradient(width, activation):
     [("relations", 3600, 57, 17), ("arithmetic", 33_750, 45, 33)],
 )
 def test_the_cnn_trains_on_the_thesis_rows_and_batches(task, rows, steps, width):
-    learner = make_learner("cnn", {"epochs": 1}).fit(generate(task).train)
-    assert (learner.record.details["rows_per_epoch"], learner.record.steps) == (rows, steps)
+    learner = make_learner("cnn", {"epochs": 1}).learner
+    data = generate(task).train
+    totals = [stage.steps for stage in learner._stages(data)]
+    learner = learner.fresh(steps=1).fit(data)
+    assert (learner.record.details["rows_per_epoch"], totals) == (rows, [steps])
     assert learner.network.dense[0].in_features == 16 * 3 * (width + 2)
 
 

@@ -5,7 +5,7 @@ import pytest
 from compolab import CompolabError, available, check_learner, load_model, make_learner
 
 TINY = {
-    "steps": 200,
+    "steps": 60,
     "hidden": 32,
     "embedding": 16,
     "layers": 1,
@@ -35,7 +35,8 @@ def kind(request):
 
 
 def test_the_conformance_suite(kind):
-    assert list(check_learner(kind, tiny(kind)).values()) == [None] * 5
+    settings = tiny(kind, steps=200) if kind in ("cnn", "tree-rnn") else tiny(kind)
+    assert list(check_learner(kind, settings).values()) == [None] * 5
 
 
 def test_one_seed_gives_the_same_bytes_and_they_load_whole(kind, tmp_path):

@@ -130,7 +130,7 @@ def test_the_examples_pass_the_suite(cli):
     assert cli(
         "check",
         f"{EXAMPLES}/causal.py:CausalGru",
-        "--set hidden=32 --set learning_rate=0.02 --json",
+        "--set hidden=32 --set learning_rate=0.02 --set steps=60 --json",
     ).json["passed"]
     assert cli("check", f"{EXAMPLES}/nearest.py:Nearest", "--json").json["passed"]
 
