@@ -72,7 +72,7 @@ def test_the_commands_of_a_page_run(cli, page):
 
 
 def test_every_flag_that_the_manual_names_exists(cli):
-    commands = ["run", "frontier", "train", "predict", "score", "audit", "fst apply"]
+    commands = ["run", "frontier", "train", "predict", "score", "audit", "extract", "fst apply"]
     commands += [f"generate {task}" for task in compolab.available()["tasks"]]
     flags = set(re.findall(r"--[a-z-]+", " ".join(cli(each, "--help").out for each in commands)))
     others = {"--help", "--host", "--gres"}  # the last two are Dask's and Slurm's

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from compolab import fst
     from compolab.api.auditing import audit, score
     from compolab.api.data import generate, interpret, read_pairs
+    from compolab.api.inspecting import extract, probe
     from compolab.api.listing import available
     from compolab.api.studies import (
         frontier,
@@ -26,6 +27,7 @@ __all__ = [
     "audit",
     "available",
     "check_learner",
+    "extract",
     "frontier",
     "fst",
     "generate",
@@ -35,6 +37,7 @@ __all__ = [
     "load_predictions",
     "load_results",
     "make_learner",
+    "probe",
     "read_pairs",
     "run_study",
     "score",
@@ -51,7 +54,8 @@ def __getattr__(name: str) -> Any:
         return import_module("importlib.metadata").version("compolab")
     if name == "fst":
         return import_module("compolab.fst")
-    for part in ("data", "training", "auditing", "listing", "studies") if name in __all__ else ():
+    parts = "data", "training", "auditing", "listing", "inspecting", "studies"
+    for part in parts if name in __all__ else ():
         if hasattr(module := import_module(f"compolab.api.{part}"), name):
             return getattr(module, name)
     raise AttributeError(f"module 'compolab' has no attribute {name!r}")

@@ -6,11 +6,10 @@ from cyclopts import Parameter
 
 from compolab.api import auditing as api
 from compolab.api.text import ReadOptions
-from compolab.cli.options import Json, with_flags
+from compolab.cli.options import Json, machine_and_reading, with_flags
 from compolab.cli.output import print_facts, print_json, print_paragraphs, print_sheet, print_table
 from compolab.core.spelling import count, percent
 from compolab.core.symbols import format_tokens
-from compolab.fst import read_att
 from compolab.fst.att_labels import AttOptions
 
 File = Annotated[str, Parameter(allow_leading_hyphen=True)]
@@ -24,12 +23,6 @@ _LOOKUPS = {
     "inputs": "lookup of 3 inputs",
     "inputs_and_outputs": "and of 2 outputs too",
 }
-
-
-def _arguments(machine: str | None, options: dict[str, Any]) -> dict[str, Any]:
-    """The machine, read with its own flags, and the other flags."""
-    own = {name: options.pop(name) for name in AttOptions.model_fields if name in options}
-    return {"machine": None if machine is None else read_att(machine, **own), "reading": options}
 
 
 def _print_sizes(found: dict[str, Any]) -> None:
@@ -128,7 +121,7 @@ def audit(
         test,
         predictions=predictions,
         prediction_column=prediction_column,
-        **_arguments(machine, options),
+        **machine_and_reading(machine, options),
     )
     if json:
         print_json(found)
@@ -170,7 +163,7 @@ def score(
         predictions,
         train=train,
         prediction_column=prediction_column,
-        **_arguments(machine, options),
+        **machine_and_reading(machine, options),
     )
     if json:
         print_json(scores)

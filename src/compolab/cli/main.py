@@ -27,6 +27,8 @@ _COMMANDS = {
     "predict": ("learning:predict", "Print a saved model's output for each input line."),
     "score": ("auditing:score", "Score predictions that were made elsewhere."),
     "audit": ("auditing:audit", "Say what a split can and cannot show."),
+    "extract": ("inspecting:extract", "Find the transducer that a saved model computes."),
+    "probe": ("inspecting:probe", "Read the true state from a saved network's hidden states."),
     "check": ("learning:check", "Run the conformance suite on a learner."),
     "fst": ("fst:app", "Inspect, build, minimise, apply, compare and draw transducers."),
     "list": ("listing:show", "List the tasks, learners, splits and bundled studies."),

@@ -9,6 +9,7 @@ from pydantic.fields import FieldInfo
 
 from compolab.api.text import ReadOptions, SplitSettings
 from compolab.core.settings import Settings
+from compolab.fst import read_att
 from compolab.fst.att_labels import AttOptions
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
@@ -75,3 +76,9 @@ def with_flags(*models: type[Settings]) -> Callable[[_Command], _Command]:
         return command
 
     return decorate
+
+
+def machine_and_reading(machine: str | None, options: dict[str, Any]) -> dict[str, Any]:
+    """The machine, read with its own flags, and the other flags."""
+    own = {name: options.pop(name) for name in AttOptions.model_fields if name in options}
+    return {"machine": None if machine is None else read_att(machine, **own), "reading": options}

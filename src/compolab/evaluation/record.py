@@ -9,6 +9,7 @@ from compolab.analysis.tracing import ErrorSummary
 from compolab.core.records import UNCHECKED, Record
 from compolab.data.answers import SEQUENCES, Answer
 from compolab.evaluation.breakdowns import Entry
+from compolab.evaluation.extraction.record import Extraction
 
 
 class Scores(Record):
@@ -45,6 +46,7 @@ class Scores(Record):
     recovered: bool | None = None
     counterexample: str | None = None
     errors: Annotated[ErrorSummary | None, UNCHECKED] = None
+    extraction: Extraction | None = None
 
     @model_validator(mode="before")
     @classmethod

@@ -46,6 +46,7 @@ CHAPTERS = {
         "errors": "compolab.report.error_figures:error_rates_chart",
         "machine-errors": "compolab.report.machine_figure:machine_charts",
     },
+    "What was learned": {"extraction": "compolab.report.extraction:extraction"},
     "Runs and wrong predictions": {"runs": "compolab.report.runs:runs"},
     "Notes": {"caveats": "compolab.report.caveats:caveats"},
 }

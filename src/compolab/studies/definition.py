@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from operator import not_
 from typing import Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from compolab.core import limits
 from compolab.core.errors import CompolabError
 from compolab.core.settings import Settings
+from compolab.evaluation.extraction.extracting import ExtractionSettings
 from compolab.evaluation.scoring import TRAIN_ROWS_SCORED
 from compolab.learners import learner_class
 from compolab.tasks import task_class
@@ -42,6 +43,8 @@ class Study(Settings):
     keep_predictions: bool = True
     train_rows_scored: int = Field(TRAIN_ROWS_SCORED, ge=0, le=_VAST)
     """The most training rows that a run is scored on."""
+    extract: ExtractionSettings | None = None
+    """Extract a machine from each model but the baselines: true, or a table of the limits."""
 
     @property
     def task_key(self) -> str:
@@ -53,6 +56,16 @@ class Study(Settings):
         """The keys that tell cells apart, with their values. With several tasks, their name is one."""
         names = [table.get("label", table.get("kind")) for table in self.task]
         return ({self.task_key: names} if len(names) > 1 else {}) | self.sweep
+
+    @model_validator(mode="before")
+    @classmethod
+    def _extract_as_table(cls, values: Any) -> Any:
+        match values:
+            case {"extract": bool(wanted)}:
+                return values | {"extract": {} if wanted else None}
+            case {"extract": dict(table)}:
+                return values | {"extract": ExtractionSettings.parse(table, "extract")}
+        return values
 
     @field_validator("task", mode="before")
     @classmethod

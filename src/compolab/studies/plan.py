@@ -183,14 +183,16 @@ def _expand(study: Study) -> Iterator[Run]:
         )
         for task, table, cell in tasks
     ]
-    task_seeds = TaskSeeds()
+    task_seeds, extract = TaskSeeds(), study.extract.as_dict() if study.extract else None
     # Seeds come first, so that a study which is cut short has something in every cell.
     for seed, (task, described, inputs, learners) in product(range(study.seeds), cells):
         task_seed = task_seeds.choose(task, seed)
         if seed == 0:
             task.check(task_seed)
         for label, learner, cell, own_inputs in learners:
-            yield Run(described, learner, seed, task_seed, label, cell, inputs | own_inputs)
+            yield Run(
+                described, learner, seed, task_seed, label, cell, inputs | own_inputs, extract
+            )
 
 
 def plan(study: Study) -> list[Run]:

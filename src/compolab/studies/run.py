@@ -26,6 +26,8 @@ class Run:
     label: str
     cell: SweptValues
     inputs: Mapping[str, Input]
+    extract: dict[str, Any] | None = None
+    """The limits of an extraction from its model, if one is wanted."""
 
     @property
     def content(self) -> dict[str, Any]:
@@ -35,6 +37,7 @@ class Run:
             "learner": self.learner,
             "seed": self.seed,
             "task_seed": self.task_seed,
+            **({"extract": self.extract} if self.extract else {}),
         }
 
     @property

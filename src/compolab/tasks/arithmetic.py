@@ -46,6 +46,27 @@ def _left_branching_machine(numerals: range, complexity: int) -> Transducer | No
     return machine_of_answers((0, 0, "start"), moves, answer)
 
 
+def running_values(tokens: Tokens) -> list[int]:
+    """The sum after each token of the numerals so far, with the signs that their brackets give them.
+
+    That is the cumulative strategy of Hupkes et al.
+
+    >>> running_values(tuple("( 5 - ( 2 - 1 ) )".split()))
+    [0, 5, 5, 5, 3, 3, 4, 4, 4]
+    """
+    Arithmetic.parse({}, "arithmetic").evaluate(tokens, 0)  # refuses what is no expression
+    outer_signs, sign, values = [], 1, [0]
+    for token in tokens:
+        if token == "(":
+            outer_signs.append(sign)
+        elif token == ")":
+            outer_signs.pop()
+        elif token in _SIGNS:
+            sign = outer_signs[-1] * _SIGNS[token]
+        values.append(values[-1] + sign * (as_integer((token,)) or 0))
+    return values[1:]
+
+
 class Arithmetic(InterpretedTask):
     """Fully bracketed sums and differences, each with its value.
 

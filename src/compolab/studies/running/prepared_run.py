@@ -16,6 +16,12 @@ from compolab.core.seeds import stream
 from compolab.core.versions import processor
 from compolab.data.splits.plain import split_at_random
 from compolab.evaluation.diagnostics import Reference
+from compolab.evaluation.extraction.extracting import (
+    ExtractionSettings,
+    as_reference,
+    extract,
+    with_excerpt,
+)
 from compolab.evaluation.fitting import Fitted, get_ready, timed_fit
 from compolab.evaluation.model import Model, make_learner
 from compolab.evaluation.record import Scores
@@ -92,6 +98,29 @@ class PreparedRun:
         seconds = time.perf_counter() - started + (checkpoint.earlier_seconds if checkpoint else 0)
         return replace(fitted, seconds=seconds), choice
 
+    def _extraction(self, model: Model, progress: Progress) -> dict[str, Any]:
+        """The machine behind the model, from the test sources, if the study asks for it."""
+        content, data = self._request.content, self._data
+        if "extract" not in content or model.learner.is_baseline:
+            return {}
+        sources, settings = data.test.sources, ExtractionSettings(**content["extract"])
+        try:
+            truth = None if data.is_base_machine else data.machine
+            reference = truth and as_reference(truth, sources)
+            _, found = extract(
+                model.predict,
+                sources,
+                settings,
+                reference=reference,
+                reading=model.codec.reading,
+                seed=content["seed"],
+                progress=progress,
+            )
+        except CompolabError as error:
+            notes.warning("No machine could be extracted, but the run's scores are kept: %s", error)
+            return {}
+        return {"extraction": with_excerpt(found, reference) if reference else found}
+
     def _keep(self, model: Model, evaluation: Evaluation) -> None:
         if self._request.predictions:
             from compolab.evaluation.prediction_files import format_predictions
@@ -113,6 +142,7 @@ class PreparedRun:
                 reference=self._reference,
                 train_rows_scored=self._request.train_rows_scored,
             )
+            extraction = self._extraction(fitted.model, progress)
         except Exception as error:
             return failure_of(error)
         try:
@@ -121,4 +151,4 @@ class PreparedRun:
             if getattr(error.__cause__, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
                 return Fatal(reason=str(error))
             notes.warning("A run's files could not be kept, but its scores are: %s", error)
-        return Outcome.success(Scores(**evaluation.scores.as_json() | choice))
+        return Outcome.success(Scores(**evaluation.scores.as_json() | choice | extraction))

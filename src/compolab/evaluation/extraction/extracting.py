@@ -1,0 +1,93 @@
+"""One extraction, from a model and its inputs to a machine and its record."""
+
+from collections.abc import Callable, Sequence
+from itertools import chain
+
+from pydantic import Field
+
+from compolab.analysis.correspondence import rules_of
+from compolab.analysis.intervals import SOLVED
+from compolab.core.errors import CompolabError
+from compolab.core.progress import Progress
+from compolab.core.settings import Settings
+from compolab.core.symbols import Tokens, format_tokens
+from compolab.data.options import ReadOptions
+from compolab.evaluation.extraction.checking import check
+from compolab.evaluation.extraction.learning import learn_machine
+from compolab.evaluation.extraction.questions import Oracle
+from compolab.evaluation.extraction.record import Extraction
+from compolab.fst import Transducer, minimize
+from compolab.fst.open_alphabet import closed
+from compolab.fst.pushing import push_outputs
+
+_PARTLY = 0.5
+_STATES_DRAWN, _SYMBOLS_DRAWN = 40, 10
+
+
+class ExtractionSettings(Settings):
+    """The limits of an extraction."""
+
+    questions: int = Field(20_000, ge=100, le=10_000_000)
+    """The most inputs that the model is asked, for learning and for checking together."""
+    most_states: int = Field(500, ge=1, le=100_000)
+    """The most states that the machine may have."""
+
+
+def as_reference(machine: Transducer, inputs: Sequence[Tokens]) -> Transducer:
+    """The minimal machine for these inputs' symbols. One that is minimal keeps its states' numbers."""
+    machine = closed(machine, set(chain.from_iterable(inputs)))
+    if all(machine.apply(source) is None for source in inputs):
+        raise CompolabError(
+            "the reference machine has no output for any of the inputs. Check that it reads the "
+            "same tokens as the model."
+        )
+    minimal = minimize(machine)
+    is_minimal = minimal.states == machine.states and push_outputs(machine) == machine
+    return machine if is_minimal else minimal
+
+
+def extract(
+    predict: Callable[[list[Tokens]], Sequence[Tokens | None]],
+    inputs: Sequence[Tokens],
+    settings: ExtractionSettings,
+    *,
+    reference: Transducer | None,
+    reading: ReadOptions,
+    seed: int,
+    progress: Progress,
+) -> tuple[Transducer, Extraction]:
+    """The machine is found without the `reference`, which comes from `as_reference`."""
+    oracle = Oracle(predict, settings.questions, progress)
+    machine, held_out, fidelity, chance = learn_machine(oracle, inputs, settings.most_states, seed)
+    comparison = check(oracle, machine, reference, held_out, reading) if reference else None
+    # A coin agrees with a model of two labels half the time, which explains nothing.
+    gain = (fidelity.value - chance) / (1 - chance) if chance < 1 else fidelity.value
+    return machine, Extraction(
+        states=machine.states,
+        transitions=len(machine.transitions),
+        fidelity=fidelity.value,
+        fidelity_interval=(fidelity.low, fidelity.high),
+        fidelity_inputs=len(held_out),
+        chance_fidelity=chance,
+        explained="yes" if gain >= SOLVED else "partly" if gain >= _PARTLY else "no",
+        questions=len(oracle.answers),
+        most_states=settings.most_states,
+        reference=comparison,
+    )
+
+
+def with_excerpt(found: Extraction, reference: Transducer) -> Extraction:
+    """The record with the rules of a few states and symbols, those that differ first."""
+    rules = rules_of(reference).values()
+    wrong = found.reference.wrong_rules if found.reference else []
+    states = list(dict.fromkeys([*(rule.state for rule in wrong), *range(reference.states)]))
+    states = states[:_STATES_DRAWN]
+    # Endings that write nothing are worth a column only if one differs.
+    own = (rule.symbol for rule in rules if rule.state in states and (rule.symbol or rule.output))
+    symbols = list(dict.fromkeys([*(rule.symbol for rule in wrong), *own]))[:_SYMBOLS_DRAWN]
+    excerpt = [
+        (state, symbol, format_tokens(output), next_state)
+        for state, symbol, output, next_state in rules
+        if state in states and symbol in symbols
+    ]
+    return Extraction(**found.as_json(), excerpt=excerpt)
