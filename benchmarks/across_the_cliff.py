@@ -7,7 +7,7 @@ command carries on where it stopped. It prints a table, and writes results/acros
 import json
 import sys
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from pathlib import Path
 from statistics import fmean
 
@@ -18,35 +18,25 @@ import compolab
 from compolab.analysis.read_outs import read_classes
 from compolab.core.errors import without_notes
 
-MACHINES = {30: 5, 40: 2, 60: 2, 20: 2}
+MACHINES = {20: 3, 30: 5, 40: 3, 60: 3}
 """How many machines there are of each size, with the seeds from 0."""
 RESULTS = Path(__file__).parents[1] / "results" / "across-the-cliff.csv"
-LAYER, PROBE_ROWS = "1 forward", 1500
-
-
-def timed(work):
-    started = time.process_time()
-    return work(), round(time.process_time() - started, 1)
+PROBE_ROWS = 1500
 
 
 def trained(data, folder):
-    if not (notes := folder / "training.json").exists():
-        result, seconds = timed(
-            lambda: compolab.train(
-                data.train, "lstm-small", test=data.test, seed=data.seed, out=folder, progress=False
-            )
-        )
-        notes.write_text(json.dumps({"cpu": seconds, **result.scores}))
-    return compolab.load_model(folder), json.loads(notes.read_text())
+    if not (path := folder / "training.json").exists():
+        options = {"test": data.test, "seed": data.seed, "out": folder, "progress": False}
+        path.write_text(json.dumps(compolab.train(data.train, "lstm-small", **options).scores))
+    return compolab.load_model(folder), json.loads(path.read_text())
 
 
 def extraction(model, data):
     """The untrained network is the control: nothing of the true machine may come from the method."""
-    extract = lambda model, **limits: compolab.extract(  # noqa: E731
-        model, data.test, machine=data.machine, progress=False, **limits
-    )
-    found, seconds = timed(lambda: extract(model).scores)
-    truth, control = found["reference"], extract(model.untrained(), questions=500).scores
+    options, started = {"machine": data.machine, "progress": False}, time.perf_counter()
+    found = compolab.extract(model, data.test, **options).scores
+    seconds, truth = round(time.perf_counter() - started, 1), found["reference"]
+    control = compolab.extract(model.untrained(), data.test, questions=500, **options).scores
     return {
         "extraction_seconds": seconds,
         "extracted_states": found["states"],
@@ -58,6 +48,7 @@ def extraction(model, data):
         "confirmed_wrong_rules": sum(bool(rule["confirmed_by"]) for rule in truth["wrong_rules"]),
         "confused_states": len(truth["confused_states"]),
         "split_states": len(truth["split_states"]),
+        "shortest_mistake": len(truth["shortest_mistakes"][0]["source"].split()),
         "untrained_machine_accuracy": control["reference"]["machine_accuracy"],
     }
 
@@ -66,52 +57,49 @@ def states_after(machine, source):
     return [machine.transitions[arc].next_state for arc in machine.path(source)]
 
 
-def read_states(model, machine, known, new):
-    """For each of the new sources, the state that a line reads after each token."""
-    train, test = (
-        np.concatenate([each.layers[LAYER] for each in model.hidden_states(sources)])
-        for sources in (known, new)
+def vectors(model, rows):
+    """At each token, the layers that have seen no later one: of the source, the target and both."""
+    encoder = np.concatenate(
+        [each.layers["1 forward"] for each in model.hidden_states(rows.sources)]
     )
-    labels = np.concatenate([states_after(machine, source) for source in known])
-    return np.split(read_classes(train, labels, test), np.cumsum(list(map(len, new)))[:-1])
+    states = model.decoder_states(rows.sources, rows.targets)
+    decoder = np.concatenate([each.layers["decoder 1"] for each in states])
+    return {"encoder": encoder, "decoder": decoder, "both": np.hstack((encoder, decoder))}
+
+
+def holds_state(model, machine, known, new):
+    """For each kind of vector, whether a line reads the true state after each new token."""
+    labels, wanted = (
+        np.concatenate([states_after(machine, source) for source in rows.sources])
+        for rows in (known, new)
+    )
+    train, test = vectors(model, known), vectors(model, new)
+    return {name: read_classes(train[name], labels, test[name]) == wanted for name in train}
 
 
 def probing(model, data):
-    """The read-out on all tokens, and just before the first wrong one of a row."""
-    machine, known, rows = data.machine, data.train.sources[:PROBE_ROWS], data.test[:PROBE_ROWS]
-    truths = [states_after(machine, source) for source in rows.sources]
-    read, control = (
-        read_states(each, machine, known, rows.sources) for each in (model, model.untrained())
+    """The read-outs on all tokens, and just before a row's first wrong one."""
+    known, rows = data.train[:PROBE_ROWS], data.test[:PROBE_ROWS]
+    held, control = (
+        holds_state(each, data.machine, known, rows) for each in (model, model.untrained())
     )
-    held_when_right, errors, follows = defaultdict(list), [], Counter()
-    for (source, target), output, truth, own in zip(
-        rows, model.predict(rows.sources), truths, read, strict=True
-    ):
+    by_row = np.split(held["both"], np.cumsum(list(map(len, rows.sources)))[:-1])
+    when_right, when_wrong = defaultdict(list), []
+    for target, output, own in zip(rows.targets, model.predict(rows.sources), by_row, strict=True):
         for place, (wanted, given) in enumerate(zip(target, output, strict=False)):
-            if place and wanted == given:
-                held_when_right[place].append(own[place - 1] == truth[place - 1])
-            elif place:
-                errors.append((place, own[place - 1] == truth[place - 1]))
-                if not errors[-1][1]:
-                    # The control is any other state's rule for that symbol.
-                    arcs = [
-                        machine.leaving(each).get(source[place]) for each in range(machine.states)
-                    ]
-                    fits = [bool(arc) and arc.output == (given,) for arc in arcs]
-                    follows.update(
-                        cases=1, own=fits[own[place - 1]], any=sum(fits) / (len(fits) - 1)
-                    )
             if wanted != given:
+                when_wrong += [(place, own[place - 1])] if place else []
                 break
-    comparable = [(place, held) for place, held in errors if held_when_right[place]]
+            if place:
+                when_right[place].append(own[place - 1])
+    # The state is harder to read late in a row, so right tokens are taken at the same places.
+    errors = [(place, is_held) for place, is_held in when_wrong if when_right[place]]
     return {
-        "probe": np.mean(np.concatenate(read) == np.concatenate(truths)),
-        "untrained_probe": np.mean(np.concatenate(control) == np.concatenate(truths)),
-        "first_errors": len(comparable),
-        "probe_before_errors": fmean(held for _, held in comparable),
-        "probe_at_those_positions": fmean(fmean(held_when_right[place]) for place, _ in comparable),
-        "errors_by_rule_of_read_state": follows["own"] / max(1, follows["cases"]),
-        "errors_by_rule_of_any_state": follows["any"] / max(1, follows["cases"]),
+        **{f"probe_{name}": each.mean() for name, each in held.items()},
+        **{f"untrained_probe_{name}": each.mean() for name, each in control.items()},
+        "first_errors": len(errors),
+        "probe_before_errors": fmean(is_held for _, is_held in errors),
+        "probe_before_right_tokens": fmean(fmean(when_right[place]) for place, _ in errors),
     }
 
 
@@ -119,7 +107,7 @@ def figures(states, seed, folder):
     if not (path := folder / "figures.json").exists():
         data = compolab.generate("sfst", states=states, seed=seed)
         model, scores = trained(data, folder)
-        row = {"states": states, "seed": seed, "training_seconds": round(scores["cpu"], 1)}
+        row = {"states": states, "seed": seed, "training_seconds": round(scores["fit_seconds"], 1)}
         row |= {key: scores[key] for key in ("exact_match", "train_exact_match")}
         path.write_text(json.dumps(row | extraction(model, data) | probing(model, data)))
     return json.loads(path.read_text())

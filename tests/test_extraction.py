@@ -118,6 +118,32 @@ def test_a_model_without_a_small_machine_is_said_to_have_none(answer):
     assert found["fidelity_interval"][0] <= found["fidelity"] <= found["fidelity_interval"][1] < 0.7
 
 
+def test_errors_that_made_up_inputs_seek_out_do_not_become_states():
+    data = generate("sfst", **SMALL | {"states": 6, "size": 2000})
+
+    def slipping(source):
+        """Like a network, it goes astray after a few particular runs of tokens."""
+        output = list(data.machine.apply(source) or ())
+        for place in range(6, len(output)):
+            if random.Random(str(source[place - 5 : place + 1])).random() < 0.005:
+                return [*output[:place], *["slip"] * (len(output) - place)]
+        return output or None
+
+    found = extract(lambda sources: list(map(slipping, sources)), data.train, questions=5000)
+    assert found.machine == data.machine
+    assert 0.9 < found.scores["fidelity"] < 1
+
+
+def test_a_state_that_no_given_input_reaches_is_found():
+    arcs = [(0, "a", "x", 0), (0, "b", "y", 1), (1, "a", "z", 0), (1, "b", "y", 2)]
+    arcs += [(2, "a", "w", 0), (2, "b", "w", 2)]
+    machine = Transducer(
+        [(*arc[:2], [arc[2]], arc[3]) for arc in arcs], dict.fromkeys(range(3), ())
+    )
+    inputs = [source for source in strings("ab", 4) if "bb" not in "".join(source)]
+    assert extract(model_of(machine), inputs).machine == minimize(machine)
+
+
 def test_a_model_that_refuses_made_up_inputs_is_still_explained(caplog):
     inputs = list(product("ab", repeat=6))
 
@@ -166,6 +192,17 @@ def test_a_tagger_that_solved_parity_gives_its_machine_and_holds_its_state(cli, 
     assert top["by_position"][0]["control"] == 1, "the first token alone gives the state away"
     assert "untrained" in cli("probe model data/test.tsv --machine data/machine.att").out
     assert cli("probe model data/test.tsv").refuses("--machine")
+
+
+def test_a_probe_reads_a_decoder_too_where_outputs_are_aligned():
+    data = generate("parity", size=200, train_lengths="1-12", test_lengths="13-16", test_rows=60)
+    model = train(data.train, "lstm-small", settings={"steps": 2}).model
+    layers = {
+        each["layer"]: each for each in probe(model, data.test, machine=data.machine)["layers"]
+    }
+    # The last output is the state, so even an untrained decoder has it.
+    assert layers["decoder 1"]["control"] == 1
+    assert layers["1 forward"]["control"] < 0.7
 
 
 def test_a_study_sets_the_machines_side_by_side(tmp_path):

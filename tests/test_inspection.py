@@ -13,6 +13,7 @@ from torch import nn
 
 import compolab
 from compolab import CompolabError
+from compolab.learners.neural.seq2seq import writable
 
 GRU = f"{Path(__file__).parents[1]}/examples/causal.py:CausalGru"
 PAIRS = [("a b", "x y"), ("b a a", "y x x"), ("b", "y")]
@@ -104,6 +105,20 @@ def test_the_transformer_shows_what_a_plain_one_computes(positions):
         for name, each in attention.items():
             assert each.weights.shape == (4, len(each.queries), len(each.keys))
             np.testing.assert_allclose(each.weights, plain.weights[name][0].detach(), atol=1e-5)
+
+
+@pytest.mark.parametrize("kind", ["lstm-small", "transformer", GRU])
+def test_a_decoders_last_state_gives_the_next_tokens_probability(kind):
+    model, outputs = fitted(kind), ["y x", "x", "y y x", "", "x x"]
+    read_out = getattr(model.network, "module", model.network).to_logits
+    shown = model.decoder_states(SOURCES, outputs), model.log_probabilities(SOURCES, outputs)
+    for output, states, scored in zip(outputs, *shown, strict=True):
+        assert states.tokens == tuple(output.split())
+        *_, top = states.layers.values()
+        assert len(top) == len(states.tokens)
+        if output:
+            ending = writable(read_out(torch.from_numpy(top[-1]))).log_softmax(0)[1]
+            assert ending.item() == pytest.approx(scored.by_token[-1][1], abs=1e-4)
 
 
 @pytest.mark.parametrize("kind", ["tagger", "decoder"])

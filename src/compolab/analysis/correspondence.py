@@ -63,7 +63,7 @@ class Correspondence:
     def confused(self) -> dict[int, int]:
         """The reference's states that have no counterpart, each with the one that it is taken for."""
         taken_for = (None if partner is None else self.images[partner] for partner in self.partners)
-        return {state: image for state, image in enumerate(taken_for) if image not in (state, None)}  # type: ignore[misc]
+        return {state: image for state, image in enumerate(taken_for) if image not in (state, None)}
 
     @cached_property
     def copies(self) -> dict[int, list[int]]:

@@ -153,6 +153,16 @@ def _states(machine: Transducer, sources: Sequence[Tokens]) -> dict[Tokens, list
     return states
 
 
+def _aligned_outputs(machine: Transducer, sources: Iterable[Tokens]) -> dict[Tokens, Tokens] | None:
+    """What the machine writes while it reads each source, if that is one token for each."""
+    if machine.initial_output or any(len(arc.output) != 1 for arc in machine.transitions):
+        return None
+    return {
+        source: tuple(machine.transitions[arc].output[0] for arc in machine.path(source))
+        for source in sources
+    }
+
+
 def _values(sources: Sequence[Tokens]) -> dict[Tokens, list[int]]:
     try:
         return {source: running_values(source) for source in sources if source}
@@ -181,6 +191,8 @@ def probe(
     sources = _sources(inputs, fitted.codec, as_options(reading).over(fitted.codec.reading))
     reference = _reference(machine, sources)
     labels = _states(reference, sources) if reference else _values(sources)
+    outputs = _aligned_outputs(reference, labels) if reference else None
     with fitting_progress(progress, "probe") as shown:
-        found = probing.probe(fitted, labels, "state" if reference else "value", seed, shown)
+        target: probing.Target = "state" if reference else "value"
+        found = probing.probe(fitted, labels, target, seed, shown, outputs)
     return found.model_dump(mode="json")

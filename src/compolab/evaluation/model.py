@@ -39,6 +39,7 @@ from compolab.learners.base import Learner
 from compolab.learners.inspection import (
     Attention,
     HasAttention,
+    HasDecoderStates,
     HasHiddenStates,
     HasLogProbabilities,
     HiddenStates,
@@ -171,6 +172,11 @@ class Model:
         """What each layer holds at each token of each source."""
         learner: HasHiddenStates = self._able(HasHiddenStates, _STATES)
         return learner.hidden_states(self._as_tokens(sources))
+
+    def decoder_states(self, sources: _Texts, outputs: _Texts | None = None) -> list[HiddenStates]:
+        """What each layer holds after each token of this output, or else of the model's own."""
+        learner: HasDecoderStates = self._able(HasDecoderStates, "decoder")
+        return learner.decoder_states(*self._as_pairs(sources, outputs))
 
     def untrained(self) -> "Model":
         """The same network and vocabulary, with the weights that its seed gives before training."""

@@ -14,6 +14,7 @@ from compolab.core.records import Record
 from compolab.core.seeds import stream
 from compolab.core.symbols import Tokens
 from compolab.evaluation.model import Model
+from compolab.learners.inspection import HasDecoderStates
 
 Target = Literal["state", "value"]
 _FEWEST_SOURCES, _MOST_TOKENS, _HELD_OUT_SHARE = 20, 30_000, 3
@@ -50,10 +51,17 @@ class Probe(Record):
     layers: list[LayerProbe]
 
 
-def _layers(model: Model, sources: Sequence[Tokens]) -> dict[str, Vectors]:
-    states = model.hidden_states(sources)
+def _layers(
+    model: Model, sources: Sequence[Tokens], outputs: Mapping[Tokens, Tokens] | None
+) -> dict[str, Vectors]:
+    sides = [model.hidden_states(sources)]
+    # An encoder-decoder may keep the state on the side of its outputs.
+    if outputs and isinstance(model.learner, HasDecoderStates):
+        sides.append(model.decoder_states(sources, [outputs[source] for source in sources]))
     layers = {
-        name: np.concatenate([each.layers[name] for each in states]) for name in states[0].layers
+        name: np.concatenate([each.layers[name] for each in states])
+        for states in sides
+        for name in states[0].layers
     }
     for name, vectors in layers.items():
         if len(vectors) != sum(map(len, sources)) or not np.isfinite(vectors).all():
@@ -81,8 +89,12 @@ def probe(
     target: Target,
     seed: int,
     progress: Progress,
+    outputs: Mapping[Tokens, Tokens] | None = None,
 ) -> Probe:
-    """Fit a read-out of each token's label on two thirds of the sources, and score it on the rest."""
+    """Fit a read-out of each token's label on two thirds of the sources, and score it on the rest.
+
+    `outputs` have a token for each of their source's, and are what a decoder is given to read.
+    """
     untrained, sources = model.untrained(), _sample(labels, seed)
     held_out = sources[: len(sources) // _HELD_OUT_SHARE]
     positions = np.concatenate([np.arange(len(source)) for source in held_out])
@@ -99,7 +111,8 @@ def probe(
         )
         return float(scores.mean()), np.bincount(positions, scores) / tokens
 
-    ours, controls, layers = _layers(model, sources), _layers(untrained, sources), []
+    ours, controls = (_layers(each, sources, outputs) for each in (model, untrained))
+    layers = []
     for done, name in enumerate(ours):
         progress(done, len(ours), f"layer {name}")
         (score, scores), (control, of_control) = read(ours[name]), read(controls[name])

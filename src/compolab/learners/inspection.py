@@ -24,7 +24,7 @@ class LogProbability:
 
 @dataclass(frozen=True)
 class HiddenStates:
-    """What a network holds at each token of a source."""
+    """What a network holds at each token of a source, or of an output."""
 
     tokens: Tokens
     layers: dict[str, NDArray[np.float32]]
@@ -61,6 +61,16 @@ class HasHiddenStates(Protocol):
 
     def untrained(self) -> Self:
         """The same network and vocabulary, with the weights that its seed gives before training."""
+
+
+@runtime_checkable
+class HasDecoderStates(Protocol):
+    """A network that reads what it has written."""
+
+    def decoder_states(
+        self, sources: Sequence[Tokens], outputs: Sequence[Tokens]
+    ) -> list[HiddenStates]:
+        """Those after each token of each output."""
 
 
 @runtime_checkable

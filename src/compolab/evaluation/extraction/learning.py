@@ -16,8 +16,8 @@ from compolab.fst import Transducer
 FEWEST_INPUTS = 10
 _MOST_HELD_OUT, _HELD_OUT_SHARE = 2000, 5
 _ROUNDS, _FEWEST_QUESTIONS = 8, 2000
-_HOPELESS = 0.95
-"""The share of rejected answers at which, twice in a row, asking on is given up."""
+_PATIENCE = 2
+"""The rounds in a row without a better machine, after which asking on is given up."""
 
 
 class Learned(NamedTuple):
@@ -42,6 +42,15 @@ def _machine(answers: Answers, most_states: int) -> tuple[Transducer, int]:
     return learned.machine, rejected
 
 
+def _cost(machine: Transducer, given: Sequence[Tokens], answers: Answers) -> int:
+    """The given inputs on which it departs from the model, and one more for each state.
+
+    Made-up inputs are not counted. They seek out a network's errors, so that a machine
+    which follows those grows, and is less faithful on ordinary inputs.
+    """
+    return machine.states + sum(machine.apply(source) != answers[source] for source in given)
+
+
 def learn_machine(oracle: Oracle, inputs: Sequence[Tokens], most_states: int, seed: int) -> Learned:
     """Learn from the inputs and from further questions, and leave a tenth of the budget unspent."""
     distinct = list(dict.fromkeys(inputs))
@@ -59,21 +68,28 @@ def learn_machine(oracle: Oracle, inputs: Sequence[Tokens], most_states: int, se
     oracle.ask(given)
     questioner = Questioner(given, random)
     machine, rejected = _machine(oracle.answers, most_states)
+    best, least, rounds_without_gain = machine, _cost(machine, given, oracle.answers), 0
     for _ in range(_ROUNDS):
-        before, known = (machine, rejected / len(oracle.answers)), len(oracle.answers)
+        before, known = machine, len(oracle.answers)
         # Doubling the answers each time lets later questions profit from a better machine.
         most = min(allowance - known, max(known, _FEWEST_QUESTIONS))
         more = most if rejected else _FEWEST_QUESTIONS - known
         made_up = questioner.questions(machine, oracle.answers, more)
         allowed = (source for source in islice(made_up, 4 * most) if source not in barred)
-        if not (most and oracle.ask_made_up(allowed, most)):
+        if not most:
             break
-        machine, rejected = _machine(oracle.answers, most_states)
-        is_hopeless = min(before[1], rejected / len(oracle.answers)) > _HOPELESS
-        if known >= _FEWEST_QUESTIONS // 2 and (is_hopeless or machine == before[0]):
+        if is_new := oracle.ask_made_up(allowed, most):
+            machine, rejected = _machine(oracle.answers, most_states)
+        rounds_without_gain += 1
+        # One that foretold every answer may rightly have states which no given input reaches.
+        is_exact = machine == before and not rejected
+        if (cost := _cost(machine, given, oracle.answers)) <= least or is_exact:
+            best, least, rounds_without_gain = machine, cost, 0
+        is_settled = not is_new or (known >= _FEWEST_QUESTIONS // 2 and machine == before)
+        if is_settled or (rejected and rounds_without_gain >= _PATIENCE):
             break
 
     oracle.ask(held_out)
-    agreed = sum(machine.apply(source) == oracle.answers[source] for source in held_out)
+    agreed = sum(best.apply(source) == oracle.answers[source] for source in held_out)
     chance = Counter(map(oracle.answers.get, held_out)).most_common(1)[0][1] / count
-    return Learned(machine, held_out, share(agreed, count), chance)
+    return Learned(best, held_out, share(agreed, count), chance)

@@ -87,6 +87,17 @@ class AttentionLstm(Seq2SeqNetwork):
             found[f"{level} forward"], found[f"{level} backward"] = states.chunk(2, 1)
         return {name: packing.pad(layer) for name, layer in found.items()}
 
+    def decoder_states(self, source: Tensor, target: Tensor) -> dict[str, Tensor]:
+        """The decoder's, which have seen only the target, and the layer that joins the source to them."""
+        read, written = Packing.of_unpadded(source), Packing.of_unpadded(target)
+        states, found = self.target_embedding(written.unpad(target)), {}
+        for level, layer in enumerate(self.decoder, 1):
+            found[f"decoder {level}"] = states = layer(states, written)
+        memory = self._encode(read.unpad(source), read)
+        contexts = Attending(self.positions, written, read)(states, *memory)
+        found["joined"] = self._join(contexts, states)
+        return {name: written.pad(layer) for name, layer in found.items()}
+
     def attention(self, source: Tensor, target: Tensor) -> Maps:
         """The one head, from the decoder to the encoder."""
         read, written = Packing.of_unpadded(source), Packing.of_unpadded(target)
@@ -104,6 +115,8 @@ class AttentionLstm(Seq2SeqNetwork):
         values = self._run(self.encoder, self.source_embedding(source), packing)
         return layers.linear(self.to_keys, values), values  # (tokens, hidden), (tokens, 2 × hidden)
 
+    def _join(self, contexts: Tensor, states: Tensor) -> Tensor:
+        return layers.linear(self.combine, torch.cat((contexts, states), 1), TANH)
+
     def _read_out(self, contexts: Tensor, states: Tensor) -> Tensor:
-        joined = torch.cat((contexts, states), 1)  # (tokens, 3 × hidden)
-        return layers.linear(self.to_logits, layers.linear(self.combine, joined, TANH))
+        return layers.linear(self.to_logits, self._join(contexts, states))

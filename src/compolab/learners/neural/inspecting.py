@@ -65,6 +65,29 @@ def hidden_states(
 
 
 @torch.no_grad()
+def decoder_states(
+    network: Seq2SeqNetwork, outputs: Sequence[Tokens], encoded: Sequence[Sequence[list[int]]]
+) -> list[HiddenStates]:
+    """The states at each token of each output. `encoded` has the sources and the outputs."""
+    device, (read, written) = next(network.parameters()).device, map(Sequences, encoded)
+    found = {}
+    for length in np.unique(read.lengths):
+        (alike,) = np.nonzero(read.lengths == length)
+        for places in batches_by_length(
+            length + written.lengths[alike], _POSITIONS_AT_ONCE, equal=True
+        ):
+            rows = alike[places]
+            source, target = (sent(side.padded(rows, END), device) for side in (read, written))
+            states = network.decoder_states(source, target[:, :-1])
+            layers = {name: as_array(layer) for name, layer in states.items()}
+            for place, row in enumerate(rows.tolist()):
+                found[row] = HiddenStates(
+                    outputs[row], {name: layer[place, 1:] for name, layer in layers.items()}
+                )
+    return [found[row] for row in range(len(outputs))]
+
+
+@torch.no_grad()
 def log_probabilities(objective: TeacherForcing, outputs: Sequence[Tokens]) -> list[LogProbability]:
     """Those of the objective's targets, each with its end mark, as the beam would score them."""
     found = {}

@@ -150,6 +150,12 @@ class CausalNetwork(BorrowedNetwork):
         tokens = functional.pad(source[:, :-1], (0, 1), value=START)
         return self._shown("hidden_states", (*tokens.shape, "width"), tokens)
 
+    def decoder_states(self, source: Tensor, target: Tensor) -> dict[str, Tensor]:
+        """The same layers, at the target's positions."""
+        tokens = torch.cat((source[:, :-1], target), 1)
+        found = self._shown("hidden_states", (*tokens.shape, "width"), tokens)
+        return {f"decoder {name}": each[:, -target.shape[1] :] for name, each in found.items()}
+
     def attention(self, source: Tensor, target: Tensor) -> Maps:
         """That of `module.attention(tokens)`."""
         tokens = torch.cat((source[:, :-1], target), 1)

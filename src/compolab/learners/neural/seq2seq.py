@@ -44,6 +44,10 @@ class Seq2SeqNetwork(nn.Module, ABC):
     def hidden_states(self, source: Tensor) -> dict[str, Tensor]:
         """From unpadded (rows, length) to each layer's (rows, length, width)."""
 
+    def decoder_states(self, source: Tensor, target: Tensor) -> dict[str, Tensor]:
+        """Each layer's (rows, target length, width) while it reads an unpadded target, if it shows any."""
+        return {}
+
     @abstractmethod
     def attention(self, source: Tensor, target: Tensor) -> Maps:
         """The weights of each layer, for unpadded (rows, length) on both sides."""

@@ -93,6 +93,17 @@ class Seq2SeqLearner(NeuralLearner[SettingsType]):
             encoded = list(map(self._source_vocabulary.encode, sources))
             return hidden_states(self.network, sources, encoded, first=1)
 
+    def decoder_states(
+        self, sources: Sequence[Tokens], outputs: Sequence[Tokens]
+    ) -> list[HiddenStates]:
+        """The states after each token of each output, were the network to write it."""
+        from compolab.learners.neural.inspecting import decoder_states
+
+        with self._inspecting():
+            read = list(map(self._source_vocabulary.encode, sources))
+            written = list(map(self._target_vocabulary.encode, outputs))
+            return decoder_states(self.network, outputs, (read, written))
+
     def attention(
         self, sources: Sequence[Tokens], outputs: Sequence[Tokens]
     ) -> list[dict[str, Attention]]:

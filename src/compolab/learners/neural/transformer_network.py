@@ -136,15 +136,15 @@ class TransformerNetwork(Seq2SeqNetwork):
     def _read_out(self, states: Tensor) -> Tensor:
         return layers.linear(self.to_logits[1], self.to_logits[0](states))
 
-    def forward(
+    def _decode(
         self,
         source: Tensor,
         source_packing: Packing,
         target: Tensor,
         target_packing: Packing,
         attend: _Attend = _attend,
-    ) -> Tensor:
-        """The logits of the token after each one in `target`, as (target tokens, symbols)."""
+    ) -> list[Tensor]:
+        """The decoder's states after each layer."""
         memories = self._memories(source, source_packing, attend)
         own = Attending(self.positions, target_packing, target_packing, causal=True)
         across = Attending(self.positions, target_packing, source_packing)
@@ -152,13 +152,19 @@ class TransformerNetwork(Seq2SeqNetwork):
         def read_source(level: int, queries: Tensor) -> Tensor:
             return attend("cross", level, across, (queries, memories[level]))
 
-        first = self.decoder[0].own
+        first, found = self.decoder[0].own, []
         states, projected = self._embed(self.target_embedding, first, target, target_packing)
         for level, layer in enumerate(self.decoder):
             projected = layer.own.project(states) if level else projected
             contexts = attend("decoder", level, own, (projected,))
-            states = layer(states, contexts, partial(read_source, level))
-        return self._read_out(states)
+            found.append(states := layer(states, contexts, partial(read_source, level)))
+        return found
+
+    def forward(
+        self, source: Tensor, source_packing: Packing, target: Tensor, target_packing: Packing
+    ) -> Tensor:
+        """The logits of the token after each one in `target`, as (target tokens, symbols)."""
+        return self._read_out(self._decode(source, source_packing, target, target_packing)[-1])
 
     def start(self, source: Tensor, packing: Packing) -> State:
         """Which source positions there are, and for each layer its source memory and its own."""
@@ -195,6 +201,12 @@ class TransformerNetwork(Seq2SeqNetwork):
         found = enumerate(self._encode(packing.unpad(source), packing))
         return {str(level or "embedding"): packing.pad(states) for level, states in found}
 
+    def decoder_states(self, source: Tensor, target: Tensor) -> dict[str, Tensor]:
+        """The decoder's, each of which has seen the whole source and the target so far."""
+        read, written = Packing.of_unpadded(source), Packing.of_unpadded(target)
+        found = self._decode(read.unpad(source), read, written.unpad(target), written)
+        return {f"decoder {level}": written.pad(states) for level, states in enumerate(found, 1)}
+
     def attention(self, source: Tensor, target: Tensor) -> Maps:
         """Within the encoder, within the decoder, and across from the decoder to the encoder."""
         read, written, maps = Packing.of_unpadded(source), Packing.of_unpadded(target), Maps()
@@ -205,5 +217,5 @@ class TransformerNetwork(Seq2SeqNetwork):
             maps[f"{name} {level + 1}"] = *_SIDES[name], attending.weights(*parts)
             return attending(*parts)
 
-        self(read.unpad(source), read, written.unpad(target), written, record)
+        self._decode(read.unpad(source), read, written.unpad(target), written, record)
         return maps
