@@ -43,7 +43,7 @@ def commands_of(page):
 def shortened(words):
     """The same command with little training, or for a bundled study with none."""
     if words[0] == "run" and not words[1].endswith(".toml"):
-        return [*words, "--set", "seeds=1", "--dry-run"]
+        return [*(word for word in words if word != "--dry-run"), "--set", "seeds=1", "--dry-run"]
     if words[0] == "run":
         return [*words, "--set", "seeds=1", "--set", "task.size=200", "--set", "steps=2"]
     if words[0] == "frontier":
@@ -54,7 +54,9 @@ def shortened(words):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if any(commands_of(page))], ids=lambda page: page.name
 )
-def test_the_commands_of_a_page_run(cli, page):
+def test_the_commands_of_a_page_run(cli, page, monkeypatch):
+    # A dry run still checks its study. Its trial fits take long, and have a test of their own.
+    monkeypatch.setattr("compolab.studies.estimating._TRIALS_PER_LEARNER", 0)
     shutil.copytree(ROOT / "examples", "examples")
     Path("cliff.toml").write_text(example("studies.md", "toml"))
     if page.name == "learners.md":
@@ -75,8 +77,9 @@ def test_every_flag_that_the_manual_names_exists(cli):
     commands = ["run", "frontier", "train", "predict", "score", "audit", "extract", "fst apply"]
     commands += [f"generate {task}" for task in compolab.available()["tasks"]]
     flags = set(re.findall(r"--[a-z-]+", " ".join(cli(each, "--help").out for each in commands)))
-    others = {"--help", "--host", "--gres"}  # the last two are Dask's and Slurm's
-    for page in ROOT.glob("docs/*.md"):
+    dask = "--host --nthreads --protocol --local-directory --tls-ca-file --tls-cert --tls-key"
+    others = {"--help", "--gres", *dask.split()}  # --gres is Slurm's
+    for page in PAGES:
         assert (
             set(re.findall(r"`[^`\n]*?(--[a-z][a-z-]+)", page.read_text())) - flags - others
             == set()

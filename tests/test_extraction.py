@@ -19,6 +19,7 @@ from compolab import (
 )
 from compolab.analysis.correspondence import correspond
 from compolab.analysis.read_outs import read_classes, read_numbers
+from compolab.api.inspecting import extraction_sheet
 from compolab.fst import Transducer, minimize, read_att
 from compolab.tasks.arithmetic import running_values
 
@@ -144,6 +145,32 @@ def test_a_state_that_no_given_input_reaches_is_found():
     assert extract(model_of(machine), inputs).machine == minimize(machine)
 
 
+def test_inputs_that_show_too_little_decide_nothing():
+    def coin(sources):
+        return [random.Random(str(source)).choices("01") for source in sources]
+
+    for seed in range(8):
+        inputs = random.Random(seed).sample(list(product("ab", repeat=8)), 10)
+        assert extract(coin, inputs, questions=100).scores["explained"] in ("undecided", "no")
+    for answer, phrase in {None: "gave no answer", ("x",): "one and the same answer"}.items():
+        scores = extract(lambda sources: [answer] * len(sources), strings("ab", 6)).scores  # noqa: B023
+        assert (scores["explained"], phrase in extraction_sheet(scores)[1]) == ("undecided", True)
+
+
+def test_where_a_model_gives_no_answer_is_part_of_its_machine():
+    arcs = [(0, "a", ["a"], 1), (0, "b", ["b"], 0), (1, "b", ["b"], 0)]
+    machine, inputs = Transducer(arcs, {0: (), 1: ()}), strings("ab", 7)
+    for given in (inputs, list(filter(machine.apply, inputs))):
+        assert extract(model_of(machine), given).machine == machine
+
+
+def test_rules_for_symbols_that_no_input_has_are_not_called_wrong(caplog):
+    machine = Transducer([(0, symbol, [symbol.upper()], 0) for symbol in "abc"], {0: ()})
+    truth = extract(model_of(machine), strings("ab", 5), machine=machine).scores["reference"]
+    assert (truth["rules"], truth["wrong_rules"]) == (3, [])
+    assert "1 of the reference's arcs" in caplog.text
+
+
 def test_a_model_that_refuses_made_up_inputs_is_still_explained(caplog):
     inputs = list(product("ab", repeat=6))
 
@@ -160,6 +187,7 @@ def test_mistakes_are_refused():
     inputs, other = strings("ab", 4), Transducer([(0, "z", ["z"], 1)], {1: []})
     for message, arguments in {
         "at least 10 different inputs": {"inputs": ["a"] * 50},
+        "no inputs": {"inputs": [], "machine": other},
         "no output for any": {"machine": other},
         "questions cannot be 3": {"questions": 3},
         "gave 0 outputs": {"model": lambda sources: []},
@@ -192,6 +220,8 @@ def test_a_tagger_that_solved_parity_gives_its_machine_and_holds_its_state(cli, 
     assert top["by_position"][0]["control"] == 1, "the first token alone gives the state away"
     assert "untrained" in cli("probe model data/test.tsv --machine data/machine.att").out
     assert cli("probe model data/test.tsv").refuses("--machine")
+    others = "".join(f"x {'y ' * count}\n" for count in range(12))
+    assert "12 of 12 inputs have a symbol" in cli("extract model --inputs -", stdin=others).err
 
 
 def test_a_probe_reads_a_decoder_too_where_outputs_are_aligned():

@@ -290,7 +290,8 @@ def test_a_changed_learner_gets_a_new_result_beside_the_old(cli, own):
     cli("run own.toml --out out")
     before = stored("out")
     Path("helper.py").write_text("ANSWER = 'neither'")
-    assert "also keeps 1 run of other settings" in cli("run own.toml --out out").out
+    cli("run own.toml --out out")
+    assert "also keeps 1 run of other settings" in Path("out/report.html").read_text()
     assert (table("out")[0]["exact_match"], before.items() < stored("out").items()) == ("0.0", True)
 
 
@@ -387,4 +388,4 @@ def test_a_dry_run_points_out_a_run_that_would_fail_and_a_failed_save_keeps_the_
 
 def test_repeats_of_one_observation_decide_nothing(cli, own):
     printed = cli("run own.toml --out out --learner lookup --set seeds=6 --workers 1").out
-    assert "Of 1 distinct seed" in " ".join(printed.split())
+    assert "6 distinct seeds to decide, and this study has 1" in " ".join(printed.split())

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from compolab.api.data import as_options
+from compolab.api.predicting import UnseenSymbols
 from compolab.api.progress import fitting_progress
 from compolab.core.errors import CompolabError, notes
 from compolab.core.files import PathLike, format_json, require_unused_folder, write_new_files
@@ -47,7 +48,7 @@ class Extracted:
     scores: dict[str, Any]
 
 
-def _sources(inputs: Inputs, codec: Codec, options: ReadOptions) -> list[Tokens]:
+def _read(inputs: Inputs, codec: Codec, options: ReadOptions) -> list[Tokens]:
     if isinstance(inputs, str | OsPath):
         return list(chain.from_iterable(stream_sources(inputs, options, codec.layout)))
     if isinstance(inputs, Dataset):
@@ -57,6 +58,16 @@ def _sources(inputs: Inputs, codec: Codec, options: ReadOptions) -> list[Tokens]
     for number, source in enumerate(sources, 1):
         if not all(isinstance(token, str) and token for token in source):
             raise CompolabError(f"input {number}: tokens must be non-empty strings, in {source!r}")
+    return sources
+
+
+def _sources(inputs: Inputs, codec: Codec, options: ReadOptions) -> list[Tokens]:
+    if not (sources := _read(inputs, codec, options)):
+        raise CompolabError(
+            f"{inputs} has no inputs" if isinstance(inputs, str | OsPath) else "there are no inputs"
+        )
+    if codec.source_symbols is not None:
+        UnseenSymbols(codec.source_symbols).count(sources).note("inputs")
     return sources
 
 

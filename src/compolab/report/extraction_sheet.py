@@ -8,7 +8,7 @@ from compolab.core.symbols import escape
 from compolab.evaluation.extraction.record import Comparison, Extraction, WrongRule
 from compolab.report.score_sheet import ScoreSheet
 
-RULE_HEADINGS = ["rule", "reference", "extracted", "the model is wrong on"]
+RULE_HEADINGS = ["rule", "reference", "extracted", "confirmed by"]
 _SHOWN = 10
 
 
@@ -16,6 +16,17 @@ def verdict(found: Extraction) -> str:
     """Whether a small machine explains the model, in a sentence or two."""
     machine = f"machine of {plural(found.states, 'state')}"
     agreement = f"agrees with it on {percent(found.fidelity)} of new inputs"
+    inputs = plural(found.fidelity_inputs, "held-out input")
+    if found.chance_fidelity == 1:
+        given = "no answer" if found.no_answer else "one and the same answer"
+        return (
+            f"The model gave {given} on all {inputs}, so they show nothing that needs explaining."
+        )
+    if found.explained == "undecided":
+        return (
+            f"{inputs} are too few to say whether a machine explains the model. A {machine} "
+            f"{agreement}, and one fixed answer on {percent(found.chance_fidelity)}."
+        )
     if found.explained == "no":
         chance = f", and one fixed answer on {percent(found.chance_fidelity)}"
         return (
@@ -79,11 +90,14 @@ def _against(truth: Comparison, found: Extraction) -> dict[str, object]:
 def _tables(truth: Comparison) -> Iterator[tuple[str, TextTable]]:
     if rules := sorted(truth.wrong_rules, key=lambda rule: rule.confirmed_by is None):
         title = (
-            "Some of the rules that differ, which --json lists"
+            "Some of the rules that differ (--json lists all)"
             if rules[_SHOWN:]
             else "Rules that differ"
         )
-        yield f"{title}:", TextTable(RULE_HEADINGS, list(map(rule_row, rules[:_SHOWN])), 4)
+        yield (
+            f"{title}, with inputs that the model gets wrong:",
+            TextTable(RULE_HEADINGS, list(map(rule_row, rules[:_SHOWN])), 4),
+        )
     if mistakes := truth.shortest_mistakes:
         rows = [[each.source, each.target, each.prediction] for each in mistakes]
         title = (
@@ -101,6 +115,7 @@ def extraction_sheet(figures: Mapping[str, Any]) -> tuple[ScoreSheet, str]:
         "transitions": found.transitions,
         "fidelity": f"{percent(found.fidelity)} ({interval}) "
         f"of {plural(found.fidelity_inputs, 'held-out input')}",
+        "without an answer": found.no_answer or None,
         "questions": found.questions,
     }
     sheet = ScoreSheet(facts | _against(truth, found), list(_tables(truth))) if truth else None

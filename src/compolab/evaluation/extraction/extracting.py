@@ -6,8 +6,8 @@ from itertools import chain
 from pydantic import Field
 
 from compolab.analysis.correspondence import rules_of
-from compolab.analysis.intervals import SOLVED
-from compolab.core.errors import CompolabError
+from compolab.analysis.intervals import SOLVED, Estimate
+from compolab.core.errors import CompolabError, notes
 from compolab.core.progress import Progress
 from compolab.core.settings import Settings
 from compolab.core.symbols import Tokens, format_tokens
@@ -15,7 +15,7 @@ from compolab.data.options import ReadOptions
 from compolab.evaluation.extraction.checking import check
 from compolab.evaluation.extraction.learning import learn_machine
 from compolab.evaluation.extraction.questions import Oracle
-from compolab.evaluation.extraction.record import Extraction
+from compolab.evaluation.extraction.record import Extraction, Verdict
 from compolab.fst import Transducer, minimize
 from compolab.fst.open_alphabet import closed
 from compolab.fst.pushing import push_outputs
@@ -35,15 +35,38 @@ class ExtractionSettings(Settings):
 
 def as_reference(machine: Transducer, inputs: Sequence[Tokens]) -> Transducer:
     """The minimal machine for these inputs' symbols. One that is minimal keeps its states' numbers."""
-    machine = closed(machine, set(chain.from_iterable(inputs)))
+    symbols = set(chain.from_iterable(inputs))
+    whole = closed(machine, symbols)
+    # No question has another symbol, so nothing can be said of its arcs.
+    arcs = [arc for arc in whole.transitions if arc.symbol in symbols]
+    machine = Transducer(arcs, whole.finals, whole.initial_output)
     if all(machine.apply(source) is None for source in inputs):
         raise CompolabError(
             "the reference machine has no output for any of the inputs. Check that it reads the "
             "same tokens as the model."
         )
+    if left_out := len(whole.transitions) - len(arcs):
+        notes.warning(
+            "%d of the reference's arcs read a symbol that no input has, and are left out.",
+            left_out,
+        )
     minimal = minimize(machine)
     is_minimal = minimal.states == machine.states and push_outputs(machine) == machine
     return machine if is_minimal else minimal
+
+
+def _verdict(fidelity: Estimate, chance: float) -> Verdict:
+    """A coin agrees with a model of two labels half the time, so only the gain over chance counts."""
+    if chance == 1:
+        return "undecided"
+    gain, low, high = (
+        (each - chance) / (1 - chance) for each in (fidelity.value, fidelity.low, fidelity.high)
+    )
+    if gain >= SOLVED:
+        return "yes" if low >= _PARTLY else "undecided"
+    if gain >= _PARTLY:
+        return "partly" if low > 0 else "undecided"
+    return "no" if high < SOLVED else "undecided"
 
 
 def extract(
@@ -60,8 +83,6 @@ def extract(
     oracle = Oracle(predict, settings.questions, progress)
     machine, held_out, fidelity, chance = learn_machine(oracle, inputs, settings.most_states, seed)
     comparison = check(oracle, machine, reference, held_out, reading) if reference else None
-    # A coin agrees with a model of two labels half the time, which explains nothing.
-    gain = (fidelity.value - chance) / (1 - chance) if chance < 1 else fidelity.value
     return machine, Extraction(
         states=machine.states,
         transitions=len(machine.transitions),
@@ -69,7 +90,8 @@ def extract(
         fidelity_interval=(fidelity.low, fidelity.high),
         fidelity_inputs=len(held_out),
         chance_fidelity=chance,
-        explained="yes" if gain >= SOLVED else "partly" if gain >= _PARTLY else "no",
+        no_answer=sum(oracle.answers[source] is None for source in held_out),
+        explained=_verdict(fidelity, chance),
         questions=len(oracle.answers),
         most_states=settings.most_states,
         reference=comparison,

@@ -1,7 +1,7 @@
 """Finding the machine behind a model's answers, and measuring how faithful it is."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -11,9 +11,10 @@ from compolab.core.progress import silent
 from compolab.core.seeds import stream
 from compolab.core.symbols import Tokens
 from compolab.evaluation.extraction.questions import Answers, Oracle, Questioner
-from compolab.fst import Transducer
+from compolab.fst import Transducer, compose, minimize
 
 FEWEST_INPUTS = 10
+_SILENT, _REFUSED = Transducer((), {}), ("refused",)
 _MOST_HELD_OUT, _HELD_OUT_SHARE = 2000, 5
 _ROUNDS, _FEWEST_QUESTIONS = 8, 2000
 _PATIENCE = 2
@@ -30,16 +31,39 @@ class Learned(NamedTuple):
     """The agreement of always giving the commonest answer."""
 
 
-def _machine(answers: Answers, most_states: int) -> tuple[Transducer, int]:
-    """The machine for these answers, and how many of them it rejects."""
+def _merged(answers: Answers, most_states: int) -> Transducer:
     from compolab.learners.symbolic.tolerant_search import learn_tolerantly
 
-    if not (
-        pairs := [(source, answer) for source, answer in answers.items() if answer is not None]
-    ):
-        return Transducer((), {}), 0
-    learned, rejected = learn_tolerantly(pairs, None, silent, most_states)
-    return learned.machine, rejected
+    pairs = [(source, answer) for source, answer in answers.items() if answer is not None]
+    return learn_tolerantly(pairs, None, silent, most_states)[0].machine if pairs else _SILENT
+
+
+def _misses(machine: Transducer, sources: Iterable[Tokens], answers: Answers) -> int:
+    return sum(machine.apply(source) != answers[source] for source in sources)
+
+
+def _domain(answers: Answers, most_states: int) -> Transducer:
+    """A machine that copies the inputs which the model answers, and refuses the others."""
+    labels = {
+        source: _REFUSED if answer is None else ("answered",) for source, answer in answers.items()
+    }
+    machine = _merged(labels, most_states)
+    if machine.initial_output == _REFUSED:
+        return _SILENT
+    arcs = (arc for arc in machine.transitions if arc.output != _REFUSED)
+    finals = {state: () for state, output in machine.finals.items() if output != _REFUSED}
+    return Transducer([arc._replace(output=(arc.symbol,)) for arc in arcs], finals)
+
+
+def _machine(answers: Answers, most_states: int) -> tuple[Transducer, int]:
+    """The machine for these answers, and how many of them it does not give."""
+    candidates = [machine := _merged(answers, most_states)]
+    # Merging sees only outputs, so it takes no notice of where the model has none.
+    if _misses(machine, (source for source in answers if answers[source] is None), answers):
+        narrower = minimize(compose(_domain(answers, most_states), machine))
+        candidates += [narrower] if narrower.states <= most_states else []
+    found = ((each, _misses(each, answers, answers)) for each in candidates)
+    return min(found, key=lambda each: each[0].states + each[1])
 
 
 def _cost(machine: Transducer, given: Sequence[Tokens], answers: Answers) -> int:
@@ -48,7 +72,7 @@ def _cost(machine: Transducer, given: Sequence[Tokens], answers: Answers) -> int
     Made-up inputs are not counted. They seek out a network's errors, so that a machine
     which follows those grows, and is less faithful on ordinary inputs.
     """
-    return machine.states + sum(machine.apply(source) != answers[source] for source in given)
+    return machine.states + _misses(machine, given, answers)
 
 
 def learn_machine(oracle: Oracle, inputs: Sequence[Tokens], most_states: int, seed: int) -> Learned:
@@ -90,6 +114,6 @@ def learn_machine(oracle: Oracle, inputs: Sequence[Tokens], most_states: int, se
             break
 
     oracle.ask(held_out)
-    agreed = sum(best.apply(source) == oracle.answers[source] for source in held_out)
+    agreed = count - _misses(best, held_out, oracle.answers)
     chance = Counter(map(oracle.answers.get, held_out)).most_common(1)[0][1] / count
     return Learned(best, held_out, share(agreed, count), chance)

@@ -7,6 +7,8 @@ from pydantic import Field
 
 from compolab.core.records import Record
 
+Verdict = Literal["yes", "partly", "no", "undecided"]
+
 
 class Mistake(Record):
     """An input on which the model itself was asked, with the reference's output and its own."""
@@ -66,7 +68,9 @@ class Extraction(Record):
     fidelity_inputs: int
     chance_fidelity: float
     """That of always giving the model's commonest output."""
-    explained: Literal["yes", "partly", "no"]
+    no_answer: int
+    """The held-out inputs on which the model gave none."""
+    explained: Verdict
     questions: int
     most_states: int
     reference: Comparison | None = None
