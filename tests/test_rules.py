@@ -221,3 +221,29 @@ def test_a_users_learner_can_explain_itself_with_plain_tuples():
 
     (step,) = fitted([("ab", "abab"), ("c", "c")], Doubler).explain([("d",)])[0]
     assert (step.reason, step.examples) == ("doubling", [(tuple("ab"), tuple("abab"))])
+
+
+def test_a_sound_without_a_counterpart_is_not_listed_as_changing():
+    # There is a v but no f, and z is devoiced too, so the class of stops will not do.
+    forms = {stem: devoiced(stem) for stem in TRAINED}
+    forms |= {f"v{stem[1:-1]}z": f"v{stem[1:-1]}s" for stem in NEW[:10]}
+    model = fitted([*forms.items(), *((stem + "a", stem + "a") for stem in forms)])
+    assert spelled(model) == ["[−sonorant] → [−voice] / _ #"]
+    assert "no such counterpart" in model.explain([tuple("pav")])[0][-1].reason
+
+
+@needs_toolkits
+def test_harmony_passes_over_transparent_vowels(cli):
+    random, stems = np.random.default_rng(0), {}
+    while len(stems) < 250:
+        vowels = random.choice(list(random.choice(["aouie", "äöyie"])), random.integers(2, 4))
+        stem = "".join(random.choice(list("ptkslmn")) + vowel for vowel in vowels)
+        stems[stem] = stem + ("ssa" if set(stem) & set("aou") else "ssä")
+    pairs = [(f"{stem}+ssA", form) for stem, form in stems.items()]
+    fitted(pairs[:150]).save("model")
+    model, (sources, targets) = compolab.load_model("model"), zip(*pairs[150:], strict=True)
+    assert "A → a / [+back] {C e i}₀ _" in spelled(model)
+    machine = read_att("model/machine.att")
+    assert written(model, sources) == list(targets)
+    assert ["".join(machine.apply(tuple(source))) for source in sources] == list(targets)
+    assert foma_outputs(["source model/rules.foma"], list(sources)) == list(targets)

@@ -36,7 +36,9 @@ def machine_file(path: Path) -> Path:
     """The path itself or, for the folder of a model or a data set, its machine."""
     if path.is_dir() and not (path / MACHINE_FILE).is_file():
         raise CompolabError(
-            f"{path} is a folder, and holds no transducer: it has no {MACHINE_FILE}"
+            f"{path} is a folder, and holds no transducer: it has no {MACHINE_FILE}. A model has "
+            "one only if its learner makes one, and `rules` only where no letter must wait for "
+            "something far to its right."
         )
     return path / MACHINE_FILE if path.is_dir() else path
 

@@ -1,4 +1,4 @@
-"""Choosing, on held-out training rows, how `rules` sees words."""
+"""Choosing, on the training rows, how `rules` sees words, and which vowels harmony passes over."""
 
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -14,6 +14,7 @@ from compolab.learners.word_lists.words import View
 _ROWS_TRAINED, _ROWS_TRIED, _FOLDS = 1500, 1500, 4
 # In held-out errors. Where those nearly tie, the shorter description wins.
 _COST_OF_A_LINE = 0.25
+_ROWS_FOR_HARMONY, _LEAST_LINES_SAVED, _LEAST_SHARE_SAVED = 200, 3, 0.3
 
 
 def choose_view(
@@ -35,8 +36,7 @@ def choose_view(
         total = 0.0
         for trained, held in splits:
             found = describe(trained.pairs, view)
-            lines = len(found.grammar.rules) + len(found.exceptions)
-            total += _COST_OF_A_LINE * lines + sum(
+            total += _COST_OF_A_LINE * found.lines + sum(
                 found.apply(each) != target for each, target in held
             )
         return total
@@ -46,3 +46,26 @@ def choose_view(
 
     view = best(candidate_views(train, decomposes, directions[0]))
     return best([view._replace(right_to_left=each) for each in directions])
+
+
+def choose_transparent(
+    train: Dataset,
+    describe: Callable[[Sequence[Pair], View, frozenset[str]], Description],
+    view: View,
+    seed: int,
+) -> frozenset[str]:
+    """The vowels that harmony passes over, as Finnish i and e, if that saves many lines."""
+    rows = stream(seed, "harmony").permutation(len(train))[:_ROWS_FOR_HARMONY].tolist()
+    sample = train.select(rows).pairs
+    plain = best = describe(sample, view, frozenset())
+    has_harmony = any(rule.last_vowel or rule.next_vowel for rule in plain.grammar.rules)
+    if not (plain.grammar.copies and has_harmony):
+        return frozenset()
+    left = sorted(plain.grammar.vowels.intersection(plain.letters))
+    while left:
+        tried = {each: describe(sample, view, best.grammar.transparent | {each}) for each in left}
+        helpful = [each for each in left if tried[each].lines < best.lines]
+        best = min(best, *tried.values(), key=lambda each: each.lines)
+        left = [each for each in helpful if each not in best.grammar.transparent]
+    least = max(_LEAST_LINES_SAVED, _LEAST_SHARE_SAVED * plain.lines)
+    return best.grammar.transparent if plain.lines - best.lines >= least else frozenset()

@@ -37,6 +37,11 @@ class Description:
                 found.exceptions[source] = targets.most_common(1)[0][0]
         return found
 
+    @property
+    def lines(self) -> int:
+        """Its length, in rules and exceptions."""
+        return len(self.grammar.rules) + len(self.exceptions)
+
     def regular(self, source: Tokens) -> Tokens | None:
         """What the rules make of it."""
         written = self.grammar.apply(*self.view.source(source))

@@ -158,7 +158,9 @@ class _Script:
         """Define them all, and give their names in order."""
         view, names = self._description.view, [self._define("Read", self._reading())]
         for name, rule in self._rules.items():
-            self.lines.append(f"\n# {spell_rule(rule, right_to_left=view.right_to_left)}")
+            self.lines.append(
+                f"\n# {spell_rule(rule, self._grammar.transparent, right_to_left=view.right_to_left)}"
+            )
             names.append(self._define(f"Rule{name[1:]}", self._marking(name, rule)))
         self.lines.append("\n# What the marks stand for.")
         written = [self._oriented("\n.o. ".join(f"[{each}]" for each in self._writing()))]

@@ -107,6 +107,9 @@ class Grammar:
     rules: list[Rule]
     copies: bool
     vowels: frozenset[str]
+    """Those that count as the last or the next vowel."""
+    transparent: frozenset[str] = frozenset()
+    """The other vowels, which harmony passes over."""
     _tagged: dict[Tokens, int] = field(default_factory=dict, init=False, compare=False)
 
     def _contexts(self, side: Callable[[Rule], tuple[SoundClass | None, ...]]) -> list[Condition]:

@@ -81,7 +81,8 @@ class _Induction:
         for column, sounds, _ in options:
             classes[column] = _both(classes[column], sounds) if column in classes else sounds
         if len(letters := slots.symbols_in(examples, FOCUS)) == 1 or FOCUS not in classes:
-            classes[FOCUS] = self._focus(output, SoundClass.of(*map(str, letters)))
+            mended = slots.symbols_in(examples[~self._is_right[examples]], FOCUS)
+            classes[FOCUS] = self._focus(output, set(map(str, letters)), set(map(str, mended)))
         if classes[FOCUS].members != {EDGE} and len(classes[FOCUS].members) == 1:
             written = rewritten(output, letter := min(classes[FOCUS].members))
             output = UNCHANGED if written == (letter,) and self._copies else written
@@ -113,16 +114,24 @@ class _Induction:
         rule = Rule(classes[FOCUS], output, contexts[0], contexts[1], *tiers, tags)
         return Found(rule, slots.meeting(narrowed, fitting))
 
-    def _focus(self, output: Output, letters: SoundClass) -> SoundClass:
-        """A change of a feature is for the simplest class in which that feature makes pairs."""
+    def _focus(self, output: Output, letters: set[str], mended: set[str]) -> SoundClass:
+        """A change of a feature is for the simplest class in which that feature makes pairs.
+
+        Failing that, the class may have unpaired sounds, as long as they are not among the `letters`
+        that occur in this context. There they stay as they are, which the rule would deny.
+        """
         pairs = dict(output.outputs) if isinstance(output, Change) else {}
-        changed, paired = letters.members & pairs.keys(), {*pairs, *chain(*pairs.values())}
+        if not (changed := letters & pairs.keys()):
+            return SoundClass.of(*letters)
+        needed, paired = changed | mended, {*pairs, *chain(*pairs.values())}
         fitting = (
             own
+            for known in (self._slots.symbols, letters)
             for own, _ in self._classes
-            if changed <= own.members.intersection(self._slots.symbols) <= paired
+            if needed <= own.members.intersection(known) <= paired
         )
-        return next(fitting, letters) if len(changed) > 1 else letters
+        listed = SoundClass.of(*needed)
+        return next(fitting, listed) if len(changed) > 1 else listed
 
     def _place(self, slot: int) -> tuple[Tokens, int]:
         return self._stems[self._slots.words[slot]], int(self._slots.places[slot])
@@ -188,7 +197,9 @@ def _groups(slots: Slots, *, copies: bool, affixes: bool) -> Iterator[tuple[Numb
     yield gaps, []
 
 
-def induce(pairs: Sequence[Pair], view: View, own_features: Table, most: int) -> Grammar:
+def induce(
+    pairs: Sequence[Pair], view: View, transparent: frozenset[str], own_features: Table, most: int
+) -> Grammar:
     """The rules for these pairs in this view, with at most so many for each group of slots."""
     words = [view.source(source) for source, _ in pairs]
     plain = [(word[0], view.target(pair[1])) for word, pair in zip(words, pairs, strict=True)]
@@ -202,6 +213,7 @@ def induce(pairs: Sequence[Pair], view: View, own_features: Table, most: int) ->
     )
     table = feature_table(stems + targets, written, own_features, copies=copies)
     vowels = frozenset(symbol for symbol, features in table.items() if features.get("vowel"))
+    vowels -= transparent
     seen = frozenset(chain(*stems, *targets))
     slots = Slots(words, aligned, vowels)
     induction = _Induction(slots, stems, list(natural_classes(table, seen)), copies=copies)
@@ -216,4 +228,4 @@ def induce(pairs: Sequence[Pair], view: View, own_features: Table, most: int) ->
         rules += induction.rules(
             group, given, outputs, () if are_gaps else UNCHANGED if copies else None, most
         )
-    return Grammar(rules, copies, vowels)
+    return Grammar(rules, copies, vowels, transparent)

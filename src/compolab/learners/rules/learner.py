@@ -22,7 +22,7 @@ from compolab.learners.abilities import RuleUse, Step
 from compolab.learners.base import FitRecord, Learner
 from compolab.learners.rules.description import Description
 from compolab.learners.rules.foma import foma_script
-from compolab.learners.rules.grammar import EDGE
+from compolab.learners.rules.grammar import EDGE, Change
 from compolab.learners.rules.machine import as_machine
 from compolab.learners.rules.notation import spell_rule
 from compolab.learners.rules.own_features import read_features
@@ -30,6 +30,7 @@ from compolab.learners.rules.storing import as_json, from_json
 from compolab.learners.word_lists.words import DIRECTIONS, View
 
 _EXAMPLES = 3
+_IDLE = ", but the sound is so already, or has no such counterpart in training"
 
 
 class RulesSettings(Settings):
@@ -58,23 +59,26 @@ class Rules(Learner[RulesSettings]):
             self.fresh().fit(Dataset.of(pairs))
 
     def _fit(self, train: Dataset, dev: Dataset | None, progress: Progress) -> FitRecord:
-        from compolab.learners.rules.choosing import choose_view
+        from compolab.learners.rules.choosing import choose_transparent, choose_view
         from compolab.learners.rules.induction import induce
 
         settings = self.settings
         features = read_features(settings.features) if settings.features else {}
 
-        def describe(pairs: Sequence[Pair], view: View) -> Description:
+        def describe(
+            pairs: Sequence[Pair], view: View, transparent: frozenset[str] = frozenset()
+        ) -> Description:
             # A repeated row is no further evidence for a rule.
             distinct = list(dict.fromkeys(pairs))
-            grammar = induce(distinct, view, features, settings.most_rules)
+            grammar = induce(distinct, view, transparent, features, settings.most_rules)
             return Description.of(grammar, view, pairs)
 
         progress(0, 0, "choosing how to read")
         directions = DIRECTIONS.get(str(settings.direction), [False, True])
         view = choose_view(train, describe, directions, settings.decompose, self.seed)
+        transparent = choose_transparent(train, describe, view, self.seed)
         progress(0, 0, "finding rules")
-        self._become(found := describe(train.pairs, view))
+        self._become(found := describe(train.pairs, view, transparent))
         self._uses = self._count_uses(train)
         self._listed = [
             f"{spell_source(source, train.reading)}\t{spell(target, train.reading.target_tokens)}"
@@ -104,7 +108,7 @@ class Rules(Learner[RulesSettings]):
 
         return [
             RuleUse(
-                spell_rule(rule, right_to_left=found.view.right_to_left),
+                spell_rule(rule, found.grammar.transparent, right_to_left=found.view.right_to_left),
                 len(words[number]),
                 examples(words[number]),
             )
@@ -151,7 +155,10 @@ class Rules(Learner[RulesSettings]):
             if own[0].written is None:
                 steps.append(Step(read, None, "stuck: no rule is for this letter"))
             elif rule is not None:
-                steps.append(Step(read, written, f"rule {rule + 1}: {self._uses[rule].rule}"))
+                output = found.grammar.rules[rule].output
+                is_idle = isinstance(output, Change) and output.outputs and read == written
+                reason = f"rule {rule + 1}: {self._uses[rule].rule}{_IDLE if is_idle else ''}"
+                steps.append(Step(read, written, reason))
             elif read:
                 steps.append(Step(read, written, ""))
         return steps[::way]

@@ -45,7 +45,7 @@ def _output(output: Output, step: int) -> str:
     return _symbols(rewritten(output, EDGE)[::step]) or "∅"
 
 
-def spell_rule(rule: Rule, *, right_to_left: bool) -> str:
+def spell_rule(rule: Rule, transparent: frozenset[str], *, right_to_left: bool) -> str:
     """`A → B / C _ D`, with the word running from left to right whichever way it is read."""
     step, count = -1 if right_to_left else 1, abs(rule.replaces)
     before, after = list(map(_sounds, rule.behind)), list(map(_sounds, rule.ahead))
@@ -55,8 +55,9 @@ def spell_rule(rule: Rule, *, right_to_left: bool) -> str:
     elif rule.replaces:
         focus, before = (before + ["·"] * count)[:count][::-1], before[count:]
     behind, ahead = [before[::-1]] * bool(before), [after] * bool(after)
-    behind += [[_sounds(rule.last_vowel), "C₀"]] if rule.last_vowel else []
-    ahead += [["C₀", _sounds(rule.next_vowel)]] if rule.next_vowel else []
+    between = f"{{C {_symbols(sorted(transparent))}}}₀" if transparent else "C₀"
+    behind += [[_sounds(rule.last_vowel), between]] if rule.last_vowel else []
+    ahead += [[between, _sounds(rule.next_vowel)]] if rule.next_vowel else []
     environments = []
     for place in range(max(1, len(behind), len(ahead))):
         left, right = (side[place] if place < len(side) else [] for side in (behind, ahead))

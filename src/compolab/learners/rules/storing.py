@@ -27,7 +27,12 @@ def as_json(description: Description) -> dict[str, Any]:
         for rule in grammar.rules
     ]
     return vars(description) | {
-        "grammar": {"rules": rules, "copies": grammar.copies, "vowels": sorted(grammar.vowels)},
+        "grammar": {
+            "rules": rules,
+            "copies": grammar.copies,
+            "vowels": sorted(grammar.vowels),
+            "transparent": sorted(grammar.transparent),
+        },
         "classes": [(name, sorted(members)) for name, members in classes],
         "exceptions": list(description.exceptions.items()),
     }
@@ -60,7 +65,12 @@ def from_json(document: dict[str, Any]) -> Description:
         for rule in grammar["rules"]
     ]
     return Description(
-        Grammar(rules, grammar["copies"], frozenset(grammar["vowels"])),
+        Grammar(
+            rules,
+            grammar["copies"],
+            frozenset(grammar["vowels"]),
+            frozenset(grammar["transparent"]),
+        ),
         View(*document["view"]),
         {tuple(source): tuple(target) for source, target in document["exceptions"]},
         document["letters"],
