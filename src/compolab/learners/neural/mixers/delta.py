@@ -4,7 +4,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from compolab.learners.neural.packing import Packing
+from compolab.learners.neural.runtime import sent
+
 _CHUNK = 32
+# The tokens of a row that are padded together. Fewer would save padding, and cost more calls.
+_STRETCH = 16
 _OVERSHOOT = 1.2
 
 
@@ -77,6 +82,24 @@ class Delta(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         """Mix (rows, length, width)."""
         return self.resume(inputs, None)[0]
+
+    def forward_packed(self, inputs: Tensor, packing: Packing) -> Tensor:
+        """Mix (tokens, width) a stretch at a time, each with only the rows that reach it."""
+        state, parts = None, []
+        for start in range(0, len(packing.bounds) - 1, _STRETCH):
+            rows = packing.owners[packing.bounds[start] : packing.bounds[start + 1]]
+            stretch = rows, slice(start, start + _STRETCH)
+            places = packing.places[stretch]
+            padded = inputs.index_select(0, sent(places.ravel(), inputs.device))
+            mixed, state = self.resume(
+                torch.unflatten(padded, 0, places.shape),
+                None if state is None else state[: len(rows)],
+            )
+            present = packing.present[stretch].T.ravel().nonzero()[0]
+            parts.append(
+                mixed.transpose(0, 1).flatten(0, 1).index_select(0, sent(present, inputs.device))
+            )
+        return torch.cat(parts)
 
     def resume(self, inputs: Tensor, state: Tensor | None) -> tuple[Tensor, Tensor]:
         """The state is (rows, heads, size, size)."""
