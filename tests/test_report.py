@@ -232,6 +232,27 @@ def test_repeats_of_one_result_on_fixed_data_get_no_interval(tmp_path):
     assert "the seeds of lookup only repeat one result" in findings(Store(tmp_path / "out"))
 
 
+def test_a_run_that_is_right_only_at_some_complexities_is_not_solved(tmp_path):
+    curves = {"gru": (1, 1, 1, 1), "srn": (1, 0, 0.2, 1), "cnn": (1, 1, 1, 0)}
+    learners = [{"kind": kind} for kind in curves]
+
+    def outcome_of(run):
+        entries = [
+            {"complexity": level, "exact_match": score, "trained": level == 1}
+            | {"rows": 50, "overlap": 0, "mse": None}
+            for level, score in enumerate(curves[run.learner["kind"]], 1)
+        ]
+        return outcome(0.7, {"fingerprint": str(run.seed)}, by_complexity=entries)
+
+    document = {"name": "gaps", "seeds": 2, "task": {"kind": "relations"}, "learners": learners}
+    text = findings(fill(tmp_path, document, outcome_of))
+    solved = {row["learner"]: row["solved"] for row in table(tmp_path, "summary")}
+    assert solved == {"gru": "2 of 2", "srn": "0 of 2", "cnn": "0 of 2"}
+    assert (
+        "2 runs succeeded at the greatest complexity but failed at a smaller one (2 and 3)" in text
+    )
+
+
 def test_a_new_report_removes_only_its_own_outdated_tables(tmp_path):
     folder_with(tmp_path / "out", {10: [1.0]})
     outdated = tmp_path / "out/tables/complexity-1.csv"

@@ -5,14 +5,14 @@ from functools import partial
 from operator import itemgetter
 from statistics import fmean
 
-from compolab.core.spelling import MISSING, TextTable, count, percent
-from compolab.report.blocks import Block, Chart, Row, Table
+from compolab.core.spelling import MISSING, TextTable, count, percent, plural
+from compolab.report.blocks import Block, Caveat, Chart, Row, Table
 from compolab.report.breakdowns import entries_by_value
 from compolab.report.complexity_figure import draw_complexity
 from compolab.report.criteria import GreatestComplexity
 from compolab.report.generalisation import how_far
 from compolab.report.groups import Cell, GroupedResults, group
-from compolab.report.layout import Link, capital
+from compolab.report.layout import Link, capital, listed
 from compolab.report.style import MOST_PANELS
 
 _MOST_SEEDS_DRAWN = 30
@@ -52,10 +52,29 @@ def _table(cells: Sequence[Cell], data: Sequence[Row]) -> TextTable:
     return TextTable(["learner", "", *headings], rows, text_columns=2)
 
 
+def _right_only_at_the_greatest(cells: Sequence[Cell]) -> Iterator[Caveat]:
+    """The runs whose score says more for them than their other complexities do."""
+    gaps = [
+        failed
+        for cell in cells
+        for run in cell.runs
+        if isinstance(criterion := cell.criterion, GreatestComplexity)
+        and (failed := criterion.failed_complexities(run))
+        and criterion.complexity not in failed
+    ]
+    if gaps:
+        places = listed(map(str, sorted(set().union(*gaps))))
+        yield Caveat(
+            f"{plural(len(gaps), 'run')} succeeded at the greatest complexity but failed at a "
+            f"smaller one ({places}). That suggests a shortcut, and does not count as solved."
+        )
+
+
 def complexity(results: GroupedResults) -> Iterator[Block]:
     """The blocks for each task whose rows have complexities, in that task's main measure."""
     graded = [cell for cell in results.fair_cells if isinstance(cell.criterion, GreatestComplexity)]
     yield from how_far(results, graded)
+    yield from _right_only_at_the_greatest(graded)
     tasks = group(graded, lambda cell: cell.task_name)
     for number, (task, cells) in enumerate(tasks.items(), 1):
         criterion, data = cells[0].criterion, [row for cell in cells for row in _lines(cell)]

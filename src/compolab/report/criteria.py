@@ -111,7 +111,17 @@ class GreatestComplexity(Criterion):
 
     @property
     def conditions(self) -> str:  # noqa: D102
-        return "" if self.is_trained else f"{self.place}, which training never shows"
+        beyond = f"up to complexity {self.complexity}, which training never shows"
+        return "" if self.is_trained else beyond
+
+    def failed_complexities(self, run: RunRecord) -> list[int]:
+        """Those at which a scored run is not solved."""
+        entries = run.scores.breakdown("by_complexity")
+        return [entry["complexity"] for entry in entries if entry[self.share_key] < SOLVED]
+
+    def is_solved(self, run: RunRecord) -> bool:
+        """At every complexity, since a shortcut that counts words can be right at the greatest."""
+        return run.is_ok and not self.failed_complexities(run)
 
     def _tested(self, run: RunRecord, key: str) -> float:
         return float(run.scores.breakdown("by_complexity")[-1][key])
