@@ -32,11 +32,10 @@ COMMANDS = {
     "frontier-transformer": f"frontier --learner transformer {SMALL}",
 }
 COSTS = {
-    "paperno-reduced": "15 minutes",
+    "paperno-reduced": "50 minutes",
     "valvoda-empty-output-reduced": "24 minutes",
     "frontier-transformer": "30 minutes",
     "bezema-search": "30 minutes",
-    "bezema-composition-reduced": "42 minutes",
     "valvoda-limits": "2,300 hours",
     "valvoda-cliff": "17,000 hours",
 }
