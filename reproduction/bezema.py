@@ -226,10 +226,16 @@ def paperno(runs: pl.DataFrame) -> Finding:
     """It holds if, with a curriculum, most runs solve complexity 9 to the left and none to the right."""
     lstm, column = runs.filter(learner="lstm-classifier"), "exact_match_at_9"
     staged, plain = (cells(lstm.filter(curriculum=each), "branching") for each in (True, False))
+
+    def throughout(own: pl.DataFrame) -> str:
+        worst = own.select(pl.min_horizontal(pl.col("^exact_match_at_.*$"))).to_series()
+        return f"{(worst >= SOLVED).sum()} of {len(own)}"
+
     words = (
         f"At complexity 9, {mean_score(staged['left'], column)} to the left and "
-        f"{mean_score(staged['right'], column)} to the right. Without a curriculum, "
-        f"{mean_score(plain['left'], column)} and {mean_score(plain['right'], column)}."
+        f"{mean_score(staged['right'], column)} to the right. At every complexity, "
+        f"{throughout(staged['left'])} runs and {throughout(staged['right'])} are solved, and without "
+        f"a curriculum {throughout(plain['left'])} and {throughout(plain['right'])}."
     )
     solved = {side: (own[column] >= SOLVED).mean() for side, own in staged.items()}
     return Finding(words, support(holds=solved["left"] > 0.5 and not solved["right"]))

@@ -32,7 +32,6 @@ COMMANDS = {
     "frontier-transformer": f"frontier --learner transformer {SMALL}",
 }
 COSTS = {
-    "paperno-reduced": "50 minutes",
     "valvoda-empty-output-reduced": "24 minutes",
     "frontier-transformer": "30 minutes",
     "bezema-search": "30 minutes",
