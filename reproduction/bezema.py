@@ -6,10 +6,11 @@ from functools import partial
 import numpy as np
 import polars as pl
 from claims import FAILS, HOLDS, SLIGHT, Claim, Finding, claim, decide, support
-from runs import as_points, as_range, cells, gaps, listed, mean_of, mean_score
+from runs import as_points, as_range, cells, gaps, mean_of, mean_score
 
 from compolab.analysis.intervals import SOLVED, Estimate
 from compolab.core.spelling import quantity
+from compolab.report.layout import listed
 
 CLAIMS: list[Claim] = []
 judges = partial(claim, CLAIMS)

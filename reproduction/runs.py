@@ -1,6 +1,5 @@
 """The committed results, and how their estimates are made and spelled."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -63,9 +62,3 @@ def as_points(gap: Estimate) -> str:
     """A difference in exact match and its interval."""
     value = f"{100 * gap.value:.1f}".replace("-", "−")
     return f"{value} points ({interval(100 * gap.low, 100 * gap.high)})"
-
-
-def listed(parts: Iterable[str]) -> str:
-    """Phrases with commas, and "and" before the last."""
-    *first, last = parts
-    return f"{', '.join(first)} and {last}" if first else last

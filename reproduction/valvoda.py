@@ -4,10 +4,11 @@ from functools import partial
 
 import polars as pl
 from claims import HOLDS, NOT_TESTABLE, SLIGHT, Claim, Finding, claim, decide, support
-from runs import as_points, cells, gaps, listed, mean_of, mean_score, scores
+from runs import as_points, cells, gaps, mean_of, mean_score, scores
 
 from compolab.analysis.intervals import SOLVED, share, sign_test
 from compolab.core.spelling import count, percent, plural, quantity
+from compolab.report.layout import listed
 
 CLAIMS: list[Claim] = []
 judges = partial(claim, CLAIMS)
