@@ -11,7 +11,7 @@ from compolab.core.console import console
 from compolab.core.progress import Progress, silent
 from compolab.core.spelling import duration, percent, plural
 from compolab.core.symbols import plain_text
-from compolab.evaluation.measures import MEASURES, main_measure
+from compolab.evaluation.measures import MEASURES
 from compolab.studies.engine import Observer
 from compolab.studies.pace import Pace
 from compolab.studies.records import Outcome
@@ -117,7 +117,7 @@ class _StudyDisplay(Observer):
         self._update()
         score = f"{percent(outcome.accuracy)} exact match"
         verdict = score if outcome.is_ok else f"failed: {outcome.error}"
-        if (key := main_measure(outcome.scores.answer)) != "exact_match":
+        if (key := outcome.scores.main_measure) != "exact_match":
             verdict += f", {MEASURES[key].label} {MEASURES[key].spell(outcome.scores.get(key))}"
         number = f"run {self._pace.finished:{len(str(self._total))}}/{self._total}"
         left = self._time_left() if self._display.disable else ""

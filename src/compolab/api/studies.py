@@ -20,10 +20,12 @@ from compolab.studies.frontier import frontier_study
 from compolab.studies.store import Store
 from compolab.studies.study_files import load_study
 
-Learners = str | type | Sequence[str | type]
+Learners = str | type | Sequence[str | type] | Mapping[str, str | type]
 
 
-def _listed(given: Learners) -> list[str | type]:
+def _listed(given: Learners) -> list[Any]:
+    if isinstance(given, Mapping):
+        return list(given.items())
     return [given] if isinstance(given, str | type) else list(given)
 
 
@@ -65,9 +67,9 @@ def run_study(
     overrides
         Values in place of the study's own, under the keys of `--set`.
     learners
-        Names or classes of learners, which are added to the study's own.
+        Names or classes of learners, which are added to the study's own. A dictionary labels them.
     mixers
-        Names or classes of mixers, for each of which a tagger is added.
+        The same for mixers, for each of which a tagger is added.
     only
         The labels of the tasks or learners whose runs are done. Unset, all are.
     workers
@@ -109,6 +111,7 @@ def frontier(
     learners: Learners,
     out: PathLike,
     *,
+    mixers: Learners = (),
     task: str | Callable[..., Any] = "sfst",
     split: str | None = None,
     machines: int = 5,
@@ -125,9 +128,11 @@ def frontier(
     Parameters
     ----------
     learners
-        The names or classes of one or more learners.
+        The names or classes of learners. A dictionary labels them.
     out
         A folder that becomes a study's, with every run and a report.
+    mixers
+        The same for mixers, for each of which a tagger is searched.
     task
         The name of a task, or your own function.
     split
@@ -164,7 +169,9 @@ def frontier(
     >>> runs["learner"].to_list()
     ['window']
     """
-    study = frontier_study(_listed(learners), task, split, machines, overrides or {})
+    study = frontier_study(
+        _listed(learners), _listed(mixers), task, split, machines, overrides or {}
+    )
     job = Job(study, out, ComputeOptions(workers, cluster, device), retry_failed)
     return _pending(job) if dry_run else pl.DataFrame(thresholds_of(job.run(progress=progress)))
 

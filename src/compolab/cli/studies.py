@@ -35,6 +35,15 @@ RetryFailed = Annotated[bool, Parameter(help="Do the failed runs again.")]
 Learners = Annotated[
     tuple[str, ...], Parameter(name="--learner", metavar="NAME", show_default=False)
 ]
+Mixers = Annotated[
+    tuple[str, ...],
+    Parameter(
+        name="--mixer",
+        metavar="NAME",
+        show_default=False,
+        help="Add a tagger with this layer, such as your own file.py:Class. LABEL=NAME labels it.",
+    ),
+]
 
 
 def _print_report(report: jobs.Report, json: bool) -> int:
@@ -101,17 +110,11 @@ def run(
     cluster: Cluster = None,
     learners: Annotated[
         Learners,
-        Parameter(help="Add a learner, such as your own file.py:Class, which runs that code."),
-    ] = (),
-    mixers: Annotated[
-        tuple[str, ...],
         Parameter(
-            name="--mixer",
-            metavar="NAME",
-            show_default=False,
-            help="Add a tagger with this layer, such as your own file.py:Class.",
+            help="Add a learner, such as your own file.py:Class. LABEL=NAME labels it."
         ),
     ] = (),
+    mixers: Mixers = (),
     only: Annotated[
         tuple[str, ...],
         Parameter(
@@ -180,7 +183,8 @@ def frontier(
     *,
     learners: Annotated[
         Learners, Parameter(help="One from `compolab list`, or your own. Repeat it for several.")
-    ],
+    ] = (),
+    mixers: Mixers = (),
     out: Out,
     task: str = "sfst",
     split: str | None = None,
@@ -209,6 +213,8 @@ def frontier(
     dry_run
         List the runs of the next round, and estimate the time of the search.
     """
-    study = jobs.frontier_study(learners, task, split, machines, parse_assignments(assignments))
+    study = jobs.frontier_study(
+        learners, mixers, task, split, machines, parse_assignments(assignments)
+    )
     job = jobs.Job(study, out, jobs.ComputeOptions(workers, cluster, device), retry_failed)
     return _do(job, dry_run=dry_run, json=json)

@@ -9,6 +9,7 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
+    StrictBool,
     ValidationError,
     ValidationInfo,
     create_model,
@@ -31,7 +32,7 @@ class Settings(BaseModel):
     @classmethod
     def _refuse_truth_as_number(cls, value: Any, info: ValidationInfo) -> Any:
         kind = cls.model_fields[str(info.field_name)].annotation
-        if isinstance(value, bool) and not {bool, Any} & {kind, *get_args(kind)}:
+        if isinstance(value, bool) and not {bool, StrictBool, Any} & {kind, *get_args(kind)}:
             raise ValueError("this setting is not a switch")
         return value
 
@@ -72,6 +73,16 @@ class Settings(BaseModel):
                 refused = f"{problem['loc'][0]} cannot be {problem['input']!r}"
                 reason = f"{refused}: {reason[0].lower()}{reason[1:]}"
             raise CompolabError(f"{owner}: {reason}") from error
+
+    def overruled(self) -> dict[str, str]:
+        """The settings that others leave without any effect, each with the reason."""
+        return {}
+
+    def refuse_idle(self, owner: str) -> None:
+        """Refuse a setting that differs from its default, and would do nothing."""
+        for name, reason in self.overruled().items():
+            if getattr(self, name) not in (None, type(self).model_fields[name].default):
+                raise CompolabError(f"{owner}: {name} would do nothing, since {reason}")
 
     @classmethod
     def with_defaults(cls, **defaults: Any) -> type[Self]:

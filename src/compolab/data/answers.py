@@ -1,7 +1,7 @@
 """The kinds of answer, which decide a network's output layer and the measures that apply."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from compolab.core.symbols import UNSCORED, Pair, Tokens
@@ -36,6 +36,24 @@ def scored_part(answer: Answer, target: Tokens, tokens: Tokens) -> Tokens:
         return tokens
     kept = (tokens[position] for position in positions if position < len(tokens))
     return (*kept, *tokens[len(target) :])
+
+
+def has_unscored(answer: Answer, targets: Iterable[Tokens]) -> bool:
+    """Whether any position of these targets is left unscored."""
+    return answer == "aligned" and any(UNSCORED in target for target in targets)
+
+
+def masked(answer: Answer, target: Tokens, output: Tokens) -> Tokens:
+    """The output with the target's mark at each unscored position, where nothing can be wrong.
+
+    >>> masked("aligned", ("-100", "a"), ("x", "y", "z"))
+    ('-100', 'y', 'z')
+    """
+    if not has_unscored(answer, [target]):
+        return output
+    pairs = zip(target, output, strict=False)
+    kept = (UNSCORED if wanted == UNSCORED else token for wanted, token in pairs)
+    return (*kept, *output[len(target) :])
 
 
 def is_scored(answer: Answer, target: Tokens) -> bool:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any, overload
 
 from compolab.core.errors import CompolabError
-from compolab.core.symbols import Pair, Tokens, is_ordered
-from compolab.data.answers import Answer, infer_answer, mismatch
+from compolab.core.symbols import UNSCORED, Pair, Tokens, is_ordered
+from compolab.data.answers import Answer, has_unscored, infer_answer, mismatch
 from compolab.data.layout import Layout
 from compolab.data.options import ReadOptions
 from compolab.data.tokens import splitter
@@ -96,6 +96,16 @@ class Dataset(Sequence[Pair]):
     def targets(self) -> list[Tokens]:
         """The second side of every pair."""
         return [target for _, target in self.pairs]
+
+    @property
+    def has_unscored(self) -> bool:
+        """Whether some positions of its targets count in no loss and no score."""
+        return has_unscored(self.answer, self.targets)
+
+    @property
+    def target_symbols(self) -> set[str]:
+        """The symbols of its targets. The mark of an unscored position is none."""
+        return set().union(*self.targets) - ({UNSCORED} if self.answer == "aligned" else set())
 
     def plus(self, other: "Dataset") -> "Dataset":
         """These rows and then others of the same kind, which have no place in one file."""

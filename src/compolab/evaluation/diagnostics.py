@@ -5,7 +5,7 @@ from typing import Any
 from compolab.analysis.coverage import Coverage
 from compolab.analysis.error_trace import ErrorSummary, describe_errors
 from compolab.core.symbols import format_tokens
-from compolab.data.answers import SEQUENCES
+from compolab.data.answers import SEQUENCES, masked
 from compolab.evaluation.fit import Fitted
 from compolab.evaluation.model import Model
 from compolab.evaluation.predictions import Predictions
@@ -17,7 +17,9 @@ def traced_errors(table: Predictions, coverage: Coverage) -> ErrorSummary:
     """The wrong predictions, traced to rules. One answer at the end blames none."""
     rows = zip(table.targets, table.outputs, table.correct, strict=True)
     outputs = [
-        (target if is_right else given) if table.answer in SEQUENCES else None
+        (target if is_right else given and masked(table.answer, target, given))
+        if table.answer in SEQUENCES
+        else None
         for target, given, is_right in rows
     ]
     pairs = list(zip(table.sources, table.targets, strict=True))

@@ -524,7 +524,9 @@ def make_learner(
     >>> make_learner("lookup").fit([("a b", "x")]).predict(["a b"])
     [('x',)]
     """
-    return Model(new_learner(kind, settings, seed=seed, device=device, threads=threads))
+    learner = new_learner(kind, settings, seed=seed, device=device, threads=threads)
+    learner.settings.refuse_idle(learner.kind)
+    return Model(learner)
 
 
 def load_model(

@@ -64,12 +64,17 @@ class Predictions:
     def scored(self) -> "Predictions":
         """The table without the rows that have no position to score."""
         rows = [row for row, target in enumerate(self.targets) if is_scored(self.answer, target)]
-        return self if len(rows) == len(self) else self._select(rows)
+        return self if len(rows) == len(self) else self.select(rows)
 
     @cached_property
     def scored_tokens(self) -> int:
         """The number of target tokens that are scored."""
         return sum(len(scored_positions(self.answer, target)) for target in self.targets)
+
+    @property
+    def unscored_tokens(self) -> int:
+        """The number of the other target tokens."""
+        return sum(map(len, self.targets)) - self.scored_tokens
 
     @cached_property
     def mistakes(self) -> list[tuple[Tokens, Tokens | None]]:
@@ -95,9 +100,11 @@ class Predictions:
         groups = defaultdict(list)
         for row, value in enumerate(self.scored.slices.get(name, ())):
             groups[value].append(row)
-        return {value: self.scored._select(groups[value]) for value in sorted(groups)}
+        return {value: self.scored.select(groups[value]) for value in sorted(groups)}
 
-    def _select(self, rows: list[int]) -> "Predictions":
+    def select(self, rows: Sequence[int]) -> "Predictions":
+        """The table of these rows."""
+
         def pick(column: Sequence[Any]) -> list[Any]:
             return list(map(column.__getitem__, rows))
 

@@ -10,6 +10,7 @@ from compolab.core.records import UNCHECKED, Record
 from compolab.data.answers import SEQUENCES, Answer
 from compolab.evaluation.breakdowns import Entry
 from compolab.evaluation.extraction.record import Extraction
+from compolab.evaluation.measures import main_measure
 
 
 class Scores(Record):
@@ -23,6 +24,8 @@ class Scores(Record):
     train_rows_scored: int | None = None
     dev_rows: int = 0
     test_rows: int = 0
+    unscored_tokens: int | None = None
+    """The positions of the test targets that count in no score, if there are any."""
     exact_match: float | None = None
     train_exact_match: float | None = None
     dev_exact_match: float | None = None
@@ -43,6 +46,17 @@ class Scores(Record):
     curve: Annotated[list[dict[str, float]], UNCHECKED] = []  # noqa: RUF012
     budget_spent: bool = False
 
+    width: int | None = None
+    weights_wanted: int | None = None
+    """With `match_weights`, the width that was chosen, and the weights that were asked for."""
+    state_size: int | None = None
+    """The numbers that a network of mixers carries on after the longest training row."""
+    state_grows: bool | None = None
+    grid_edges: list[str] | None = None
+    """The tuned settings whose chosen value is the least or the greatest of the grid."""
+    grid_ties: int | None = None
+    """The other choices of the grid that the dev rows' score did not show to be worse."""
+
     recovered: bool | None = None
     counterexample: str | None = None
     errors: Annotated[ErrorSummary | None, UNCHECKED] = None
@@ -62,6 +76,11 @@ class Scores(Record):
     def is_of_sequences(self) -> bool:
         """Whether targets are sequences, and not one answer each."""
         return self.answer in SEQUENCES
+
+    @property
+    def main_measure(self) -> str:
+        """The key of the measure that ranks learners on such rows."""
+        return main_measure(self.answer, has_unscored=bool(self.unscored_tokens))
 
     @property
     def fitted(self) -> bool | None:

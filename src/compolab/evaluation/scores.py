@@ -35,7 +35,9 @@ def measure_all(table: Predictions | None) -> dict[str, Any]:
 
 def _figures(table: Predictions) -> dict[str, Any]:
     breakdowns = {key: breakdown.entries(table) for key, breakdown in BREAKDOWNS.items()}
-    return {"answer": table.answer, "test_rows": len(table), **measure_all(table), **breakdowns}
+    sizes = {"test_rows": len(table)}
+    sizes |= {"unscored_tokens": table.unscored_tokens} if table.unscored_tokens else {}
+    return {"answer": table.answer, **sizes, **measure_all(table), **breakdowns}
 
 
 def _with_coverage(table: Predictions, coverage: Coverage | None) -> Predictions:

@@ -79,6 +79,11 @@ class Learner(ABC, Generic[SettingsType]):
         """The settings that the learner takes, which may depend on the code that `given` names."""
         return list(cls.settings_model.model_fields)
 
+    @classmethod
+    def revision(cls, given: Mapping[str, Any]) -> int:
+        """How often a release has changed what these settings mean. It is part of a run's id."""
+        return 0
+
     def __repr__(self) -> str:
         return f"<{self.kind}, {'fitted' if self._record else 'not fitted'}>"
 
@@ -98,6 +103,8 @@ class Learner(ABC, Generic[SettingsType]):
         """Learn from `train`. The `dev` rows may guide the training, but are not trained on."""
         self._record = None
         train, dev = self.hold_out(train, dev)
+        if train.has_unscored and not train.target_symbols:
+            raise CompolabError("there is nothing to learn: no position of the targets is scored")
         self.check(train, dev)
         self._record = self._fit(train, dev, progress)
         return self

@@ -6,31 +6,33 @@ from typing import Any
 
 from compolab.core.progress import Progress
 from compolab.core.settings import Settings
-from compolab.core.symbols import Tokens
+from compolab.core.symbols import UNSCORED, Tokens
 from compolab.data.conflicts import keep_most_frequent
 from compolab.data.dataset import Dataset
 from compolab.learners.base import FitRecord, Learner
 
 
 class MostFrequent(Learner[Settings]):
-    """Baseline: always gives the most frequent training target."""
+    """Baseline: always gives the most frequent training target, or with unscored positions, tag."""
 
     kind = "most-frequent"
     settings_model = Settings
     is_baseline = True
 
     def _fit(self, train: Dataset, dev: Dataset | None, progress: Progress) -> FitRecord:
-        self._answer = Counter(train.targets).most_common(1)[0][0]
+        self._is_tag = train.has_unscored
+        tags = ((tag,) for target in train.targets for tag in target if tag != UNSCORED)
+        self._answer = Counter(tags if self._is_tag else train.targets).most_common(1)[0][0]
         return FitRecord()
 
     def _predict(self, sources: list[Tokens]) -> list[Tokens | None]:
-        return [self._answer for _ in sources]
+        return [self._answer * (len(source) if self._is_tag else 1) for source in sources]
 
     def _save(self, folder: Path) -> dict[str, Any]:
-        return {"answer": self._answer}
+        return {"answer": self._answer, "is_tag": self._is_tag}
 
     def _load(self, folder: Path, document: dict[str, Any]) -> None:
-        self._answer = tuple(document["answer"])
+        self._answer, self._is_tag = tuple(document["answer"]), document.get("is_tag", False)
 
 
 class Lookup(Learner[Settings]):

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from compolab.core.progress import Progress
 from compolab.core.settings import Settings
-from compolab.core.symbols import Tokens
+from compolab.core.symbols import UNSCORED, Tokens
 from compolab.data.dataset import Dataset
 from compolab.learners.base import FitRecord, Learner
 
@@ -46,7 +46,12 @@ class Window(Learner[WindowSettings]):
     def _fit(self, train: Dataset, dev: Dataset | None, progress: Progress) -> FitRecord:
         from compolab.learners.word_lists.alignment import align, is_copying
 
-        widths = iter(align(train, copying=is_copying(train.pairs)))
+        has_unscored = train.has_unscored
+        widths = iter(
+            [width for source in train.sources for width in (*[1] * len(source), 0)]
+            if has_unscored
+            else align(train, copying=is_copying(train.pairs))
+        )
         whole = Counter[tuple[_Context, Tokens]]()
         for source, target in train:
             written = 0
@@ -55,7 +60,9 @@ class Window(Learner[WindowSettings]):
                 written += width
         counts = Counter[tuple[_Context, Tokens]]()
         for (window, output), count in whole.items():
-            for start in range(len(window)):
+            # With unscored positions, a symbol may never have had an answer, so the empty window has one.
+            is_learned = not has_unscored or output != (UNSCORED,)
+            for start in range(len(window) + (has_unscored and bool(output))) if is_learned else ():
                 counts[window[start:], output] += count
         # The most frequent output comes last, and so stays.
         self._table = dict(entry for entry, _ in reversed(counts.most_common()))
@@ -64,7 +71,7 @@ class Window(Learner[WindowSettings]):
     def _output(self, source: Tokens) -> Tokens | None:
         written: list[str] = []
         for window in self._windows(source):
-            for start in range(len(window)):
+            for start in range(len(window) + 1):
                 if (output := self._table.get(window[start:])) is not None:
                     written += output
                     break

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from compolab.core.spelling import spell
-from compolab.evaluation.measures import MEASURES, main_measure
+from compolab.evaluation.measures import MEASURES
 from compolab.studies.records import RunRecord
 from compolab.studies.store import StudyResults
 
@@ -43,7 +43,7 @@ def _row(run: RunRecord, swept: list[str]) -> dict[str, Any]:
         **run.data.as_json(),
         **{
             f"{key}_at_{entry['complexity']}": entry[key]
-            for key in dict.fromkeys(("exact_match", main_measure(scores.answer)))
+            for key in dict.fromkeys(("exact_match", scores.main_measure))
             for entry in scores.breakdown("by_complexity")
         },
         **{

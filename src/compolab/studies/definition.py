@@ -55,6 +55,10 @@ class Study(Settings):
     learners: list[dict[str, Any]] = Field(min_length=1)
     every_learner: dict[str, Any] = Field({}, exclude_if=not_)
     """Settings, and a grid, for each learner that has them and does not set them itself."""
+    backbone: dict[str, Any] = Field({}, exclude_if=not_)
+    """The same for each tagger and decoder alone, so that only their mixers differ."""
+    measure: Literal["exact_match", "token_accuracy", "mse"] | None = None
+    """What tunes a grid and ranks the learners. Unset, the measure that suits each task."""
     time_limit: float | None = Field(None, gt=0, le=_VAST)
     """Seconds that a run may take to fit and score."""
     memory_limit: float | None = Field(None, gt=0, le=_VAST)

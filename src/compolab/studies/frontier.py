@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from compolab.analysis.intervals import SOLVED
-from compolab.core.user_code.names import name_of
+from compolab.core.errors import CompolabError
 from compolab.studies.definition import Study, keys_of
-from compolab.studies.study_files import load_study
+from compolab.studies.study_files import learner_tables, load_study
 
 _UNTIL_LEVEL = {
     "steps": 50_000,
@@ -19,18 +19,18 @@ _UNTIL_LEVEL = {
 
 def frontier_study(
     learners: Sequence[Any],
+    mixers: Sequence[Any],
     task: Any,
     split: str | None,
     machines: int,
     overrides: Mapping[str, Any],
 ) -> Study:
     """The study whose training rows the search varies. Networks train until their dev score is level."""
+    if not (learners or mixers):
+        raise CompolabError("name a learner with --learner, or a layer with --mixer")
     tables = [
-        {
-            "kind": kind,
-            **(_UNTIL_LEVEL if set(_UNTIL_LEVEL) <= set(keys_of({"kind": kind})) else {}),
-        }
-        for kind in map(name_of, learners)
+        table | (_UNTIL_LEVEL if set(_UNTIL_LEVEL) <= set(keys_of(table)) else {})
+        for table in learner_tables(learners, mixers)
     ]
     document = {
         "name": "frontier",

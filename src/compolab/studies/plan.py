@@ -14,6 +14,7 @@ from compolab.core.errors import CompolabError, unknown_name
 from compolab.core.settings import Settings
 from compolab.evaluation.grid_search import choices_of
 from compolab.learners import learner_class
+from compolab.learners.neural.mixers.settings import OPTIONS
 from compolab.learners.prompting.settings import ShotSettings
 from compolab.studies.definition import (
     SHARED_SHOTS,
@@ -97,6 +98,9 @@ def _cells(study: Study) -> list[SweptValues]:
         if f"learner.{name}" not in known:
             choices = dict.fromkeys(key for learner in study.learners for key in keys_of(learner))
             raise CompolabError(f"every_learner: {unknown_name('setting', name, choices)}")
+    for name in study.backbone:
+        if name not in (choices := dict.fromkeys([*keys_of({"kind": "decoder"}), *OPTIONS])):
+            raise CompolabError(f"backbone: {unknown_name('setting', name, choices)}")
     for key, values in study.swept.items():
         if key in study.sweep and key not in known:
             raise CompolabError(f"sweep: {unknown_name('key', key, dict.fromkeys(known))}")
@@ -143,18 +147,23 @@ def _learners(study: Study, task: dict[str, Any], cell: SweptValues) -> Iterator
             )
         grid, keys = _grid(table, owner), keys_of(swept | table)
         is_free = (set(keys) - table.keys() - grid.keys() - swept.keys()).__contains__
+        common = study.every_learner | (study.backbone if "mixer" in keys else {})
         shared, shared_grid = (
             {key: value for key, value in part.items() if is_free(key)}
-            for part in (study.every_learner, study.every_learner.get("grid", {}))
+            for part in (common, study.every_learner.get("grid", {}))
         )
         foreign = [name for name in swept if name not in keys or name in table | grid]
         values = shared | _without(table, *_NAMES, "task", "grid") | _without(swept, *foreign)
         grid = dict(sorted((shared_grid | grid).items()))
         learner = learner_class(kind)
         per_rule = values.pop(STEPS_PER_RULE, None) if STEPS_PER_RULE in keys else None
+        if STEPS_PER_RULE in table and "steps" in shared:
+            raise CompolabError(f"{owner}: {STEPS_PER_RULE} would do nothing, since steps is set")
         settings = [
             learner.settings_model.parse(values | choice, owner) for choice in choices_of(grid)
         ]
+        for chosen in settings:
+            chosen.refuse_idle(owner)
         if wanted in (task["kind"], label_of(task)):
             learner_cell = _without(cell, *(f"learner.{name}" for name in foreign))
             described = {"kind": learner.kind, **_without(settings[0].as_dict(), *grid)}
@@ -243,6 +252,11 @@ def _with_steps(learner: dict[str, Any], task: Task, seed: int) -> dict[str, Any
     return _without(learner, STEPS_PER_RULE, "epochs") | {"steps": steps}
 
 
+def _revision(learner: dict[str, Any]) -> int:
+    revision_of = learner_class(learner["kind"]).revision
+    return max(revision_of(learner | choice) for choice in choices_of(learner.get("grid", {})))
+
+
 def _expand(study: Study) -> Iterator[Run]:
     for what, tables in (("task", study.task), ("learner", study.learners)):
         labels = [label_of(table | {"kind": kind_of(table, f"a {what}")}) for table in tables]
@@ -256,7 +270,7 @@ def _expand(study: Study) -> Iterator[Run]:
             {"kind": task.kind, **task.as_dict()},
             task_inputs(task),
             [
-                (label, learner, learner_cell, inputs_of(json.dumps(learner)))
+                (label, learner, learner_cell, inputs_of(json.dumps(learner)), _revision(learner))
                 for label, learner, learner_cell in _with_shared_shots(
                     list(_learners(study, table, cell)), cell
                 )
@@ -270,7 +284,7 @@ def _expand(study: Study) -> Iterator[Run]:
         task_seed = task_seeds.choose(task, seed)
         if seed == 0:
             task.check(task_seed)
-        for label, learner, cell, own_inputs in learners:
+        for label, learner, cell, own_inputs, revision in learners:
             yield Run(
                 described,
                 _with_steps(learner, task, task_seed),
@@ -282,6 +296,8 @@ def _expand(study: Study) -> Iterator[Run]:
                 extract,
                 task.revision(),
                 study.train_rows_scored,
+                revision,
+                study.measure,
             )
 
 

@@ -32,11 +32,15 @@ class Run:
     """The limits of an extraction from its model, if one is wanted."""
     task_revision: int = 0
     train_rows_scored: int = TRAIN_ROWS_SCORED
+    learner_revision: int = 0
+    measure: str | None = None
+    """The measure that the study names, by which a grid is then tuned."""
 
     @property
     def content(self) -> dict[str, Any]:
         """All that the result depends on. A default is left out, so that stored runs keep their ids."""
         is_default = self.train_rows_scored == TRAIN_ROWS_SCORED
+        tuning = {"rule": "paired"} | ({"measure": self.measure} if self.measure else {})
         return {
             "task": self.task,
             "learner": self.learner,
@@ -44,6 +48,8 @@ class Run:
             "task_seed": self.task_seed,
             **({"extract": self.extract} if self.extract else {}),
             **({"task_revision": self.task_revision} if self.task_revision else {}),
+            **({"learner_revision": self.learner_revision} if self.learner_revision else {}),
+            **({"tuning": tuning} if "grid" in self.learner else {}),
             **({} if is_default else {"train_rows_scored": self.train_rows_scored}),
         }
 

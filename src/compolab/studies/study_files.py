@@ -111,15 +111,37 @@ def _override(document: dict[str, Any], key: str, value: Any) -> None:
         for learner in learners if owner == "sweep.learner" else ():
             learner.pop(name, None)
         return
-    tables, keys = (document["task"], task_keys_of) if owner == "task" else (learners, keys_of)
+    tasks = document["task"]
+    is_of_task = owner not in map(label_of, learners) and owner in ("task", *map(label_of, tasks))
+    tables, keys = (tasks, task_keys_of) if is_of_task else (learners, keys_of)
     chosen = [table for table in tables if owner in ("task", "learner", label_of(table))]
     if not chosen:
         raise CompolabError(
-            unknown_name("table", owner, ["task", "learner", *map(label_of, learners)])
+            unknown_name("table", owner, ["task", "learner", *map(label_of, [*learners, *tasks])])
         )
     # Where no table takes the key, giving it to all leads to the usual message.
     for table in [table for table in chosen if name in keys(table)] or chosen:
         table[name] = value
+
+
+def _labelled(given: Any) -> tuple[dict[str, str], str]:
+    """The label in `LABEL=NAME` or in a pair, if there is one, and the name. A path may hold `=`."""
+    if isinstance(given, tuple):
+        return {"label": str(given[0])}, name_of(given[1])
+    label, equals, name = (whole := name_of(given)).partition("=")
+    is_labelled = equals and label.strip() and not Path(whole.rpartition(":")[0]).is_file()
+    return ({"label": label.strip()}, name.strip()) if is_labelled else ({}, whole)
+
+
+def learner_tables(learners: Sequence[Any], mixers: Sequence[Any]) -> list[dict[str, Any]]:
+    """A study's tables for these learners, and for a tagger with each of these mixers."""
+    return [
+        *({"kind": name, **label} for label, name in map(_labelled, learners)),
+        *(
+            {"kind": "tagger", "label": label_of({"kind": name}), "mixer": name, **label}
+            for label, name in map(_labelled, mixers)
+        ),
+    ]
 
 
 def load_study(
@@ -140,11 +162,7 @@ def load_study(
             study = _anchor(study, Path(source).parent)
         except CompolabError as error:
             raise CompolabError(f"{source}: {error}") from error
-    added = [{"kind": name_of(kind)} for kind in learners]
-    added += [
-        {"kind": "tagger", "label": label_of({"kind": name}), "mixer": name}
-        for name in map(name_of, mixers)
-    ]
+    added = learner_tables(learners, mixers)
     study = study.model_copy(update={"learners": [*study.learners, *added]})
     for key, value in overrides.items():
         document = copy.deepcopy(dict(study))

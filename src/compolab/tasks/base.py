@@ -47,6 +47,8 @@ class Task(SplitSettings):
 
     kind: ClassVar[str]
     own_splits: ClassVar[Mapping[str, OwnSplit]] = {}
+    redefinitions: ClassVar[int] = 0
+    """How often a release has changed what the task's rows are."""
     file_settings: ClassVar[tuple[str, ...]] = ()
     """The settings that name a file, or a table of files."""
 
@@ -110,8 +112,8 @@ class Task(SplitSettings):
         return replace(data, train=train, dev=data.dev or dev)
 
     def revision(self) -> int:
-        """How often the rows that these settings give have been redefined. It is part of a run's id."""
-        return int(self.train_rows is not None and self.split in GUARANTEED)
+        """Tells apart the definitions that these settings' rows have had. It is part of a run's id."""
+        return 2 * self.redefinitions + (self.train_rows is not None and self.split in GUARANTEED)
 
     def files_of(self, setting: str, path: Path) -> list[Path]:
         """A file that one of `file_settings` names, and then those beside it that are read too."""

@@ -8,10 +8,11 @@ from compolab.tasks.state_tracking import TrackingTask
 class EvenPairs(TrackingTask):
     """Bits, with whether the pairs `0 1` and `1 0` so far are even in number.
 
-    `0 0 1 1 0` → `1 1 0 0 1`. That is so exactly when the latest bit equals the first.
+    `0 0 1 1 0` → `0 0 1 1 0`, where 0 is even. That is so exactly when the latest bit equals
+    the first.
     """
 
-    kind = "even-pairs"
+    kind, redefinitions = "even-pairs", 1
 
     def start(self, seed: int) -> str:
         """The state holds the first bit and the latest."""
@@ -22,5 +23,5 @@ class EvenPairs(TrackingTask):
         return ((bit, (state[:1] or bit) + bit) for bit in "01")
 
     def label(self, state: str) -> str:
-        """1 for even."""
-        return str(int(state[:1] == state[1:]))
+        """0 for even, as published."""
+        return str(int(state[:1] != state[1:]))

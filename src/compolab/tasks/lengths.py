@@ -96,10 +96,16 @@ class LengthTask(Task):
         """The task's reference. By default it has none."""
         return None
 
+    def usual_length(self) -> int | None:
+        """For a task that asks about memory and not about length, the length of its rows by default."""
+        return None
+
     def _lengths(self) -> dict[str, range]:
-        trained = _as_range(self.train_lengths) if self.train_lengths else _USUAL_TRAINED
-        longer = range(trained.stop, _TIMES_LONGER * trained[-1] + 1)
-        tested = _as_range(self.test_lengths) if self.test_lengths else longer
+        usual = self.usual_length()
+        trained = range(usual, usual + 1) if usual else _USUAL_TRAINED
+        trained = _as_range(self.train_lengths) if self.train_lengths else trained
+        tested = trained if usual else range(trained.stop, _TIMES_LONGER * trained[-1] + 1)
+        tested = _as_range(self.test_lengths) if self.test_lengths else tested
         return {"train": trained} | ({"test": tested} if self.split == BY_SOURCE_LENGTH else {})
 
     def _restriction(self) -> str:

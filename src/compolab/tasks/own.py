@@ -1,6 +1,6 @@
 """A user's own task: a function from a generator and a length to one pair."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from functools import lru_cache
 from numbers import Integral
 from typing import Any, ClassVar
@@ -10,7 +10,7 @@ import numpy as np
 from compolab.core.errors import CompolabError
 from compolab.core.reference import Reference
 from compolab.core.seeds import derive_seed
-from compolab.core.symbols import Pair, Tokens, format_tokens, parse_tokens
+from compolab.core.symbols import UNSCORED, Pair, Tokens, format_tokens, is_ordered, parse_tokens
 from compolab.core.user_code.calls import (
     arguments_of,
     parameters_of,
@@ -19,7 +19,7 @@ from compolab.core.user_code.calls import (
     takes,
     users_code,
 )
-from compolab.data.answers import Answer
+from compolab.data.answers import Answer, masked
 from compolab.fst import Transducer, minimize
 from compolab.tasks.lengths import LengthTask, PairSampler
 from compolab.tasks.task_data import TaskData
@@ -29,9 +29,8 @@ def _as_tokens(side: Any) -> Tokens | None:
     """The tokens of text, of a whole number or of a sequence of these, and None for anything else."""
     if isinstance(side, str):
         return parse_tokens(side)
-    is_listed = isinstance(side, Iterable) and not isinstance(side, Mapping | set | bytes)
     tokens = []
-    for token in side if is_listed else [side]:
+    for token in side if is_ordered(side) else [side]:
         if not (isinstance(token, Integral | np.bool_) or (isinstance(token, str) and token)):
             return None
         tokens.append(str(token if isinstance(token, str) else int(token)))
@@ -71,11 +70,22 @@ class OwnTask(LengthTask):
         return machine and minimize(machine)
 
     def _as_pair(self, returned: Any, length: int, reference: Reference | None) -> Pair:
-        sides = list(map(_as_tokens, returned)) if isinstance(returned, tuple | list) else []
-        if len(sides) != 2 or (source := sides[0]) is None or (target := sides[1]) is None:
+        sides = list(returned) if isinstance(returned, tuple | list) else []
+        read, given = sides if len(sides) == 2 else (None, None)
+        if is_ordered(given) and not isinstance(given, str):
+            given = list(given)
+        listed = given if isinstance(given, list) else []
+        has_gaps = any(token is None for token in listed)
+        marked = [UNSCORED if token is None else token for token in listed] if has_gaps else given
+        if (source := _as_tokens(read)) is None or (target := _as_tokens(marked)) is None:
             raise CompolabError(
                 f"{self._name} gave {returned!r:.60}. It must return (source, target), each a sequence "
                 "of strings or whole numbers."
+            )
+        if has_gaps and (len(target) != len(source) or self.answer not in (None, "aligned")):
+            raise CompolabError(
+                f"{self._name} gave {returned!r:.60}. None marks an unscored position, which takes "
+                "an aligned answer: one token for each of the source's."
             )
         if len(source) != length:
             raise CompolabError(
@@ -83,7 +93,8 @@ class OwnTask(LengthTask):
                 f"{len(source)}. A string is split at its spaces. For a length that it cannot make, "
                 "return None."
             )
-        if reference and (output := reference.apply(source)) != target:
+        output = reference.apply(source) if reference else target
+        if (output and masked("aligned", target, output)) != target:
             raise CompolabError(
                 f"for {format_tokens(source)!r:.60}, {self._name} gave {format_tokens(target)!r:.60} "
                 f"and its machine {format_tokens(output)!r:.60}"

@@ -25,9 +25,12 @@ MEASURES: Registry[Measure] = Registry(
 )
 
 
-def main_measure(answer: Answer) -> str:
-    """The key of the measure that ranks learners and settings on this kind of answer."""
-    return "mse" if answer == "integer" else "exact_match"
+def main_measure(answer: Answer, *, has_unscored: bool) -> str:
+    """The key of the measure that ranks learners and settings on this kind of answer.
+
+    Where only some positions are scored, each is a question of its own.
+    """
+    return "mse" if answer == "integer" else "token_accuracy" if has_unscored else "exact_match"
 
 
 def further_measures(answer: Answer) -> dict[str, Measure]:

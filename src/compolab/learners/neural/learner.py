@@ -76,7 +76,8 @@ class NeuralLearner(Preset, Learner[Any]):
 
     def _head_name(self, train: Dataset) -> str:
         by_answer = "regression" if train.answer == "integer" else "classification"
-        return self.head or self.settings.head or by_answer
+        name: str = self.head or self.settings.head or by_answer
+        return "second-reading" if name == "seq2seq" and train.has_unscored else name
 
     def _runs_users_code(self) -> bool:
         return any(
@@ -121,8 +122,9 @@ class NeuralLearner(Preset, Learner[Any]):
     def _survey(self, train: Dataset) -> dict[str, Any]:
         """All that the network is built from, besides its settings."""
         name, architecture = self._head_name(train), self._architecture_class()
-        sources, targets = set().union(*train.sources), set().union(*train.targets)
-        if HEADS[name].sees_outputs and architecture.shares_vocabulary:
+        sources, targets = set().union(*train.sources), train.target_symbols
+        head = HEADS[name]
+        if head.shares_vocabulary or (head.sees_outputs and architecture.shares_vocabulary):
             sources = targets = sources | targets
         longest = max(train, key=lambda pair: len(pair[0]) + len(pair[1]))
         facts = {
@@ -130,12 +132,17 @@ class NeuralLearner(Preset, Learner[Any]):
             "source_symbols": sorted(sources),
             "target_symbols": sorted(targets),
             "longest_pair": list(map(len, longest)),
-            **HEADS[name].survey(train),
+            **head.survey(train),
             **architecture.survey(self.settings, train),
         }
 
         def count_weights(sizes: dict[str, int]) -> int:
-            return self._outline(facts | {"sizes": sizes}).count_weights()
+            if not self._runs_users_code():
+                return self._outline(facts | {"sizes": sizes}).count_weights()
+            with users_code(self.kind):  # a width that breaks its heads may fail only when it runs
+                network = self._build(facts | {"sizes": sizes})
+                network.verify(1, 1 if head.sees_outputs else None)
+            return network.count_weights()
 
         if self.settings.match_weights:
             with self._computing():
@@ -150,7 +157,9 @@ class NeuralLearner(Preset, Learner[Any]):
         if sizes := facts.get("sizes"):
             settings = settings.parse(dict(settings) | sizes, self.kind)
         symbols = MARKERS + len(facts["source_symbols"])
-        outputs = HEADS[self.head or facts["head"]].count_outputs(len(facts["target_symbols"]))
+        outputs = HEADS[facts.get("head") or str(self.head)].count_outputs(
+            len(facts["target_symbols"])
+        )
         blueprint = Blueprint(symbols, outputs, facts, self.seed, str(choose_device(self.device)))
         return self._architecture_class()(settings, blueprint)
 
@@ -167,7 +176,7 @@ class NeuralLearner(Preset, Learner[Any]):
 
         network, prefix = self._build(facts), self.stored_under
         self.network = network.to(network.blueprint.device).eval()
-        self._head: Head = HEADS[self.head or facts["head"]](network)
+        self._head: Head = HEADS[facts.get("head") or str(self.head)](network)
         self._weights = ModuleDict({prefix: network}) if prefix else network
         self._verify()
 
@@ -196,9 +205,20 @@ class NeuralLearner(Preset, Learner[Any]):
                 checkpoint=self.checkpoint,
             )
             self._verify()  # weights that start at zero hide a leak
+            record.details.update(self._sizes())
         if self._head.sees_outputs:
             record.details["sees_outputs"] = True
         return record
+
+    def _sizes(self) -> dict[str, Any]:
+        """The network's own figures of size, and those that `match_weights` chose."""
+        facts, sees_outputs = self._head.facts, self._head.sees_outputs
+        source_length, target_length = facts["longest_pair"]
+        sizes = self.network.sizes(1 + source_length + (1 + target_length) * sees_outputs)
+        if wanted := self.settings.match_weights:
+            chosen = dict(facts["sizes"])
+            sizes |= {"weights_wanted": wanted, "width": chosen.pop("hidden", None), **chosen}
+        return sizes
 
     def _predict(self, sources: list[Tokens]) -> list[Tokens | None]:
         from compolab.learners.neural.training.memory import MemoryEstimate

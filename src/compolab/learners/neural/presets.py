@@ -29,6 +29,12 @@ class Preset:
     stored_under: ClassVar[str | None] = None
     """The first part of the name of every stored weight, if there is one."""
 
+    @classmethod
+    def revision(cls, given: Mapping[str, Any]) -> int:
+        """`delta` has gained its convolution, and weights are matched more closely."""
+        is_convolved = "delta" in given.get("mixer", ()) and given.get("convolution") is None
+        return int(is_convolved or bool(given.get("match_weights")))
+
 
 class Seq2SeqPreset(Preset):
     """A network that writes sequences, and shows all of its inside."""

@@ -68,6 +68,15 @@ class TrainingSettings(Settings):
             raise ValueError("the schedule plateau needs a patience, such as 6")
         return self
 
+    def overruled(self) -> dict[str, str]:
+        """The settings that need another one, or that give way to another."""
+        reasons = {
+            "epochs": self.steps and f"steps is {self.steps:,}. Change steps instead.",
+            "dev_share": not self.patience and "patience is not set",
+            "curriculum_epochs": not self.curriculum and "curriculum is off",
+        }
+        return {name: reason for name, reason in reasons.items() if isinstance(reason, str)}
+
 
 class Seq2SeqSettings(TrainingSettings):
     """How a network that writes sequences is trained and decoded."""

@@ -193,7 +193,9 @@ class GroupedResults:
             for runs in group(learner_runs, lambda run: str(run.cell)).values()
         ]
         criteria = {
-            task: criterion_for([run for runs in task_cells for run in runs if run.is_ok])
+            task: criterion_for(
+                [run for runs in task_cells for run in runs if run.is_ok], self.stored.study.measure
+            )
             for task, task_cells in group(members, lambda runs: str(_of_task(runs[0].cell))).items()
         }
         if self.stored.is_search:  # which looks for 90% exact match, whatever the task

@@ -9,7 +9,7 @@ from typing import ClassVar
 from compolab.analysis.intervals import SOLVED, Estimate, accuracy_interval, mean_estimate
 from compolab.core.spelling import percent
 from compolab.evaluation.breakdowns import BREAKDOWNS, Entry
-from compolab.evaluation.measures import MEASURES, main_measure
+from compolab.evaluation.measures import MEASURES
 from compolab.evaluation.measures.base import Measure
 from compolab.report.shortcuts import success_level
 from compolab.studies.records import RunRecord
@@ -185,8 +185,9 @@ class FarEnd(Criterion):
         return sorted(entries, key=lambda entry: entry[self.axis])
 
     def _tested(self, run: RunRecord, key: str) -> float:
-        start, axis = (1 - _FAR_SHARE) * _far_end(run), self.axis
-        entries = run.scores.breakdown(self.breakdown)
+        entries, axis = run.scores.breakdown(self.breakdown), self.axis
+        # The last positions may all be unscored.
+        start = (1 - _FAR_SHARE) * min(_far_end(run), entries[-1][axis])
         return pooled([entry for entry in entries if entry[axis] > start], key)
 
     def _trained(self, run: RunRecord) -> list[Entry]:
@@ -219,15 +220,19 @@ def has_score(run: RunRecord, key: str) -> bool:
     return is_whole and run.scores.get(key) is not None
 
 
-def criterion_for(runs: Sequence[RunRecord]) -> Criterion:
-    """The criterion of the task that these scored runs share: its hardest part, if it has one."""
+def criterion_for(runs: Sequence[RunRecord], measure: str | None = None) -> Criterion:
+    """The criterion of the task that these scored runs share: its hardest part, if it has one.
+
+    A `measure` that the study names takes the place of the one that suits the task.
+    """
     if not runs:
         return Criterion()
-    first, key = runs[0], main_measure(runs[0].scores.answer)
+    first, key = runs[0], measure or runs[0].scores.main_measure
     rivals = [run for run in runs if not run.baseline] or runs
     if not all(has_score(run, key) for run in rivals):
         key = "exact_match"
-    if all(run.scores.breakdown("by_complexity") for run in runs):
+    has_complexities = all(run.scores.breakdown("by_complexity") for run in runs)
+    if has_complexities and key in BREAKDOWNS["by_complexity"].measures:
         last = first.scores.breakdown("by_complexity")[-1]
         is_trained = last["trained"] is not False
         return EveryComplexity(key, complexity=last["complexity"], is_trained=is_trained)
@@ -235,9 +240,11 @@ def criterion_for(runs: Sequence[RunRecord]) -> Criterion:
         return Criterion(key)
     # Where each input has its own output, a position says more than a whole row's length.
     is_aligned = all(run.scores.answer == "aligned" for run in runs)
+    if measure not in BREAKDOWNS["by_source_length"].measures:
+        key = "token_accuracy" if is_aligned else "exact_match"
     return FarEnd(
-        "token_accuracy" if is_aligned else "exact_match",
-        breakdown="by_position" if is_aligned else "by_source_length",
+        key,
+        breakdown="by_position" if is_aligned and key != "exact_match" else "by_source_length",
         longest_trained=max(run.data.longest_trained_source or 0 for run in runs),
         far_end=min(map(_far_end, runs)),
     )

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from compolab.core.errors import CompolabError
 from compolab.core.user_code.calls import users_code
+from compolab.data.dataset import Dataset
 from compolab.learners.neural.architectures.base import Blueprint, Cache, CausalNetwork, States
 from compolab.learners.neural.architectures.checks import (
     check_causality,
@@ -19,7 +20,9 @@ from compolab.learners.neural.attention import AttentionMaps
 from compolab.learners.neural.batches import Batch, Integers, Packing, cheapest_groups
 from compolab.learners.neural.layers import Dense, FeedForward, embedding
 from compolab.learners.neural.mixers import MIXERS, mixer_class
+from compolab.learners.neural.mixers.delta import DeltaMixer
 from compolab.learners.neural.mixers.settings import MixerSettings
+from compolab.learners.neural.mixers.short_convolution import ShortConvolution
 
 # The rows on which a user's mixer is tried: a source that `start` reads at once, and a target.
 _CHECKED_SOURCE, _CHECKED_TARGETS = 2, (8, 512)
@@ -39,6 +42,8 @@ class ResidualBlock(nn.Module):
         self.norm = nn.LayerNorm(width)
         units = 2 * width if settings.feedforward is None else settings.feedforward
         self.feedforward: Any = FeedForward(width, units) if units else None
+        span = settings.convolution_before(name)
+        self.convolution = ShortConvolution(width, span) if span else None
 
     def _checked(self, outputs: Any, inputs: Tensor, method: str = "forward") -> Tensor:
         rows, length, width = inputs.shape
@@ -51,9 +56,14 @@ class ResidualBlock(nn.Module):
             return states
         return states.add(self.feedforward(states.flatten(0, -2)).view_as(states))
 
+    def mixer_inputs(self, states: Tensor, packing: Packing) -> Tensor:
+        """The normed states. The convolution adds to them, so that it hides no token from the mixer."""
+        inputs: Tensor = self.norm(states)
+        return inputs + self.convolution(inputs, packing) if self.convolution else inputs
+
     def forward(self, states: Tensor, packing: Packing, wanted: Tensor | None = None) -> Tensor:
         """From packed (tokens, width) to the same, for all tokens or for the `wanted` ones."""
-        inputs = self.norm(states)
+        inputs = self.mixer_inputs(states, packing)
         # A user's subclass of one of our mixers may have changed only `forward`.
         if hasattr(self.mixer, "forward_packed") and not self.is_users:
             states = states + self.mixer.forward_packed(inputs, packing)
@@ -65,15 +75,25 @@ class ResidualBlock(nn.Module):
             states = states + packing.join(groups, mixed)
         return self._fed_forward(states if wanted is None else states.index_select(0, wanted))
 
-    def resume(self, states: Tensor, memory: Tensor | None) -> tuple[Tensor, Tensor]:
-        """Carry on from `memory`. For a mixer that keeps no state, that is all its inputs so far."""
-        inputs = self.norm(states)
+    def resume(self, states: Tensor, before: Cache | None) -> tuple[Tensor, Cache]:
+        """Carry on from the memories of the mixer and of the convolution.
+
+        For a mixer that keeps no state, its memory is all its inputs so far.
+        """
+        inputs, (memory, recent) = self.norm(states), before or (None, None)
+        if self.convolution:
+            convolved, recent = self.convolution.resume(inputs, recent)
+            inputs = inputs + convolved
+        else:
+            recent = inputs[:, :0]
         if not hasattr(self.mixer, "resume"):
             kept = inputs if memory is None else torch.cat((memory, inputs), 1)
-            return self._fed_forward(states + self.mixer(kept)[:, -inputs.shape[1] :]), kept
+            outputs = self.mixer(kept)[:, -inputs.shape[1] :]
+            return self._fed_forward(states + outputs), (kept, recent)
         match self.mixer.resume(inputs, memory):
             case outputs, kept if has_rows_first(kept, len(inputs)):
-                return self._fed_forward(states + self._checked(outputs, inputs, "resume")), kept
+                checked = self._checked(outputs, inputs, "resume")
+                return self._fed_forward(states + checked), (kept, recent)
         raise CompolabError(
             f"{self.name}.resume must return its outputs and its state, which is one tensor "
             "with the rows first"
@@ -93,6 +113,15 @@ class Backbone(CausalNetwork):
             ResidualBlock(name, settings) for name in settings.block_mixers()
         )
         self.read_out = nn.Sequential(nn.LayerNorm(width), Dense(width, blueprint.outputs))
+        if "knows_convolution" not in blueprint.facts:  # stored before delta had one
+            for mixer in self.modules():
+                if isinstance(mixer, DeltaMixer):
+                    mixer.convolution = None
+
+    @classmethod
+    def survey(cls, settings: Any, train: Dataset) -> dict[str, Any]:
+        """What tells its models from those of 0.4.0."""
+        return {"knows_convolution": True}
 
     def row_sizes(self, sources: Integers, targets: Integers) -> tuple[Integers, Integers | int]:
         """Only our own attention is counted."""
@@ -126,7 +155,7 @@ class Backbone(CausalNetwork):
         inputs = zip(self.blocks, self.states(batch).values(), strict=False)
         for level, (block, states) in enumerate(inputs, 1):
             if inspect.ismethod(getattr(block.mixer, "attention", None)):
-                weights = block.mixer.attention(block.norm(packing.pad(states)))
+                weights = block.mixer.attention(packing.pad(block.mixer_inputs(states, packing)))
                 axes = {"rows": rows, "heads": None, "queries": length, "keys": length}
                 checked = require_shape(weights, f"{block.name}.attention", **axes)
                 maps[str(level)] = packing, packing, checked
@@ -136,8 +165,20 @@ class Backbone(CausalNetwork):
 
     def resume(self, tokens: Tensor, state: Cache | None) -> tuple[Tensor, Cache]:
         """Carry on from each block's memory, or from none."""
-        states, memories = self.embedding(tokens), []
-        for block, before in zip(self.blocks, state or [None] * len(self.blocks), strict=True):
-            states, after = block.resume(states, before)
-            memories.append(after)
+        states, memories = self.embedding(tokens), list[Tensor]()
+        for level, block in enumerate(self.blocks):
+            states, after = block.resume(states, state and state[2 * level : 2 * level + 2])
+            memories += after
         return self.read_out(states), tuple(memories)
+
+    @torch.no_grad()
+    def sizes(self, length: int) -> dict[str, Any]:
+        """Its width and, where every mixer can resume, its state after a row of this length."""
+        sizes = {"width": self.settings.hidden}
+        if not all(hasattr(block.mixer, "resume") for block in self.blocks):
+            return sizes
+        tokens = torch.zeros(1, length + 1, dtype=torch.long, device=self.blueprint.device)
+        now = self.resume(tokens[:, 1:], None)[1]
+        later = self.resume(tokens[:, :1], now)[1]
+        size, next_size = (sum(map(Tensor.numel, state)) for state in (now, later))
+        return sizes | {"state_size": size, "state_grows": next_size > size}

@@ -80,6 +80,10 @@ class Architecture(nn.Module, ABC):
         """Tied weights count once."""
         return sum(weight.numel() for weight in self.parameters())
 
+    def sizes(self, length: int) -> dict[str, Any]:
+        """Any figures besides its weights that say how large it is, for rows of this length."""
+        return {}
+
     def row_sizes(self, sources: Integers, targets: Integers) -> tuple[Integers, Integers | int]:
         """The positions and the attention weights that rows of these lengths hold in memory."""
         return sources + targets + 2, 0

@@ -9,6 +9,7 @@ HEADS: Registry[Any] = Registry(
     {
         "seq2seq": f"{__name__}.seq2seq:Seq2SeqHead",
         "tagging": f"{__name__}.tagging:TaggingHead",
+        "second-reading": f"{__name__}.second_reading:SecondReadingHead",
         "classification": f"{__name__}.classification:ClassificationHead",
         "regression": f"{__name__}.regression:RegressionHead",
     },

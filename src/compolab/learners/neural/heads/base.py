@@ -22,7 +22,7 @@ from compolab.learners.inspection import (
     LogProbability,
 )
 from compolab.learners.neural.architectures.base import Architecture, States, check_rows
-from compolab.learners.neural.batches import Batch, Packing, Sequences, batches_by_length
+from compolab.learners.neural.batches import Batch, Integers, Packing, Sequences, batches_by_length
 from compolab.learners.neural.vocabulary import END, START, UNKNOWN, Vocabulary
 
 Floats = NDArray[np.float32]
@@ -43,10 +43,10 @@ def by_row(packed: Tensor, batch: Batch) -> list[Floats]:
     return [values[row[:length]] for row, length in zip(places, batch.lengths, strict=True)]
 
 
-def count_right_rows(mistakes: Tensor, batch: Batch) -> Tensor:
-    """How many rows have no mistake, given for each packed token whether it is one."""
+def count_right_rows(mistakes: Tensor, batch: Batch, rows: Integers) -> Tensor:
+    """How many rows have no mistake, given for some tokens whether each is one, and its row."""
     counts = torch.zeros(len(batch), device=batch.device)
-    counts.index_add_(0, batch.on_device(batch.packing.owners), mistakes.float())
+    counts.index_add_(0, batch.on_device(rows), mistakes.float())
     return (counts == 0).sum()
 
 
@@ -63,6 +63,8 @@ class Head(ABC):
     """Whether a start mark stands before each source."""
     sees_outputs: ClassVar[bool] = False
     """Whether the network reads the target too, after an end mark."""
+    shares_vocabulary: ClassVar[bool] = False
+    """Whether sources and targets have one vocabulary, whatever the architecture."""
     positions_at_once: ClassVar[int] = 16_384
     """The size of a batch outside training."""
 

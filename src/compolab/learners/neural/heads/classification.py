@@ -10,7 +10,7 @@ from compolab.core.symbols import Tokens
 from compolab.data.answers import Answer
 from compolab.learners.inspection import LogProbability
 from compolab.learners.neural.architectures.base import Architecture, Summariser
-from compolab.learners.neural.batches import Batch
+from compolab.learners.neural.batches import Batch, Integers
 from compolab.learners.neural.heads.base import Floats, Head, Loss, as_array
 from compolab.learners.neural.vocabulary import MARKERS, UNKNOWN
 
@@ -50,12 +50,14 @@ class ClassificationHead(Head):
 
         return self.in_batches(compute, sources)
 
+    def _label_scores(self, labels: Integers, scores: Floats) -> Floats:
+        return np.where(labels == UNKNOWN_LABEL, -np.inf, scores[range(len(labels)), labels])
+
     def _scored(self, output: Tokens, scores: Floats) -> LogProbability:
         if len(output) != len(scores):
             return LogProbability(-np.inf)
         labels = np.array(self.encode_target(output), np.int64)
-        chosen = np.where(labels == UNKNOWN_LABEL, -np.inf, scores[range(len(output)), labels])
-        return LogProbability.of(output, chosen.tolist())
+        return LogProbability.of(output, self._label_scores(labels, scores).tolist())
 
     def log_probabilities(
         self, sources: Sequence[Tokens], outputs: Sequence[Tokens]

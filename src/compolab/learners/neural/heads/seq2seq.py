@@ -65,7 +65,8 @@ class Seq2SeqHead(Head):
         A row is right here exactly when greedy decoding gets it right, which makes validation cheap.
         """
         logits, wanted = self.network.next_logits(source, target), _next_tokens(target)
-        right = count_right_rows(mask_markers(logits.detach()).argmax(1) != wanted, target)
+        mistakes = mask_markers(logits.detach()).argmax(1) != wanted
+        right = count_right_rows(mistakes, target, target.packing.owners)
         return functional.cross_entropy(logits, wanted, reduction="sum"), len(wanted), right
 
     def _limit(self, length: int) -> int:

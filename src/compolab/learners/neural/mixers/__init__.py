@@ -27,7 +27,7 @@ _OURS = {
         "attention:AttentionMixer",
         "Causal self-attention, with any positional encoding.",
     ),
-    "diagonal": ("diagonal:DiagonalMixer", "A selective diagonal linear recurrence, as in Mamba."),
+    "diagonal": ("diagonal:DiagonalMixer", "A gated diagonal linear recurrence, close to minGRU."),
     "delta": ("delta:DeltaMixer", "DeltaNet or, with several reflections a token, DeltaProduct."),
 }
 MIXERS = _Mixers("mixer", {name: f"{__name__}.{place}" for name, (place, _) in _OURS.items()})

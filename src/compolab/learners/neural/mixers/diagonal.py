@@ -11,10 +11,11 @@ _OVERSHOOT = 1.2
 
 
 class DiagonalMixer(nn.Module):
-    """A selective linear recurrence, h ← a(x) h + b(x), as in Mamba (Gu and Dao 2023).
+    """A selective linear recurrence, h ← a(x) h + b(x), close to minGRU (Feng et al. 2024).
 
-    The eigenvalues a are in [0, 1], or in [−1, 1], which parity needs (Grazzi et al. 2025). With
-    `gating`, the input also scales the output. It takes log(length) passes over the batch.
+    It has one number of state for each channel, where Mamba has many. The eigenvalues a are in [0, 1],
+    or in [−1, 1], which parity needs (Grazzi et al. 2025). With `gating`, the input also scales the
+    output. It takes log(length) passes over the batch.
     """
 
     def __init__(self, width: int, negative_eigenvalues: bool = True, gating: bool = False) -> None:

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from itertools import cycle, islice
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Field, field_validator, model_validator
+from pydantic import ConfigDict, Field, StrictBool, field_validator, model_validator
 
 from compolab.core.errors import unknown_name
 from compolab.core.user_code.calls import parameters_of, setting_name, takes
@@ -14,6 +14,7 @@ from compolab.learners.neural.mixers import MIXERS, mixer_class
 from compolab.learners.neural.settings import TrainingSettings
 
 OPTIONS = ("negative_eigenvalues", "reflections", "gating", "heads", "positions")
+USUAL_CONVOLUTION = 4
 
 
 def _names(mixers: Any) -> Any:
@@ -49,6 +50,8 @@ class MixerSettings(TrainingSettings):
     """The width of the blocks."""
     feedforward: int | None = Field(None, ge=0, le=65_536)
     """Units in each feed-forward layer, or 0 for none. Unset, twice the width."""
+    convolution: StrictBool | Annotated[int, Field(ge=0, le=64)] | None = None
+    """Tokens in a causal convolution before each mixer, or inside delta. Unset, 4 for delta, else 0."""
     negative_eigenvalues: bool | None = None
     """For diagonal and delta: eigenvalues in [−1, 1], as is their default, or else in [0, 1]."""
     reflections: int | None = Field(None, ge=1, le=16)
@@ -82,6 +85,11 @@ class MixerSettings(TrainingSettings):
         ours = {key: value for key in OPTIONS if (value := getattr(self, key)) is not None}
         return ours | (self.model_extra or {})
 
+    def convolution_before(self, name: str) -> int:
+        """The span of the backbone's convolution, which a mixer that takes the setting has itself."""
+        span = USUAL_CONVOLUTION if self.convolution is True else self.convolution or 0
+        return 0 if takes(mixer_class(name), "convolution") else span
+
     def block_mixers(self) -> list[str]:
         """The mixer of each block."""
         return list(islice(cycle(self.mixer), self.layers or len(self.mixer)))
@@ -90,7 +98,8 @@ class MixerSettings(TrainingSettings):
         """The options that are set and that the mixer `name` takes, by the names of its parameters."""
         parameters = _parameters(name)
         takes_any = any(key.kind is key.VAR_KEYWORD for key in parameters_of(mixer_class(name)))
-        return {
+        is_passed = self.convolution is not None and takes(mixer_class(name), "convolution")
+        return ({"convolution": self.convolution} if is_passed else {}) | {
             parameters.get(key, key): value
             for key, value in self._options().items()
             if takes_any or key in parameters

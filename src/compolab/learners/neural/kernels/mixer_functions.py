@@ -1,0 +1,44 @@
+"""The mixers' kernels as autograd functions of float32 tensors on the CPU."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.autograd import Function
+
+from compolab.learners.neural.kernels.compiled import Integers
+from compolab.learners.neural.kernels.delta_rule import delta_backward, delta_forward
+from compolab.learners.neural.kernels.functions import as_array
+from compolab.learners.neural.kernels.short_convolution import convolve, convolve_backward
+
+
+class ShortConvolutionFunction(Function):
+    """`convolve`."""
+
+    @staticmethod
+    def forward(ctx: Any, inputs: Tensor, weights: Tensor, bounds: Integers) -> Tensor:
+        ctx.given = as_array(inputs), as_array(weights), bounds
+        return torch.from_numpy(convolve(*ctx.given))
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        inputs, weights, bounds = ctx.given
+        gradients = convolve_backward(inputs, weights, bounds, as_array(gradient))
+        return *map(torch.from_numpy, gradients), None
+
+
+class DeltaRuleFunction(Function):
+    """`delta_forward`."""
+
+    @staticmethod
+    def forward(ctx: Any, places: Integers, lengths: Integers, *terms: Tensor) -> Tensor:
+        ctx.given = tuple(map(as_array, terms)), places, lengths
+        return torch.from_numpy(delta_forward(*ctx.given))
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        terms, places, lengths = ctx.given
+        sums: Any = tuple(map(np.zeros_like, terms))
+        delta_backward(terms, places, lengths, as_array(gradient), sums)
+        return None, None, *map(torch.from_numpy, sums)
