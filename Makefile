@@ -17,6 +17,7 @@ test: $(INSTALLED)
 
 bench: $(INSTALLED)
 	$(BIN)/python benchmarks/network_speed.py
+	$(BIN)/python benchmarks/delta_speed.py
 	$(BIN)/python benchmarks/padding_speed.py
 	$(BIN)/python benchmarks/data_speed.py
 	$(BIN)/python benchmarks/reading_speed.py

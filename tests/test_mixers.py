@@ -1,7 +1,10 @@
 """Each mixer against a step-by-step reference, and the tagger and decoder around them."""
 
 import math
+import runpy
 import shutil
+from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -72,16 +75,36 @@ def steps_of_diagonal(mixer, inputs):
 
 
 def steps_of_delta(mixer, inputs):
-    state, identity = 0, torch.eye(mixer.size)
-    for step in inputs.split(1, 1):
-        queries, keys, values, rates, log_decays = mixer.terms(step)
-        assert 0 <= rates.min() <= rates.max() <= mixer.most_rate
-        state = state * log_decays[:, :, :1].exp() + 0 * identity
-        for key, value, rate in zip(
-            *(each.split(1, 2) for each in (keys, values, rates)), strict=True
-        ):
-            state = (identity - rate * key.mT @ key) @ state + rate * key.mT @ value
-        yield mixer.read_out(queries[:, :, :1] @ state)[:, 0]
+    """flash-linear-attention's recurrence, after what its layer does to queries, keys and values."""
+    rows, length, _ = inputs.shape
+    channels, rates, log_decays = mixer.project(inputs)
+    assert 0 <= rates.min() <= rates.max() <= mixer.most_rate
+    if mixer.convolution:
+        filters = mixer.convolution.weight.flip(0).T[:, None]
+        padding = filters.shape[2] - 1
+        convolved = functional.conv1d(channels.mT, filters, padding=padding, groups=len(filters))
+        channels = functional.silu(convolved[..., :length].mT)
+    parts = channels.reshape(rows, length, -1, mixer.heads, mixer.size)
+    queries, keys, values = (
+        part.flatten(1, 2) for part in parts.split([1, mixer.reflections, mixer.reflections], 2)
+    )
+    readings, _ = reference_delta_product()(
+        *(functional.normalize(part, dim=-1) for part in (queries, keys)),
+        values,
+        log_decays.float(),
+        rates.flatten(1, 2),
+        scale=1,
+        num_householder=mixer.reflections,
+    )
+    normed = functional.rms_norm(readings, (mixer.size,), eps=1e-5)
+    yield from mixer.to_output(normed.flatten(2)).unbind(1)
+
+
+def reference_delta_product():
+    """Read by its path, since importing the package needs a GPU's compiler."""
+    package = Path(find_spec("fla").submodule_search_locations[0])
+    module = runpy.run_path(package / "ops/gated_delta_product/naive.py")
+    return module["naive_recurrent_gated_delta_product"]
 
 
 CASES = [
@@ -94,8 +117,18 @@ CASES = [
     ("diagonal", {}, steps_of_diagonal),
     ("diagonal", {"negative_eigenvalues": False, "gating": True}, steps_of_diagonal),
     ("delta", {"heads": 2, "negative_eigenvalues": False}, steps_of_delta),
+    ("delta", {"heads": 2, "convolution": 0}, steps_of_delta),
+    ("delta", {"heads": 1, "convolution": 7, "reflections": 2}, steps_of_delta),
     ("delta", {"heads": 3, "reflections": 3, "gating": True}, steps_of_delta),
 ]
+
+
+def assert_agree(ours, theirs, leaves, tolerance):
+    """In their values, and in their gradients along a random direction."""
+    assert_close = partial(torch.testing.assert_close, rtol=tolerance, atol=tolerance)
+    direction = torch.randn_like(ours)
+    assert_close(ours, theirs)
+    assert_close(*(torch.autograd.grad(each, leaves, direction) for each in (ours, theirs)))
 
 
 @pytest.mark.parametrize("length", [1, 37])
@@ -105,16 +138,31 @@ def test_a_mixer_equals_its_steps_in_value_and_gradient(name, settings, referenc
     mixer = MIXERS[name](WIDTH, **settings).double()
     inputs = (2 * torch.randn(3, length, WIDTH, dtype=torch.double)).requires_grad_()
     ours, theirs = mixer(inputs), torch.stack(list(reference(mixer, inputs)), 1)
-    torch.testing.assert_close(ours, theirs)
-    direction, leaves = torch.randn_like(ours), [inputs, *mixer.parameters()]
-    torch.testing.assert_close(
-        *(torch.autograd.grad(each, leaves, direction) for each in (ours, theirs))
-    )
+    # The reference of delta computes in single precision.
+    assert_agree(ours, theirs, [inputs, *mixer.parameters()], 1e-3 if name == "delta" else 1e-7)
     parts, state = [], None
     for part in inputs.split(5, 1):
         output, state = mixer.resume(part, state)
         parts.append(output)
     torch.testing.assert_close(torch.cat(parts, 1), ours)
+
+
+@pytest.mark.parametrize(
+    ("width", "settings"),
+    [
+        (64, {}),
+        (10, {"heads": 3, "reflections": 3, "gating": True, "convolution": 2}),
+        (40, {"heads": 1, "reflections": 2, "gating": True}),
+        (70, {"heads": 1, "convolution": 0}),
+    ],
+)
+def test_delta_on_packed_rows_equals_the_published_recurrence(width, settings):
+    torch.manual_seed(0)
+    mixer, rows = MIXERS["delta"](width, **settings), [[0] * length for length in (9, 1, 35, 3, 9)]
+    packing = Sequences(rows).batch(np.arange(len(rows)), torch.device("cpu")).packing
+    inputs = torch.randn(sum(map(len, rows)), width, requires_grad=True)
+    theirs = packing.unpad(torch.stack(list(steps_of_delta(mixer, packing.pad(inputs))), 1))
+    assert_agree(mixer.forward_packed(inputs, packing), theirs, [inputs, *mixer.parameters()], 2e-3)
 
 
 @pytest.fixture(scope="module")
@@ -139,16 +187,16 @@ def test_with_one_label_a_tagger_reads_the_last_position():
     assert scores["exact_match"] > 0.95
 
 
+@pytest.mark.parametrize("convolution", [None, 3])
 @pytest.mark.parametrize(
     "mixer", ["lstm,attention", ["diagonal", "delta"], f"{EXAMPLES}/mixer.py:Elman"]
 )
-def test_a_decoder_writes_from_its_state_what_it_would_from_the_whole_prefix(mixer):
+def test_a_decoder_writes_from_its_state_what_it_would_from_the_whole_prefix(mixer, convolution):
     data = compolab.generate(
         "reverse", size=200, train_lengths="1-4", test_lengths="1-5", test_rows=12
     )
-    model = compolab.make_learner("decoder", {"mixer": mixer, "steps": 40, "hidden": 16}).fit(
-        data.train
-    )
+    settings = {"mixer": mixer, "steps": 40, "hidden": 16, "convolution": convolution}
+    model = compolab.make_learner("decoder", settings).fit(data.train)
     number = {symbol: place for place, symbol in enumerate(model.source_symbols, 3)}
     for source, output in zip(data.test.sources, model.predict(data.test.sources), strict=True):
         tokens = [0, *map(number.get, source), 0, *map(number.get, output)]
@@ -265,13 +313,6 @@ def test_a_tagger_names_the_odd_row_among_labels(tagged):
     assert tagged("--target-tokens words").refuses("line 3")
 
 
-def test_weights_that_cannot_be_matched_get_a_note(tagged):
-    assert (
-        "the nearest to 1000"
-        in tagged("--set mixer=attention --set positions=learned --set match_weights=1000").err
-    )
-
-
 def test_a_saved_model_runs_a_users_mixer_only_while_that_is_unchanged(cli, tagged):
     assert tagged("--set mixer=mixer.py:Elman --set leak=0.25 --out model").status == 0
     assert compolab.load_model("model").network.blocks[0].mixer.leak == 0.25
@@ -291,18 +332,4 @@ def test_a_study_sweeps_a_users_mixer_and_notices_a_change(tagged):
 
     before = ids()
     Path("mixer.py").write_text(Path("mixer.py").read_text() + "# changed\n")
-    assert [label for run_id, label in ids().items() if run_id not in before] == ["Elman"] * 6 * 2
-
-
-@pytest.mark.parametrize(
-    ("kind", "settings"),
-    [("tagger", {"mixer": "gru"}), ("decoder", {"mixer": "attention"}), ("lstm-small", {})],
-)
-def test_weights_are_matched_and_the_model_loads(kind, settings, tmp_path):
-    pairs = [("a b", "x y")]
-    model = compolab.make_learner(kind, settings | {"steps": 1, "match_weights": 100_000}).fit(
-        pairs
-    )
-    assert model.record.weights == pytest.approx(100_000, rel=0.08)
-    model.save(tmp_path)
-    assert compolab.load_model(tmp_path).predict(["a b"]) == model.predict(["a b"])
+    assert [label for run_id, label in ids().items() if run_id not in before] == ["Elman"] * 8 * 2

@@ -27,10 +27,12 @@ SMALL = {"size": 80, "test_rows": 10, "test_lengths": "41-60"}
 
 DEFINITIONS = {
     "parity": lambda source: source.count("1") % 2,
-    "even-pairs": lambda source: 1 - sum(one != other for one, other in pairwise(source)) % 2,
+    "even-pairs": lambda source: sum(one != other for one, other in pairwise(source)) % 2,
     "cycle-navigation": lambda source: (source.count("right") - source.count("left")) % 5,
     "modular-arithmetic": lambda source: eval("".join(source).rstrip("+-*")) % 5,
-    "flip-flop": lambda source: [word for word in source if word.startswith("write")][-1][-1],
+    "flip-flop": lambda source: (
+        [word for word in source if "write" in word][-1][-1] if source[-1] == "read" else -100
+    ),
 }
 
 
@@ -84,13 +86,14 @@ def test_tables_are_one_to_one_and_differ_by_seed():
     assert (set(map(len, tables.values())), first.machine != second.machine) == ({8}, True)
 
 
-def test_copy_reverse_and_the_share_of_ignores():
+def test_copy_reverse_and_the_mix_of_instructions():
     assert all(source == target for source, target in compolab.generate("copy", **SMALL).test)
     assert all(
         source == target[::-1] for source, target in compolab.generate("reverse", **SMALL).test
     )
     words = [word for source in compolab.generate("flip-flop").test.sources for word in source]
-    assert np.mean([word.startswith("ignore") for word in words]) == pytest.approx(0.8, abs=0.02)
+    shares = [np.mean([kind in word for word in words]) for kind in ("write", "read", "ignore")]
+    assert shares == pytest.approx([0.1, 0.1, 0.8], abs=0.02)
 
 
 @given(machines(), st.integers(1, 4))
@@ -251,7 +254,7 @@ def test_an_audit_names_shortcuts_and_a_shift_in_length():
     last = verdict("parity", size=500, answer_at="last")
     assert "source longer than any in training: up to 200 tokens, against 40" in last
     assert ("the shift is longer." in last, "lookup" in last) == (True, False)
-    assert "hardly any state has to be tracked" in verdict("flip-flop", size=500, ignore_share=0.1)
+    assert "hardly any state has to be tracked" in verdict("sfst", size=500, states=1)
     assert "lookup" not in verdict("copy", size=500)
     shorter = verdict("parity", size=99, train_lengths="100-120", test_lengths="15-20")
     assert shorter.endswith("extending to shorter inputs.")

@@ -110,9 +110,7 @@ def run(
     cluster: Cluster = None,
     learners: Annotated[
         Learners,
-        Parameter(
-            help="Add a learner, such as your own file.py:Class. LABEL=NAME labels it."
-        ),
+        Parameter(help="Add a learner, such as your own file.py:Class. LABEL=NAME labels it."),
     ] = (),
     mixers: Mixers = (),
     only: Annotated[

@@ -103,8 +103,6 @@ class Learner(ABC, Generic[SettingsType]):
         """Learn from `train`. The `dev` rows may guide the training, but are not trained on."""
         self._record = None
         train, dev = self.hold_out(train, dev)
-        if train.has_unscored and not train.target_symbols:
-            raise CompolabError("there is nothing to learn: no position of the targets is scored")
         self.check(train, dev)
         self._record = self._fit(train, dev, progress)
         return self
@@ -148,6 +146,8 @@ class Learner(ABC, Generic[SettingsType]):
 
     def hold_out(self, train: Dataset, dev: Dataset | None) -> tuple[Dataset, Dataset | None]:
         """The rows that `fit` really trains on, and its dev rows, which it may carve from `train`."""
+        if train.has_unscored and not train.target_symbols:
+            raise CompolabError("there is nothing to learn: no position of the targets is scored")
         return train, dev
 
     def fresh(self, **changes: Any) -> Self:

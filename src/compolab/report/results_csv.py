@@ -39,6 +39,7 @@ def _row(run: RunRecord, swept: list[str]) -> dict[str, Any]:
         **{name: scores.get(name) for name in _LEADING_SCORES},
         "fitted": scores.fitted,
         **{name: value for name, value in figures.items() if not isinstance(value, list | dict)},
+        **({"grid_edges": " ".join(scores.grid_edges)} if scores.grid_edges else {}),
         **{f"error_rate_{name}": rate for name, rate in rates.items()},
         **run.data.as_json(),
         **{

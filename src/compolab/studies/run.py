@@ -40,7 +40,6 @@ class Run:
     def content(self) -> dict[str, Any]:
         """All that the result depends on. A default is left out, so that stored runs keep their ids."""
         is_default = self.train_rows_scored == TRAIN_ROWS_SCORED
-        tuning = {"rule": "paired"} | ({"measure": self.measure} if self.measure else {})
         return {
             "task": self.task,
             "learner": self.learner,
@@ -49,7 +48,7 @@ class Run:
             **({"extract": self.extract} if self.extract else {}),
             **({"task_revision": self.task_revision} if self.task_revision else {}),
             **({"learner_revision": self.learner_revision} if self.learner_revision else {}),
-            **({"tuning": tuning} if "grid" in self.learner else {}),
+            **({"measure": self.measure} if self.measure and "grid" in self.learner else {}),
             **({} if is_default else {"train_rows_scored": self.train_rows_scored}),
         }
 

@@ -58,6 +58,7 @@ class NeuralLearner(Preset, Learner[Any]):
 
     def hold_out(self, train: Dataset, dev: Dataset | None) -> tuple[Dataset, Dataset | None]:
         """Carve dev rows from `train` if early stopping needs them."""
+        train, dev = super().hold_out(train, dev)
         if dev is None and self.settings.patience:
             return split_at_random(train, self.settings.dev_share, stream(self.seed, "dev"))
         return train, dev

@@ -124,7 +124,7 @@ class PreparedRun:
         checkpoint = Checkpoint(Path(path), self._request.checkpoint_seconds) if path else None
         with without_notes():  # the scores say the same
             if self._grid and self._dev:
-                measure = self._request.content["tuning"].get("measure")
+                measure = self._request.content.get("measure")
                 fitted, choice = fit_best(
                     self._candidates, self._train, self._dev, progress, checkpoint, measure
                 )
