@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from runs import cells, is_run, load
 
-from compolab.report.sections.threshold_figure import draw_growth
+from compolab.report.sections.growth_figure import draw_growth
 from compolab.report.style import (
     GREY,
     UNSEEN,

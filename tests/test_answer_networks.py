@@ -234,7 +234,7 @@ def test_a_study_over_two_tasks_reports_by_complexity(tmp_path):
     for phrase in (
         "MSE by complexity: arithmetic, right branching",
         "Exact match by complexity: relations, left branching",
-        "the MSE changes by",
+        "MSE changes by",
         "The minimal transducer has 9 states",
         "test rows also in training",
         ">3*<",

@@ -129,7 +129,7 @@ def test_one_lucky_run_is_no_lead(tmp_path):
 
 def test_a_learner_does_not_lead_on_the_one_run_that_did_not_diverge(tmp_path):
     _, tables = told(ranked(tmp_path, {"a": [1, None, None], "b": [0.8] * 3, "c": [None] * 3}))
-    rows = [list(row.values())[1:3] for row in tables["ranking"]]
+    rows = [[row["learner"], row["mean exact match"]] for row in tables["ranking"]]
     assert rows == [["b", "80.0%"], ["a", "33.3%"], ["c", "failed"]]
 
 

@@ -242,5 +242,7 @@ def test_a_study_compares_each_learned_machine_with_the_true_one(tmp_path):
     shortest = compare(data.machine, learn("ostia", data.train).machine).domain_counterexample
     assert starved["counterexample"] == " ".join(shortest)
     page = (tmp_path / "report.html").read_text()
-    assert re.search(r"^ostia,4000,.*,1 of 1$", (tmp_path / "tables/summary.csv").read_text(), re.M)
+    assert re.search(
+        r"^ostia,4000,.*,1 of 1,1 of 1,", (tmp_path / "tables/summary.csv").read_text(), re.M
+    )
     assert f"fails on: {starved['counterexample']}" in page

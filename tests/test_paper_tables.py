@@ -63,11 +63,12 @@ def test_the_profile_has_weights_spread_seeds_settings_and_the_trained_lengths(t
     rows = csv.reader((report(tmp_path, ["a"], 2) / "tables/profile.csv").read_text().splitlines())
     far = f"{100 * mean(FAR_SCORES):.1f} ± {100 * stdev(FAR_SCORES):.1f}"
     assert list(rows) == [
-        ["quantity", "learner", "weights", "a task 0", "a task 1"],
-        ["token accuracy near position 20 (%)", "a", "12,345", far, far],
-        ["at the trained lengths (%)", "a", "", "99.0 ± 0.0", "99.0 ± 0.0"],
-        ["seeds solved", "a", "", "2/3", "2/3"],
-        ["chosen learning_rate", "a", "", "0.002 ×2, 0.02", "0.002 ×2, 0.02"],
+        ["quantity", "learner", "a task 0", "a task 1"],
+        ["token accuracy near position 20 (%)", "a", far, far],
+        ["at the trained lengths (%)", "a", "99.0 ± 0.0", "99.0 ± 0.0"],
+        ["seeds solved", "a", "2/3", "2/3"],
+        ["weights", "a", "12,345", "12,345"],
+        ["chosen learning_rate", "a", "0.002 ×2, 0.02", "0.002 ×2, 0.02"],
     ]
 
 

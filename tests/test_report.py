@@ -84,7 +84,11 @@ def test_the_page_is_whole_escaped_and_repeatable(tmp_path):
     assert all(text in page.text for text in (LABEL, "<b>made up</b>", "reason: <i>broke</i>"))
     assert [run[-1][3] for run in page.runs].count("never fitted") == 4
     assert all(address.startswith("data:") for address in page.addresses)
-    pictures = [base64.b64decode(address.partition(",")[2]) for address in page.addresses[1:]]
+    pictures = [
+        base64.b64decode(address.partition(",")[2])
+        for address in page.addresses
+        if address.startswith("data:image/")
+    ]
     assert {ElementTree.fromstring(picture).tag[-3:] for picture in pictures} == {"svg"}
     assert len(pictures) == len(list(tmp_path.glob("figures/*.svg"))) + 1  # for phones
     assert (tmp_path / "figures/coverage.pdf").read_bytes().startswith(b"%PDF")
@@ -228,7 +232,7 @@ def test_what_has_nothing_to_show_is_left_out(tmp_path):
         "by_length": [{"length": 3, "rows": 50, "exact_match": 1}],
     }
     fill(tmp_path, document, lambda run: outcome(1, {"fingerprint": str(run.seed)}, **one_point))
-    page = compolab.write_report(tmp_path).read_text()
+    page = Page(compolab.write_report(tmp_path)).text
     report = read_report(Store(tmp_path))
     (cell,), (finding,) = report.results.cells, report.answer.findings
     assert (cell.score, cell.solved, len(cell.attempts)) == (1, 2, 2)

@@ -9,7 +9,9 @@ from scipy import special
 
 from compolab.analysis.intervals import Estimate
 
-_MOST_ENUMERATED, _MOST_SUGGESTED = 100, 100
+MOST_SUGGESTED = 100
+
+_MOST_ENUMERATED = 100
 _GREATEST_STEP = 1.5
 
 
@@ -71,7 +73,7 @@ def paired_estimate(differences: Sequence[float], error_rate: float) -> Estimate
 def pairs_to_decide(differences: Sequence[float], error_rate: float) -> int | None:
     """How many pairs with this mean and spread would leave out 0, unless that is over a hundred."""
     mean, spread = abs(np.mean(differences)), np.std(differences, ddof=len(differences) > 1)
-    for pairs in range(len(differences) + 1, _MOST_SUGGESTED + 1):
+    for pairs in range(len(differences) + 1, MOST_SUGGESTED + 1):
         critical = critical_value(pairs, error_rate)
         if math.isfinite(critical) and critical * spread / math.sqrt(pairs) < mean:
             return pairs

@@ -16,6 +16,7 @@ CHAPTERS = {
         "profile": "compolab.report.sections.profile:profile",
         "tasks": "compolab.report.sections.task_figure:task_chart",
     },
+    "State size": {"state-size": "compolab.report.sections.state_size:state_sizes"},
     "Along the sweep": {"sweep": "compolab.report.sections.sweep:sweep"},
     "Length": {
         "longer": "compolab.report.sections.length:length_generalisation",
@@ -28,12 +29,14 @@ CHAPTERS = {
     },
     "Coverage": {
         "thresholds": "compolab.report.sections.thresholds:coverage_needed",
-        "growth": "compolab.report.sections.threshold_figure:growth_chart",
+        "growth": "compolab.report.sections.growth_figure:growth_chart",
         "frontier": "compolab.report.sections.threshold_figure:threshold_chart",
+        "frontier-runs": "compolab.report.sections.coverage_figures:search_chart",
         "coverage": "compolab.report.sections.coverage_figures:coverage_chart",
         "machine-size": "compolab.report.sections.coverage_figures:machine_size_chart",
     },
     "Ranking": {
+        "least-data": "compolab.report.sections.least_data:least_data",
         "ranking": "compolab.report.sections.ranking:ranking",
         "comparisons": "compolab.report.sections.ranking:comparisons",
     },
@@ -52,7 +55,10 @@ CHAPTERS = {
     },
     "What was learned": {"extraction": "compolab.report.sections.extraction:extraction"},
     "Runs and wrong predictions": {"runs": "compolab.report.sections.runs:runs"},
-    "Notes": {"caveats": "compolab.report.sections.caveats:caveats"},
+    "Notes": {
+        "caveats": "compolab.report.sections.caveats:caveats",
+        "fairness": "compolab.report.sections.fairness:fairness",
+    },
 }
 """The table of contents, with the sections of each chapter."""
 

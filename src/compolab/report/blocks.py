@@ -62,8 +62,8 @@ class Chart:
 class RunList:
     """Every run and some of its wrong predictions, as the data that the page's script browses."""
 
+    table: TableBlock
     data: dict[str, Any]
-    note: str
 
 
 Block = Finding | Caveat | TableBlock | Chart | RunList

@@ -10,6 +10,7 @@ from compolab.core.spelling import TextTable
 from compolab.core.symbols import plain_text
 from compolab.report.blocks import Chart, TableBlock
 from compolab.report.latex import as_latex
+from compolab.report.links import is_best
 from compolab.report.results_csv import format_csv, inert
 from compolab.report.style import encode, paper_style
 
@@ -26,9 +27,12 @@ def as_csv(table: TextTable) -> str:
 def as_markdown(table: TextTable) -> str:
     """The table in Markdown, with pipes between its columns."""
 
+    def spelled(entry: str) -> str:
+        escaped = re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", plain_text(entry))
+        return f"**{escaped}**" if is_best(entry) else escaped
+
     def line(row: list[str]) -> str:
-        cells = (re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", plain_text(cell)) for cell in row)
-        return f"| {' | '.join(cells)} |\n"
+        return f"| {' | '.join(map(spelled, row))} |\n"
 
     rule = ["---" if place < table.text_columns else "---:" for place in range(len(table.headings))]
     return "".join(map(line, (table.headings, rule, *table.rows)))

@@ -3,10 +3,11 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 from compolab.core.spelling import TextTable
 from compolab.core.symbols import plain_text
+from compolab.report.links import is_best
 
 _SPELLINGS = str.maketrans(
     {
@@ -35,13 +36,25 @@ _USUAL_WIDTH, _USUAL_GAP = 41.5, 1.1
 _SMALL_WIDTH, _SMALL_GAP = 49, 0.9
 _WIDEST_WORDS, _WIDEST_NUMBERS = 12, 5.5
 
+_BOLD_WIDENING = 1.15
+
 Lines = list[str]
 
 
+class _Bold(str):
+    """A line of an entry that is set in bold."""
+
+
+def _styled(entry: str, lines: Lines) -> Lines:
+    return list(map(_Bold, lines)) if is_best(entry) else lines
+
+
 def _escape(text: str) -> str:
-    return plain_text(text).translate(_SPELLINGS).replace(r" $\pm$ ", r"\,$\pm$\,")
+    escaped = plain_text(text).translate(_SPELLINGS).replace(r" $\pm$ ", r"\,$\pm$\,")
+    return rf"\textbf{{{escaped}}}" if isinstance(text, _Bold) else escaped
 
 
+@lru_cache(maxsize=4096, typed=True)  # the entries of a long table repeat
 def _ems(text: str) -> float:
     """About the width of some text in Computer Modern, and rather more than less."""
 
@@ -54,7 +67,8 @@ def _ems(text: str) -> float:
             return 0.5
         return 0.84 if character.isupper() or character in "%±×−+=<>@#&mw" else 0.57
 
-    return sum(map(of, plain_text(text).replace(" ± ", " ±")))
+    width = sum(map(of, plain_text(text).replace(" ± ", " ±")))
+    return width * _BOLD_WIDENING if isinstance(text, _Bold) else width
 
 
 def _wrap(text: str, width: float, breaks: str) -> Lines:
@@ -74,7 +88,7 @@ def _narrowed(column: Sequence[str], *, is_text: bool) -> list[Lines]:
     width, breaks = (
         (_WIDEST_WORDS, " ") if is_text else (_WIDEST_NUMBERS, r"(?<=[,a-z])(?<! to| of) ")
     )
-    wrapped = [_wrap(entry, width, breaks) for entry in entries]
+    wrapped = [_styled(entry, _wrap(entry, width, breaks)) for entry in entries]
     return [_wrap(heading, _width([*wrapped, ["0000000"]]), " "), *wrapped]
 
 
@@ -125,7 +139,7 @@ def as_latex(table: TextTable, *, has_panels: bool = False, note: str = "") -> s
     columns, text_columns = list(zip(table.headings, *table.rows, strict=True)), table.text_columns
     titles = columns.pop(0)[1:] if has_panels else ()
     text_columns -= has_panels
-    whole = [[[entry] for entry in column] for column in columns]
+    whole = [[_styled(entry, [entry]) for entry in column] for column in columns]
     if sum(_width(column) + _USUAL_GAP for column in whole) <= _USUAL_WIDTH:
         lines = _tabular(whole, text_columns, titles)
     else:

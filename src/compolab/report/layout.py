@@ -1,24 +1,11 @@
 """The layout that a report's tables share, and the wording that its sentences share."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Self
 
-from compolab.core.spelling import MISSING, TextTable, listed, plural, spell
+from compolab.core.spelling import MISSING, TextTable, count, listed, plural, spell
 from compolab.report.claims.cells import Cell, GroupedResults
+from compolab.report.links import Link
 from compolab.studies.run_names import short_key
-
-
-class Link(str):
-    """An entry of a table that, on the page, leads to the runs of a cell."""
-
-    cell: int
-
-    @classmethod
-    def to(cls, cell: Cell, text: str) -> Self:
-        """An entry that shows `text` and leads to the runs of `cell`."""
-        link = cls(text)
-        link.cell = cell.number
-        return link
 
 
 def tabulate(
@@ -45,7 +32,7 @@ def by_cell(results: GroupedResults, rows: Iterable[tuple[Cell, dict[str, str]]]
     swept = results.stored.swept
     words = {
         cell.number: [
-            Link.to(cell, cell.learner),
+            Link.to([cell], cell.learner),
             *(spell(cell.values[key]) if key in cell.values else MISSING for key in swept),
         ]
         for cell in results.cells
@@ -54,13 +41,26 @@ def by_cell(results: GroupedResults, rows: Iterable[tuple[Cell, dict[str, str]]]
     return tabulate(keys, ((words[cell.number], row) for cell, row in rows))
 
 
+def _span(cell: Cell, key: str) -> str:
+    """A count that a cell's models have, or its range, since each seed may draw its own vocabulary."""
+    counts = sorted({number for run in cell.runs if (number := run.scores.get(key)) is not None})
+    return " to ".join(map(count, dict.fromkeys(counts[:1] + counts[-1:]))) or MISSING
+
+
+def model_sizes(cell: Cell) -> dict[str, str]:
+    """A table's entries for the weights and the state of a cell's models."""
+    state = _span(cell, "state_size") + ", grows" * cell.state_grows
+    return {"weights": _span(cell, "weights"), "state size": state}
+
+
 def named(name: str) -> str:
-    """A name for use in a list, where a comma of its own would split it.
+    """A name for use in a list, where its own comma would split it, or its “no” would deny it.
 
     >>> named("delta, 2 reflections"), named("diagonal [0, 1]")
     ('“delta, 2 reflections”', 'diagonal [0, 1]')
     """
-    return f"“{name}”" if ", " in name and not name.endswith((")", "]")) else name
+    is_split = ", " in name and not name.endswith((")", "]"))
+    return f"“{name}”" if is_split or name.startswith("no ") else name
 
 
 def named_list(names: Collection[str], noun: str) -> str:
@@ -75,4 +75,5 @@ def capital(text: str) -> str:
 
 def signed(text: str, value: float) -> str:
     """The spelling of a difference's size, with its sign."""
-    return f"{'−' if value < 0 else '+'}{text}"
+    is_zero = not any(digit in text for digit in "123456789")
+    return f"{'−' if value < 0 and not is_zero else '+'}{text}"

@@ -10,8 +10,10 @@ import jinja2
 
 from compolab.core.spelling import plural, spell
 from compolab.report.blocks import Block, Caveat, Finding, TableBlock
-from compolab.report.claims.cells import group, rule_noun
+from compolab.report.claims.cells import group
 from compolab.report.contents import Report
+from compolab.report.exports import table_files
+from compolab.report.links import is_best, parts_of
 from compolab.report.sections.profile import definition
 from compolab.report.style import PHONE_WIDTH, encode, paper_style
 from compolab.studies.store import StudyResults
@@ -40,13 +42,12 @@ def _settings(stored: StudyResults) -> dict[str, dict[str, str]]:
 
 
 def _scale(stored: StudyResults) -> str:
-    machines = {run.data.fingerprint for run in stored.results} - {None}
     counts = {
         "run": len(stored.results),
-        "learner": len(stored.study.learners),
-        "machine" if rule_noun(stored.results) == "transition" else "grammar": len(machines),
+        "learner": len({run.label for run in stored.results}),
+        "seed": len({run.seed for run in stored.results}),
     }
-    return ", ".join(plural(number, noun) for noun, number in counts.items() if number)
+    return ", ".join(plural(number, noun) for noun, number in counts.items())
 
 
 def _rest(report: Report) -> dict[str, list[Block]]:
@@ -64,8 +65,8 @@ def _rest(report: Report) -> dict[str, list[Block]]:
     return {title: blocks for title, blocks in chapters.items() if blocks}
 
 
-def _base64(content: bytes) -> str:
-    return base64.b64encode(content).decode()
+def _base64(content: str | bytes) -> str:
+    return base64.b64encode(content.encode() if isinstance(content, str) else content).decode()
 
 
 def format_page(report: Report, files: Mapping[str, str | bytes]) -> str:
@@ -81,7 +82,13 @@ def format_page(report: Report, files: Mapping[str, str | bytes]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"base64": _base64, "kind": lambda block: type(block).__name__}
+    environment.filters |= {
+        "base64": _base64,
+        "kind": lambda block: type(block).__name__,
+        "parts": parts_of,
+        "is_best": is_best,
+        "table_files": table_files,
+    }
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment.get_template("report.html").render(
         study=results.stored.study,

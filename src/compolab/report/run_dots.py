@@ -20,7 +20,7 @@ _MOST_DOTS = 600
 
 def dots_and_means(
     cells: Sequence[Cell], facts: Sequence[str], key: str | None = None
-) -> Iterator[Row]:
+) -> Iterator[tuple[Cell, Row]]:
     """Rows for each cell's first runs and then, without a seed, for its mean.
 
     Each has the swept value of `key`, and these facts of the runs' data.
@@ -30,10 +30,10 @@ def dots_and_means(
         for run in cell.runs[: max(1, _MOST_DOTS // len(cells))]:
             place = swept | {name: run.data.get(name) for name in facts}
             score = cell.score_by_seed[run.seed]
-            yield place | {"seed": run.seed, "score": score, "never_fitted": run.never_fitted}
+            yield cell, place | {"seed": run.seed, "score": score, "never_fitted": run.never_fitted}
         _, low, high = cell.criterion.interval(cell.scores) or (None, None, None)
         means = swept | {name: cell.mean_fact(name) for name in facts}
-        yield means | {"seed": None, "score": cell.score, "low": low, "high": high}
+        yield cell, means | {"seed": None, "score": cell.score, "low": low, "high": high}
 
 
 def draw_dots(
@@ -53,7 +53,10 @@ def draw_dots(
 
 
 def draw_series(axes: Axes, rows: Sequence[Row], column: str, style: dict[str, Any]) -> None:
-    """Draw the rows of `dots_and_means` against one of its columns."""
+    """Draw the rows of `dots_and_means` against one of its columns, or level if they lack it."""
+    if rows[0][column] is None:
+        axes.axhline(rows[-1]["score"], color=style["color"], linestyle="--", linewidth=1)
+        return
     runs = [row for row in rows if row["seed"] is not None]
     means = sorted((row for row in rows if row["seed"] is None), key=itemgetter(column))
     places, scores = values_of(runs, column, "score")

@@ -26,7 +26,11 @@ class Shortcut(str):
 
 
 def shortcut(
-    of_constant: float | None, of_inputs: float | None, with_outputs: float | None
+    of_constant: float | None,
+    of_inputs: float | None,
+    with_outputs: float | None,
+    *,
+    seeing_outputs: str = "a learner that sees earlier outputs",
 ) -> Iterator[Shortcut]:
     """A sentence if a lookup gets nearly all of the test tokens, or one output gets most."""
     level = success_level(of_constant)
@@ -40,8 +44,8 @@ def shortcut(
         yield Shortcut.of(
             "inputs and outputs",
             f"A lookup of the last three inputs and two outputs gets {percent(with_outputs)} of the "
-            f"test tokens, against {percent(of_inputs)} from the inputs alone. So only a learner that "
-            "never sees outputs, such as tagger, has to track the state.",
+            f"test tokens, against {percent(of_inputs)} from the inputs alone. So {seeing_outputs} "
+            "need not track the state.",
         )
     elif level > SOLVED:
         yield Shortcut.of(

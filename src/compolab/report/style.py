@@ -4,9 +4,11 @@ import io
 import re
 import textwrap
 import warnings
-from collections.abc import Iterable, Iterator, Sequence, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import contextmanager
-from typing import Any
+from itertools import islice
+from operator import itemgetter
+from typing import Any, TypeVar
 
 import matplotlib
 import matplotlib.style
@@ -21,6 +23,9 @@ from matplotlib.text import Text
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFormatter
 
 from compolab.report.blocks import Row
+from compolab.report.claims.cells import group
+
+_Content = TypeVar("_Content")
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart. Markers serve in grey print.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#444444")
@@ -108,6 +113,20 @@ def panels(
     for unused in axes[count:]:
         unused.remove()
     return figure, axes[:count]
+
+
+def task_panels(data: Sequence[Row], **heights: Any) -> tuple[Figure, list[tuple[Axes, list[Row]]]]:
+    """A figure with a titled panel for each task, and each panel with its rows."""
+    tasks = group(data, itemgetter("task"))
+    figure, all_axes = panels(len(tasks), columns=2 if len(tasks) == 4 else 3, **heights)
+    for axes, task in zip(all_axes, tasks, strict=True):
+        set_title(axes, task)
+    return figure, list(zip(all_axes, tasks.values(), strict=True))
+
+
+def shown_panels(wanted: Mapping[str, _Content]) -> dict[str, _Content]:
+    """As many of the first panels as a figure has room for."""
+    return dict(islice(wanted.items(), MOST_PANELS))
 
 
 def panels_left_out(wanted: Sized) -> str:

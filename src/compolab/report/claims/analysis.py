@@ -14,14 +14,8 @@ from compolab.report.claims.changes import (
 )
 from compolab.report.claims.claim import Claim
 from compolab.report.claims.growth import Growth, growths
-from compolab.report.claims.rankings import (
-    Lead,
-    Match,
-    Standing,
-    matches_by_task,
-    overall_matches,
-    standings,
-)
+from compolab.report.claims.least_data import LeastData, least_data
+from compolab.report.claims.rankings import Lead, Ranking, overall_rankings, task_rankings
 from compolab.report.claims.thresholds import Threshold, thresholds
 from compolab.report.claims.undertraining import Undertrained, undertraining
 
@@ -33,27 +27,26 @@ def _fair(candidates: Sequence[Candidate]) -> int:
     return sum(candidate.contrast.is_fair for candidate in candidates)
 
 
+def _pairs(rankings: Sequence[Ranking]) -> int:
+    return sum(len(ranking.matches) for ranking in rankings)
+
+
 @dataclass(frozen=True)
 class Analysis(GroupedResults):
     """A study's results with their claims, which every section of its report is given."""
-
-    @cached_property
-    def standings(self) -> list[Standing]:
-        """The learners, from the best to the worst."""
-        return standings(self.comparable_cells) if self.fair_cells else []
 
     @cached_property
     def _changes(self) -> tuple[list[Candidate], list[Candidate]]:
         return list(trend_candidates(self)), list(effect_candidates(self))
 
     @cached_property
-    def _matches(self) -> tuple[list[Match], list[Match]]:
-        by_task = matches_by_task(self.comparable_cells) if self.fair_cells else []
-        return overall_matches(self.standings), by_task
+    def _untested_rankings(self) -> tuple[list[Ranking], list[Ranking]]:
+        cells = self.comparable_cells if self.fair_cells else []
+        return overall_rankings(cells), task_rankings(cells)
 
     def _error_rate(self, comparisons: int) -> float:
         """The error rate of one comparison. Each kind has an equal share, which its comparisons divide."""
-        kinds = sum(map(bool, (*map(_fair, self._changes), *self._matches)))
+        kinds = sum(map(bool, (*map(_fair, self._changes), *map(_pairs, self._untested_rankings))))
         return ERROR_RATE / max(1, kinds * comparisons)
 
     @cached_property
@@ -68,29 +61,51 @@ class Analysis(GroupedResults):
         rate = self._error_rate(_fair(candidates := self._changes[1]))
         return [candidate.tested(Effect, rate) for candidate in candidates]
 
-    def _leads(self, matches: Sequence[Match]) -> list[Lead]:
-        rate = self._error_rate(len(matches))
-        return [lead for match in matches for lead in match.tested(rate)]
+    def _tested(self, rankings: Sequence[Ranking]) -> list[Ranking]:
+        rate = self._error_rate(_pairs(rankings))
+        return [ranking.tested(rate) for ranking in rankings]
 
     @cached_property
+    def rankings(self) -> list[Ranking]:
+        """The learners in order over the tasks that they share: one list, or two if some see outputs."""
+        return self._tested(self._untested_rankings[0])
+
+    @cached_property
+    def rankings_by_task(self) -> list[Ranking]:
+        """The learners in order on each task, where there are several."""
+        return self._tested(self._untested_rankings[1])
+
+    @property
     def leads(self) -> list[Lead]:
-        """The claims on which of every two learners is ahead, over the tasks that all share."""
-        return self._leads(self._matches[0])
+        """The claims on which of two learners is ahead, over all tasks and then on each."""
+        rankings = *self.rankings, *self.rankings_by_task
+        return [lead for ranking in rankings for lead in ranking.leads]
 
     @cached_property
-    def leads_by_task(self) -> list[Lead]:
-        """The claims on which of every two learners is ahead on each task, where there are several."""
-        return self._leads(self._matches[1])
+    def best_cells(self) -> set[int]:
+        """The numbers of the cells that are surely ahead of the others on their task."""
+        winners = (ranking.best for ranking in self.rankings_by_task or self.rankings)
+        return {cell.number for best in winners if best for cell in best.cells}
 
     @cached_property
     def thresholds(self) -> list[Threshold]:
         """The claims on the coverage that each learner needs, as its mean and as its minimum."""
         return list(thresholds(self))
 
+    @property
+    def mean_thresholds(self) -> list[Threshold]:
+        """The thresholds in mean examples per rule, which sentences and figures show."""
+        return [claim for claim in self.thresholds if claim.statistic == "mean_examples"]
+
+    @cached_property
+    def least_data(self) -> list[LeastData]:
+        """For each task of a search, the claim that one learner needs less data than all others."""
+        return least_data(self.mean_thresholds) if self.stored.is_search else []
+
     @cached_property
     def growths(self) -> list[Growth]:
         """How the thresholds of a search change with the size of the machine."""
-        return list(growths(self.thresholds)) if self.stored.is_search else []
+        return list(growths(self.mean_thresholds)) if self.stored.is_search else []
 
     @cached_property
     def undertrained(self) -> list[Undertrained]:
@@ -100,5 +115,5 @@ class Analysis(GroupedResults):
     @property
     def claims(self) -> list[Claim]:
         """The claims of every kind."""
-        differences = *self.trends, *self.effects, *self.leads, *self.leads_by_task
+        differences = *self.trends, *self.effects, *self.leads, *self.least_data
         return [*differences, *self.thresholds, *self.growths, *self.undertrained]

@@ -122,6 +122,24 @@ class Cell:
         return any(run.baseline for run in self.attempts)
 
     @cached_property
+    def sees_outputs(self) -> bool:
+        """Whether its learner reads the outputs that it has written so far."""
+        return any(
+            run.scores.get("sees_outputs") and run.scores.is_of_sequences for run in self.runs
+        )
+
+    @property
+    def state_grows(self) -> bool:
+        """Whether its networks' state grows with the row."""
+        return any(run.scores.state_grows for run in self.runs)
+
+    @cached_property
+    def chance(self) -> float | None:
+        """The score of the best constant answer, if its runs recorded what that is."""
+        is_known = not self.criterion.is_share or self.mean_fact("lookup_of_nothing") is not None
+        return self.mean(self.criterion.chance) if is_known else None
+
+    @cached_property
     def settings(self) -> dict[str, Any]:
         """All those of its first run, under keys such as "task.states"."""
         run = self.attempts[0]
@@ -162,6 +180,12 @@ class Cell:
 def score_name(cells: Iterable[Cell]) -> str:
     """What the scores of these cells are called."""
     return name_of(cell.criterion for cell in cells)
+
+
+def chance_of(cells: Iterable[Cell]) -> float | None:
+    """The chance level of the task that these cells share."""
+    levels = [cell.chance for cell in cells if cell.chance is not None]
+    return fmean(levels) if levels else None
 
 
 def on_one_scale(cells: Sequence[Cell]) -> list[Cell]:

@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import Any
 
 from compolab.analysis.paired_differences import paired_estimate, pairs_to_decide
-from compolab.report.claims.cells import Cell, score_name, unit_of
+from compolab.report.claims.cells import Cell, score_name
 from compolab.report.claims.claim import NOT_IN_JSON, Claim, Obstacle, finite
 from compolab.studies.records import RunRecord
 
@@ -135,9 +135,14 @@ class Difference(Claim):
         return self.contrast.before[0].criterion.measure.merit(self.after - self.before) > 0
 
     @property
-    def unit(self) -> str:
-        """The word for what is paired: machines, or just seeds."""
-        return unit_of(self.contrast.before[0].attempts)
+    def is_of_one_language(self) -> bool:
+        """Whether all its seeds share one machine or one set of files."""
+        return len(self.contrast.before) == 1 and not self.contrast.before[0].has_several_machines
+
+    @property
+    def is_one_result(self) -> bool:
+        """Whether its seeds only repeat each other, so that more would add nothing."""
+        return all(cell.is_one_result for cell in (*self.contrast.before, *self.contrast.after))
 
     def spell(self, score: float) -> str:
         """A score as text."""

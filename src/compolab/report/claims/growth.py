@@ -13,9 +13,10 @@ from compolab.studies.run_names import short_key
 
 FLAT = 0.15
 """The greatest slope, either way, that counts as constant."""
+FEWEST_KINDS, LEAST_SPAN = 3, 3
+"""A slope takes so many tasks, the largest so many times the size of the smallest."""
 
 _RULES = "rules"
-_FEWEST_KINDS, _LEAST_SPAN = 3, 3
 
 
 def size_of(varied: str, claim: Threshold, machine: MachineThreshold) -> float:
@@ -59,7 +60,7 @@ def _varied(claims: Sequence[Threshold]) -> str | None:
 
 def _slope(varied: str, claims: Sequence[Threshold]) -> Estimate | None:
     sizes = _sizes(varied, claims)
-    if len(sizes) < _FEWEST_KINDS or max(sizes) < _LEAST_SPAN * min(sizes):
+    if len(sizes) < FEWEST_KINDS or max(sizes) < LEAST_SPAN * min(sizes):
         return None
     points = [
         (size_of(varied, claim, machine), machine.nearest)
@@ -71,9 +72,8 @@ def _slope(varied: str, claims: Sequence[Threshold]) -> Estimate | None:
 
 def growths(thresholds: Sequence[Threshold]) -> Iterator[Growth]:
     """A claim for each learner with thresholds on three or more tasks that a number orders."""
-    means = (claim for claim in thresholds if claim.statistic == "mean_examples")
-    for learner, claims in group(means, lambda claim: claim.learner).items():
-        if len(claims) < _FEWEST_KINDS or not (varied := _varied(claims)):
+    for learner, claims in group(thresholds, lambda claim: claim.learner).items():
+        if len(claims) < FEWEST_KINDS or not (varied := _varied(claims)):
             continue
         kept = [claim for claim in claims if not claim.is_bound]
         slope = _slope(varied, kept)

@@ -1,8 +1,8 @@
-"""Rankings: which of two learners is ahead, on the same rows."""
+"""Rankings: which of two learners is ahead on the same rows, and whether one is ahead of all."""
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
 from statistics import fmean
@@ -50,6 +50,11 @@ class Standing:
         """Whether it does no better than a constant on any of its tasks, where it did not just fail."""
         scored = [cell for cell in self.cells if cell.runs]
         return bool(scored) and all(cell.criterion.is_at_chance(cell.runs) for cell in scored)
+
+    @property
+    def label(self) -> str:
+        """The learner without its swept values."""
+        return self.cells[0].learner
 
     @property
     def is_baseline(self) -> bool:
@@ -126,7 +131,7 @@ def _by_learner(cells: Sequence[Cell]) -> dict[str, dict[str, Cell]]:
     }
 
 
-def standings(cells: Sequence[Cell]) -> list[Standing]:
+def _standings(cells: Sequence[Cell]) -> list[Standing]:
     """The learners on the tasks that all share, the best first and those at chance last.
 
     Shares and errors cannot be averaged, so where both occur only shares count.
@@ -141,21 +146,95 @@ def standings(cells: Sequence[Cell]) -> list[Standing]:
     )
 
 
-def overall_matches(placed: Sequence[Standing]) -> list[Match]:
-    """A match for every two of the best learners."""
-    return [Match(*pair) for pair in combinations(placed[:MOST_LEARNERS], 2)]
+@dataclass(frozen=True)
+class Ranking:
+    """Learners that may be set against each other, from the best to the worst."""
 
+    standings: list[Standing]
+    task: str = ""
+    """Empty where it is over the tasks that all share."""
+    sees_outputs: bool | None = None
+    """What its learners have in common, where the study has learners of both kinds."""
+    leads: list[Lead] = field(default_factory=list)
 
-def matches_by_task(cells: Sequence[Cell]) -> list[Match]:
-    """Where there are several tasks, every two learners on each, or a lone one with each baseline."""
-    tasks, matches = group(cells, lambda cell: cell.task_name), list[Match]()
-    for task, members in tasks.items() if len(tasks) > 1 else ():
-        placed = _placed([Standing(cell.learner_name, [cell]) for cell in members])
-        rivals = [standing for standing in placed if not standing.is_baseline]
-        pairs = combinations((rivals if len(rivals) > 1 else placed)[:MOST_LEARNERS], 2)
-        matches += [
-            Match(*pair, task)
-            for pair in pairs
-            if not all(standing.is_baseline for standing in pair)
+    @property
+    def _contenders(self) -> list[Standing]:
+        """On one task of several, baselines count only against a lone learner, to keep the pairs few."""
+        learners = [standing for standing in self.standings if not standing.is_baseline]
+        return (learners if self.task and len(learners) != 1 else self.standings)[:MOST_LEARNERS]
+
+    @property
+    def matches(self) -> list[Match]:
+        """The pairs that are to be tested."""
+        return [
+            Match(*pair, self.task)
+            for pair in combinations(self._contenders, 2)
+            if not (self.task and all(standing.is_baseline for standing in pair))
         ]
-    return matches
+
+    def tested(self, error_rate: float) -> "Ranking":
+        """The ranking with the claim on each pair."""
+        leads = [lead for match in self.matches for lead in match.tested(error_rate)]
+        return replace(self, leads=leads)
+
+    @property
+    def rivals(self) -> list[Standing]:
+        """Those that the first must beat to win: the other learners, or else its own other settings."""
+        others = [standing for standing in self._contenders if standing is not self.standings[0]]
+        return [other for other in others if other.label != self.standings[0].label] or others
+
+    def lead_over(self, rival: Standing) -> Lead | None:
+        """The claim that the first is ahead of another, if the two share a seed."""
+        pair = self.standings[0].name, rival.name
+        return next((lead for lead in self.leads if (lead.learner, lead.rival) == pair), None)
+
+    def _beats(self, rivals: Sequence[Standing]) -> bool:
+        return bool(rivals) and all(lead and lead.decided for lead in map(self.lead_over, rivals))
+
+    @cached_property
+    def best(self) -> Standing | None:
+        """The first, if it is surely ahead of all others, its own other settings among them."""
+        first = self.standings[0]
+        others = [standing for standing in self._contenders if standing is not first]
+        return first if self._beats(others) else None
+
+    @property
+    def winner(self) -> str | None:
+        """The name of `best`, or only its label if that is sure but its setting is not."""
+        if self.best:
+            return self.best.name
+        return self.standings[0].label if self._beats(self.rivals) else None
+
+
+def divisions(cells: Sequence[Cell]) -> dict[bool | None, list[Cell]]:
+    """Earlier outputs give away the state, so networks that see them stand apart from those that do not.
+
+    Only networks record which they are. Any other learner goes with those that do not.
+    """
+    seeing = {cell.learner_name for cell in cells if cell.sees_outputs}
+    others = [cell for cell in cells if cell.learner_name not in seeing]
+    if not seeing or not any(
+        cell.mean_score("weights") and not cell.is_baseline for cell in others
+    ):
+        return {None: list(cells)}
+    return {False: others, True: [cell for cell in cells if cell.learner_name in seeing]}
+
+
+def overall_rankings(cells: Sequence[Cell]) -> list[Ranking]:
+    """The learners on the tasks that they share, still to be tested."""
+    return [
+        Ranking(placed, sees_outputs=sees_outputs)
+        for sees_outputs, members in divisions(cells).items()
+        if (placed := _standings(members))
+    ]
+
+
+def task_rankings(cells: Sequence[Cell]) -> list[Ranking]:
+    """Where there are several tasks, the learners on each, still to be tested."""
+    if len({cell.task_name for cell in cells}) < 2:
+        return []
+    return [
+        Ranking(_placed([Standing(cell.learner_name, [cell]) for cell in of_task]), task, sees)
+        for sees, members in divisions(cells).items()
+        for task, of_task in group(members, lambda cell: cell.task_name).items()
+    ]

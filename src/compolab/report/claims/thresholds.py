@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from typing import Any
 
@@ -10,7 +10,7 @@ from compolab.analysis.intervals import SOLVED, Estimate
 from compolab.analysis.machine_threshold import crossing
 from compolab.analysis.threshold import median_threshold
 from compolab.report.claims.cells import Cell, GroupedResults, group, machine_of, rule_noun, unit_of
-from compolab.report.claims.claim import Claim, Obstacle, finite
+from compolab.report.claims.claim import NOT_IN_JSON, Claim, Obstacle, finite
 from compolab.report.claims.contrasts import have_same_test_rows
 from compolab.studies.records import RunRecord
 from compolab.studies.search import CONTROL, CONTROL_SHARE, TRAIN_ROWS
@@ -74,6 +74,7 @@ class Threshold(Claim):
     moved_by: list[str]
     """The controls that solved half or more of the machines from a fifth fewer rows."""
     is_bound: bool
+    cells: Sequence[Cell] = field(compare=False, repr=False, metadata=NOT_IN_JSON)
 
     @property
     def name(self) -> str:
@@ -145,11 +146,12 @@ def _controls(cells: Sequence[Cell], named_by: Cell, key: str) -> dict[str, list
 
 
 def _thresholds(
-    named_by: Cell,
+    cells: Sequence[Cell],
     key: str,
     machines: Sequence[Sequence[RunRecord]],
     controls: dict[str, list[RunRecord]],
 ) -> Iterator[Threshold]:
+    named_by = cells[0].without(key)
     by_seed = {name: group(runs, lambda run: run.seed) for name, runs in controls.items()}
     moves = [
         {
@@ -201,6 +203,7 @@ def _thresholds(
             ],
             moved_by=moved_by,
             is_bound=is_untested,
+            cells=cells,
             runs=[run for runs in machines for run in runs if run.is_ok],
             left_out=[run for runs in machines for run in runs if not run.is_ok],
         )
@@ -226,9 +229,7 @@ def thresholds(results: GroupedResults) -> Iterator[Threshold]:
     for cells in group(wanted, lambda cell: cell.learner).values():
         plain = (cell for cell in cells if CONTROL not in cell.values)
         for members in group(plain, lambda cell: str(cell.without(key).values)).values():
-            machines, named_by = (
-                _fixed_machines(members, is_search=is_search),
-                members[0].without(key),
-            )
+            machines = _fixed_machines(members, is_search=is_search)
             if machines and any(cell.runs for cell in members):
-                yield from _thresholds(named_by, key, machines, _controls(cells, named_by, key))
+                controls = _controls(cells, members[0].without(key), key)
+                yield from _thresholds(members, key, machines, controls)

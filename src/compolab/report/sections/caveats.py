@@ -81,15 +81,15 @@ def _shortcuts(results: GroupedResults) -> Iterator[Caveat | Finding]:
     """For each kind of shortcut, the first task that has it. It changes an answer about length."""
     tasks = {cell.task_name: cell for cell in results.fair_cells if not cell.is_baseline}
     # Outputs help only a learner that sees them.
-    feeds_outputs = any(run.scores.get("sees_outputs") for run in results.runs)
+    seeing = group((cell for cell in results.cells if cell.sees_outputs), lambda cell: cell.learner)
 
     def sentences(cell: Cell) -> Iterator[Shortcut]:
+        of_constant, of_inputs = map(cell.mean_fact, ("lookup_of_nothing", "lookup_of_inputs"))
+        if not seeing:
+            return shortcut(of_constant, of_inputs, None)
+        names = f"{named_list(seeing, 'learner')}, seeing earlier outputs,"
         with_outputs = cell.mean_fact("lookup_of_inputs_and_outputs")
-        return shortcut(
-            cell.mean_fact("lookup_of_nothing"),
-            cell.mean_fact("lookup_of_inputs"),
-            with_outputs if feeds_outputs else None,
-        )
+        return shortcut(of_constant, of_inputs, with_outputs, seeing_outputs=names)
 
     shortcuts = ((cell, sentence) for cell in tasks.values() for sentence in sentences(cell))
     for alike in group(shortcuts, lambda pair: pair[1].lookup).values():

@@ -7,9 +7,10 @@ from statistics import fmean
 
 from compolab.core.spelling import MISSING, TextTable, count, listed, percent, plural
 from compolab.report.blocks import Block, Caveat, Chart, Row, TableBlock
-from compolab.report.claims.cells import Cell, GroupedResults, group
+from compolab.report.claims.cells import Cell, GroupedResults, chance_of, group
 from compolab.report.claims.criteria import EveryComplexity
-from compolab.report.layout import Link, capital
+from compolab.report.layout import capital
+from compolab.report.links import Link
 from compolab.report.sections.breakdowns import entries_by_value
 from compolab.report.sections.complexity_figure import draw_complexity
 from compolab.report.sections.generalisation import how_far
@@ -45,7 +46,7 @@ def _table(cells: Sequence[Cell], data: Sequence[Row]) -> TextTable:
             points = lines.get((cell.learner_name, line), ())
             if scores := {point["complexity"]: spell(point["score"]) for point in points}:
                 entries = (scores.get(level, MISSING) for level in levels)
-                rows.append([Link.to(cell, cell.learner_name), line, *entries])
+                rows.append([Link.to([cell], cell.learner_name), line, *entries])
     overlaps = (
         percent(fmean(entry["overlap"] or 0 for entry in at_level)) for at_level in levels.values()
     )
@@ -53,7 +54,7 @@ def _table(cells: Sequence[Cell], data: Sequence[Row]) -> TextTable:
     headings = (
         f"{level}{'*' * (at_level[0]['trained'] is False)}" for level, at_level in levels.items()
     )
-    return TextTable(["learner", "", *headings], rows, text_columns=2)
+    return TextTable(["learner", "of the runs", *headings], rows, text_columns=2)
 
 
 def _right_only_at_the_greatest(cells: Sequence[Cell]) -> Iterator[Caveat]:
@@ -84,12 +85,17 @@ def complexity(results: GroupedResults) -> Iterator[Block]:
         criterion, data = cells[0].criterion, [row for cell in cells for row in _lines(cell)]
         title = f"{capital(criterion.measure.label)} by complexity{f': {task}' if task else ''}"
         if number <= MOST_PANELS and len({row["complexity"] for row in data}) > 1:
+            chance = chance_of(cells)
+            drawn = [row | {"chance": chance} for row in data if row["line"] != "best"]
+            caption = (
+                "Thick lines are means, bars are their 95% intervals, and thin lines are runs."
+            )
             yield Chart(
                 "complexity" if len(tasks) == 1 else f"complexity-{number}",
                 title,
-                "Thin lines are runs, bars are 95% intervals of the means, and grey lines are baselines.",
-                partial(draw_complexity, data, criterion),
-                data,
+                caption + " Chance is that of all test rows." * (chance is not None),
+                partial(draw_complexity, drawn, criterion),
+                drawn,
             )
         note = "* Not trained on. Draws repeat, so simple test rows are also in training."
         if states := cells[0].mean_fact("states"):

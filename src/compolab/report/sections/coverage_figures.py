@@ -8,16 +8,30 @@ from operator import itemgetter
 from matplotlib.figure import Figure
 
 from compolab.report.blocks import Chart, Row
+from compolab.report.claims.analysis import Analysis
 from compolab.report.claims.cells import GroupedResults, group
 from compolab.report.claims.criteria import Criterion
-from compolab.report.claims.thresholds import is_varied
+from compolab.report.claims.thresholds import examples_used, is_varied
 from compolab.report.run_dots import CAPTION, dots_and_means, draw_series, hollow_entry
-from compolab.report.style import LOOKS, accuracy_axis, count_axis, legend, look, marks, panels
+from compolab.report.style import (
+    LOOKS,
+    accuracy_axis,
+    count_axis,
+    legend,
+    look,
+    marks,
+    panels,
+    panels_left_out,
+    shown_panels,
+    task_panels,
+    values_of,
+)
 
 _COVERAGE = {
     "mean_examples": "Examples per {}, mean",
     "min_examples": "Examples for the rarest {}",
 }
+_MOST_DOTS = 500
 _SIZES = {"states": "States", "transitions": "Transitions", "input_symbols": "Input symbols"}
 
 
@@ -51,7 +65,7 @@ def _chart(
     data = [
         {"series": series, "learner": members[0].learner} | row
         for series, members in results.series_of(cells).items()
-        for row in dots_and_means(members, list(labels))
+        for _, row in dots_and_means(members, list(labels))
     ]
     if labels:
         yield Chart(name, title, f"{remark} {CAPTION}", partial(_draw, data, labels), data)
@@ -61,6 +75,37 @@ def coverage_chart(results: GroupedResults) -> Iterator[Chart]:
     """Accuracy against the examples per rule."""
     remark = f"A {results.rule_noun}'s examples are the training rows that use it."
     return _chart(results, "coverage", "Accuracy against coverage", remark, _COVERAGE)
+
+
+def _draw_search(data: Sequence[Row], label: str) -> Figure:
+    learners = list(group(data, itemgetter("learner")))
+    figure, tasks = task_panels(data, height=2.9)
+    for axes, rows in tasks:
+        for (learner, _), runs in group(rows, itemgetter("learner", "seed")).items():
+            curve, style = values_of(runs, "examples", "exact_match"), look(learners.index(learner))
+            axes.plot(*curve, linewidth=0.5, markersize=4, fillstyle="none", alpha=0.7, **style)
+        count_axis(axes, [row["examples"] for row in rows], label)
+        accuracy_axis(axes, "Test exact match")
+    legend(figure, marks(learners))
+    return figure
+
+
+def search_chart(results: Analysis) -> Iterator[Chart]:
+    """Accuracy against the examples per rule in a search, whose cells are no fair sample for means."""
+    tasks = group(results.mean_thresholds if results.stored.is_search else (), lambda c: c.task)
+    data = [
+        {"task": claim.task, "learner": claim.learner, "seed": seed}
+        | {"examples": examples, "exact_match": accuracy}
+        for of_task in shown_panels(tasks).values()
+        for claim in of_task
+        for seed, examples, accuracy in sorted(
+            (run.seed, examples_used(run, claim.statistic), run.accuracy) for run in claim.runs
+        )[:_MOST_DOTS]
+    ]
+    if data:
+        caption = f"A line joins the runs with one seed.{panels_left_out(tasks)}"
+        draw = partial(_draw_search, data, _COVERAGE["mean_examples"].format(results.rule_noun))
+        yield Chart("frontier-runs", "Accuracy against coverage", caption, draw, data)
 
 
 def machine_size_chart(results: GroupedResults) -> Iterator[Chart]:

@@ -1,8 +1,10 @@
 """The words and the table entries for a claim that two scores differ."""
 
+import math
 from collections.abc import Sequence
 
-from compolab.core.spelling import MISSING, interval, plural, quantity
+from compolab.analysis.paired_differences import MOST_SUGGESTED
+from compolab.core.spelling import MISSING, interval, quantity
 from compolab.report.claims.claim import Claim
 from compolab.report.claims.contrasts import Difference
 from compolab.report.layout import named, signed
@@ -20,7 +22,14 @@ OBSTACLES = {
     "at-chance": "not ranked: at chance",
 }
 
+KINDS = {False: "never see earlier outputs", True: "see earlier outputs"}
+
 _ROUNDING = 1e-9
+
+
+def among(*, sees_outputs: bool | None) -> str:
+    """The learners that a ranking is of, where those that see earlier outputs stand apart."""
+    return "" if sees_outputs is None else f" of those that {KINDS[sees_outputs]}"
 
 
 def subject(claim: Claim) -> str:
@@ -55,18 +64,19 @@ def entries(claim: Difference, decided: str) -> dict[str, str]:
     return {
         "difference": change,
         "interval": spread(claim, is_share=claim.is_share),
-        f"{claim.unit}s": f"{claim.seeds:,}",
+        "seeds": f"{claim.seeds:,}",
         "verdict": OBSTACLES[claim.obstacle] if claim.obstacle else decided,
     }
 
 
 def what_would_decide(claims: Sequence[Difference], fewest: int = 0) -> str:
-    """A sentence on the seeds that the nearest of some undecided claims would take, if any would do."""
-    needs = [(needed, claim) for claim in claims if (needed := claim.seeds_to_decide())]
-    if not needs:
-        return ""
-    needed, claim = min(needs, key=lambda need: need[0])
-    seeds = plural(max(needed, fewest), claim.unit)
-    return (
-        f" With such a difference, about {seeds} would decide, and this study has {claim.seeds:,}."
-    )
+    """A sentence on the seeds that it would take to decide all of some claims."""
+    if any(claim.is_one_result for claim in claims):
+        return " The seeds only repeat one result, so it takes other data to decide."
+    needs = [(claim.seeds_to_decide() or math.inf, claim.seeds) for claim in claims]
+    needed, seeds = max(needs)
+    if math.isinf(needed):
+        return (
+            f" It would take over {MOST_SUGGESTED} seeds to decide, and this study has {seeds:,}."
+        )
+    return f" About {max(needed, fewest)} seeds would decide, and this study has {seeds:,}."

@@ -11,8 +11,15 @@ from compolab.report.blocks import Block, Chart, Finding, Row, TableBlock
 from compolab.report.claims.analysis import Analysis
 from compolab.report.claims.cells import group, score_name
 from compolab.report.claims.changes import Effect
-from compolab.report.layout import Link, tabulate
-from compolab.report.sections.differences import NOTE, entries, subject, with_interval
+from compolab.report.layout import tabulate
+from compolab.report.links import Link
+from compolab.report.sections.differences import (
+    NOTE,
+    entries,
+    subject,
+    what_would_decide,
+    with_interval,
+)
 from compolab.report.style import GREY, look, panels, wrapped
 from compolab.studies.run_names import describe, short_key
 
@@ -36,13 +43,18 @@ def _sentence(name: str, effects: Sequence[Effect]) -> str:
         (effect for effect in effects if effect not in fair),
         lambda effect: short_key(effect.varied),
     )
+    is_open = not any(effect.decided for effect in fair)
     clauses = [
-        f"by {with_interval(effect, is_share=effect.is_share)} with {_change(effect)}, which "
-        + (_verdict(effect) if effect.decided else "is undecided")
+        f"by {with_interval(effect, is_share=effect.is_share)} with {_change(effect)}"
+        + f", which {_verdict(effect) if effect.decided else 'is undecided'}" * (not is_open)
         for effect in sorted(fair, key=lambda effect: not effect.decided)[:_MOST_NAMED]
     ]
     measure = score_name(effect.contrast.before[0] for effect in effects)
-    sentences = [f"For {name}, the {measure} changes {'; '.join(clauses)}."] if fair else []
+    opening = f"For {name}, {'no effect is decided. The' if is_open else 'the'} {measure} changes"
+    sentences = [f"{opening} {'; '.join(clauses)}."] if fair else []
+    if fair and is_open:
+        greatest = max(fair, key=lambda effect: abs(effect.after - effect.before))
+        sentences.append(what_would_decide([greatest]).strip())
     if unfair:
         sentences.append(
             f"The test rows change with {listed(unfair)}, so no effect of that can be told."
@@ -86,9 +98,9 @@ def _chart(effects: Sequence[Effect]) -> Iterator[Chart]:
             | {"verdict": _verdict(effect)}
         )
     if len(data) > 1:
-        caption = (
-            "Bars are intervals that hold together 95% of the time. An undecided effect is grey."
-        )
+        has_bars = any(row["low"] is not None for row in data)
+        caption = "Bars are intervals that hold together 95% of the time. " * has_bars
+        caption += "An undecided effect is grey."
         yield Chart("effects", "The effect of each change", caption, partial(_draw, data), data)
 
 
@@ -109,7 +121,7 @@ def effects(results: Analysis) -> Iterator[Block]:
     yield from _chart(all_effects)
     rows = (
         (
-            [subject(effect), Link.to(effect.contrast.after[0], _change(effect)), effect.measure],
+            [subject(effect), Link.to(effect.contrast.after, _change(effect)), effect.measure],
             entries(effect, _verdict(effect)),
         )
         for effect in all_effects

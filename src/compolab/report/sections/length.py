@@ -9,24 +9,24 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from compolab.core.spelling import count, percent, percents
+from compolab.core.spelling import percent, percents
 from compolab.evaluation.breakdowns import BREAKDOWNS
 from compolab.report.blocks import Block, Chart, Row, TableBlock
-from compolab.report.claims.cells import Cell, GroupedResults, group
+from compolab.report.chance_marks import chance_entry, mark_chance
+from compolab.report.claims.cells import Cell, GroupedResults, chance_of, group
 from compolab.report.claims.criteria import FarEnd, pooled
-from compolab.report.layout import by_cell, capital
+from compolab.report.layout import by_cell, capital, model_sizes
 from compolab.report.sections.generalisation import how_far
 from compolab.report.style import (
-    MOST_PANELS,
     UNSEEN,
     accuracy_axis,
     count_axis,
     legend,
     look,
     marks,
-    panels,
     panels_left_out,
-    set_title,
+    shown_panels,
+    task_panels,
     values_of,
 )
 from compolab.studies.records import RunRecord
@@ -62,10 +62,10 @@ def _lines(cell: Cell, criterion: FarEnd) -> Iterator[Row]:
 
 
 def _draw(data: Sequence[Row]) -> Figure:
-    learners, tasks = list(group(data, itemgetter("learner"))), group(data, itemgetter("task"))
-    figure, all_axes = panels(len(tasks), columns=2 if len(tasks) == 4 else 3, height=3.0)
+    learners = list(group(data, itemgetter("learner")))
+    figure, tasks = task_panels(data, height=3.0)
     label = capital(" or ".join(group(data, itemgetter("measure"))))
-    for axes, (task, rows) in zip(all_axes, tasks.items(), strict=True):
+    for axes, rows in tasks:
         for (learner, line), points in group(rows, itemgetter("learner", "line")).items():
             index, curve = learners.index(learner), values_of(points, "place", "score")
             if line != "median":
@@ -76,10 +76,11 @@ def _draw(data: Sequence[Row]) -> Figure:
             axes.plot(*curve, markersize=3.5, markevery=every, zorder=3, **look(index))
         trained = rows[0]["longest_trained"] + 0.5
         axes.axvspan(trained, axes.dataLim.x1, color=UNSEEN, linewidth=0, zorder=0)
-        set_title(axes, task)
+        mark_chance(axes, rows)
         count_axis(axes, [0, 1], capital(rows[0]["axis"]))
         accuracy_axis(axes, label)
-    legend(figure, [*marks(learners), (Patch(color=UNSEEN), "longer than training")])
+    unseen = Patch(color=UNSEEN), "longer than training"
+    legend(figure, [*marks(learners), *chance_entry(data), unseen])
     return figure
 
 
@@ -88,11 +89,11 @@ def _row(cell: Cell) -> dict[str, str]:
         score for run in cell.runs if (score := cell.criterion.trained_score(run)) is not None
     ]
     return {
-        "weights": count(cell.mean_score("weights")),
-        "trained lengths": percent(median(trained) if trained else None),
         "far end": percent(median(cell.scores)),
+        "trained lengths": percent(median(trained) if trained else None),
         "each seed": percents(cell.scores),
         "solved": f"{cell.solved} of {len(cell.attempts)}",
+        **model_sizes(cell),
     }
 
 
@@ -103,8 +104,10 @@ def length_generalisation(results: GroupedResults) -> Iterator[Block]:
     ]
     cells, tasks = [cell for cell, _ in beyond], group(beyond, lambda pair: pair[0].task_name)
     yield from how_far(results, cells)
-    drawn = (pair for of_task in list(tasks.values())[:MOST_PANELS] for pair in of_task)
-    data = [row for pair in drawn for row in _lines(*pair)]
+    data: list[Row] = []
+    for of_task in shown_panels(tasks).values():
+        chance = {"chance": chance_of(cell for cell, _ in of_task)}
+        data += (row | chance for pair in of_task for row in _lines(*pair))
     if len({row["place"] for row in data}) > 1:
         caption = f"Thin lines are seeds, and thick lines their medians.{panels_left_out(tasks)}"
         title = "Accuracy beyond the trained lengths"

@@ -11,14 +11,15 @@ from compolab.report.claims.cells import Cell, GroupedResults, group
 from compolab.report.claims.criteria import pooled
 from compolab.report.sections.breakdowns import entries_by_value
 from compolab.report.style import (
-    MOST_PANELS,
     accuracy_axis,
     count_axis,
+    look,
     panels,
     panels_left_out,
     set_title,
     shade_legend,
     shades,
+    shown_panels,
     values_of,
 )
 
@@ -36,14 +37,17 @@ def _points(cell: Cell) -> list[Row]:
     ]
 
 
-def _draw(data: Sequence[Row]) -> Figure:
-    learners, colours = group(data, itemgetter("learner")), shades(data, "task")
-    figure, all_axes = panels(len(learners), columns=3, height=2.5)
-    for axes, (learner, rows) in zip(all_axes, learners.items(), strict=True):
-        for task, points in group(rows, itemgetter("task")).items():
+def _draw(data: Sequence[Row], panel: str, line: str) -> Figure:
+    shown = group(data, itemgetter(panel))
+    colours = shades(data, line)
+    if line == "learner":
+        colours = {name: look(index)["color"] for index, name in enumerate(colours)}
+    figure, all_axes = panels(len(shown), columns=3, height=2.5)
+    for axes, (title, rows) in zip(all_axes, shown.items(), strict=True):
+        for name, points in group(rows, itemgetter(line)).items():
             curve = values_of(points, "length", "exact_match")
-            axes.plot(*curve, color=colours[task], marker=".", markersize=3)
-        set_title(axes, learner)
+            axes.plot(*curve, color=colours[name], marker=".", markersize=3)
+        set_title(axes, title)
         count_axis(axes, [0, 1], "Target length")
         accuracy_axis(axes, "Test exact match")
     shade_legend(figure, colours)
@@ -51,16 +55,19 @@ def _draw(data: Sequence[Row]) -> Figure:
 
 
 def length_chart(results: GroupedResults) -> Iterator[Chart]:
-    """A panel for each learner, and a line for each task whose targets differ in length."""
-    curves = [(cell, points) for cell in results.drawn_cells if len(points := _points(cell)) > 1]
-    learners = group(curves, lambda curve: curve[0].learner_name)
-    data = [
+    """Learners share a panel for each task whose targets differ in length. A lone one's tasks share one."""
+    rows = [
         {"learner": cell.learner_name, "task": cell.task_name} | point
-        for of_learner in list(learners.values())[:MOST_PANELS]
-        for cell, points in of_learner
+        for cell in results.drawn_cells
+        if len(points := _points(cell)) > 1
         for point in points
     ]
-    if data:
+    has_rivals = len({row["learner"] for row in rows}) > 1
+    panel, line = ("task", "learner") if has_rivals else ("learner", "task")
+    wanted = group(rows, itemgetter(panel))
+    if data := [row for own in shown_panels(wanted).values() for row in own]:
         caption = "Test rows pooled over each cell's runs. The rarest lengths are left out."
-        caption += panels_left_out(learners)
-        yield Chart("length", "Accuracy by length", caption, partial(_draw, data), data)
+        caption += panels_left_out(wanted)
+        yield Chart(
+            "length", "Accuracy by length", caption, partial(_draw, data, panel, line), data
+        )

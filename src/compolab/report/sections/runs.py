@@ -7,7 +7,7 @@ from compolab.core.spelling import MISSING, count, percent, spell
 from compolab.core.symbols import plain_text
 from compolab.evaluation.measures import further_measures
 from compolab.evaluation.record import Scores
-from compolab.report.blocks import RunList
+from compolab.report.blocks import RunList, TableBlock
 from compolab.report.claims.cells import Cell, GroupedResults
 from compolab.report.layout import by_cell
 from compolab.report.sections.mistakes import MOST_ROWS, MOST_RUNS, mistakes
@@ -85,6 +85,8 @@ def runs(results: GroupedResults) -> Iterator[RunList]:
     note = (
         f"Choose a run to see up to {MOST_ROWS} of its shortest wrong predictions, which the page "
         f"holds for at most {MOST_RUNS} runs. Test and train are exact match. “Never fitted” marks "
-        f"a run under {SOLVED:.0%} on its own training rows. results.csv has every figure."
+        f"a run under {SOLVED:.0%} on its own training rows."
     )
-    yield RunList(data, note)
+    if any(cell.is_baseline for cell in results.cells):
+        note += " Baselines are exempt: they are too simple by design, so it shows no fault in training."
+    yield RunList(TableBlock("runs", "Each run", table, note), data)

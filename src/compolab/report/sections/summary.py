@@ -7,7 +7,7 @@ from compolab.core.spelling import MISSING, count, percent, percent_interval, pe
 from compolab.evaluation.measures import further_measures
 from compolab.report.blocks import TableBlock
 from compolab.report.claims.cells import Cell, GroupedResults, rule_noun
-from compolab.report.layout import by_cell
+from compolab.report.layout import by_cell, model_sizes
 
 
 def _spread(cell: Cell) -> dict[str, str]:
@@ -25,18 +25,14 @@ def _row(cell: Cell) -> dict[str, str]:
     failed, criterion = runs - len(cell.runs), cell.criterion
     score = criterion.measure.spell(cell.score) if cell.runs and criterion.part else MISSING
     return {
-        "weights": count(cell.mean_score("weights")),
-        f"examples per {rule_noun(cell.attempts)}": count(cell.mean_fact("mean_examples")),
-        "rows added": count(cell.mean_fact("rows_added") or None),
-        "test rows on uncovered": count(cell.mean_fact("test_rows_on_uncovered") or None),
-        "train": percent(cell.mean_score("train_exact_match")),
+        "score": score,
         "test": percent(cell.mean(lambda run: run.accuracy)),
         **_spread(cell),
+        "train": percent(cell.mean_score("train_exact_match")),
         **{
             measure.label: measure.spell(cell.mean_score(key))
             for key, measure in further_measures(cell.answer).items()
         },
-        "score": score,
         "solved": f"{cell.solved} of {runs}{f' ({failed} failed)' if failed else ''}",
         "share solved, 95% interval": MISSING
         if cell.is_one_result or runs == 1
@@ -44,6 +40,10 @@ def _row(cell: Cell) -> dict[str, str]:
         "recovered": MISSING
         if recovered is None
         else f"{round(recovered * len(cell.runs))} of {runs}",
+        **model_sizes(cell),
+        f"examples per {rule_noun(cell.attempts)}": count(cell.mean_fact("mean_examples")),
+        "rows added": count(cell.mean_fact("rows_added") or None),
+        "test rows on uncovered": count(cell.mean_fact("test_rows_on_uncovered") or None),
     }
 
 

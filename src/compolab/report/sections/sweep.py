@@ -12,26 +12,27 @@ from matplotlib.ticker import NullLocator
 
 from compolab.core.spelling import count, listed
 from compolab.report.blocks import Block, Chart, Finding, Row, TableBlock
+from compolab.report.chance_marks import chance_entry, mark_chance
 from compolab.report.claims.analysis import Analysis
-from compolab.report.claims.cells import Cell, group, on_one_scale, score_name
+from compolab.report.claims.cells import Cell, chance_of, group, on_one_scale, score_name
 from compolab.report.claims.changes import Trend
 from compolab.report.claims.thresholds import is_varied
-from compolab.report.layout import Link, capital, tabulate
+from compolab.report.layout import capital, tabulate
+from compolab.report.links import Link
 from compolab.report.run_dots import CAPTION, dots_and_means, draw_series, hollow_entry
 from compolab.report.sections.differences import NOTE, entries, subject, what_would_decide
 from compolab.report.style import (
-    MOST_PANELS,
     legend,
     look,
     marks,
-    panels,
     panels_left_out,
     score_axis,
-    set_title,
+    shown_panels,
+    task_panels,
 )
 from compolab.studies.run_names import short_key
 
-_MOST_NAMED, _MOST_TICKS, _SLIGHT_TURN = 3, 8, 0.1
+_MOST_NAMED, _MOST_UNDECIDED, _MOST_TICKS, _SLIGHT_TURN = 3, 2, 8, 0.1
 
 
 def _number(value: float) -> str:
@@ -51,14 +52,14 @@ def _sentence(trends: Sequence[Trend]) -> str:
     first, key = trends[0], short_key(trends[0].varied)
     opening = f"As {key} goes from {_number(first.values[0])} to {_number(first.values[1])}"
     by_size = sorted(trends, key=lambda trend: -abs(trend.after - trend.before))
-    if not (fair := [trend for trend in by_size if trend.estimate is not None]):
-        return f"The test rows change with {key}, so the scores along it cannot be compared."
-    shown = ([trend for trend in fair if trend.decided] or fair)[:_MOST_NAMED]
+    fair = [trend for trend in by_size if trend.estimate is not None]
+    shown = [trend for trend in fair if trend.decided][:_MOST_NAMED]
+    shown = shown or (fair or by_size)[:_MOST_UNDECIDED]
     name = score_name(trend.contrast.before[0] for trend in shown)
     if not shown[0].decided:
         changes = listed(f"{_ends(trend)} for {subject(trend)}" for trend in shown)
-        advice = what_would_decide(shown[:1])
-        return f"{opening}, no trend is decided. The mean {name} goes {changes}.{advice}"
+        reason = what_would_decide(shown[:1]) if fair else f" The test rows change with {key} too."
+        return f"{opening}, no trend is decided. The mean {name} goes {changes}.{reason}"
     clauses = [
         f"{direction} {listed(f'{_ends(trend)} for {subject(trend)}' for trend in members)}"
         for direction, members in group(shown, _direction).items()
@@ -85,7 +86,7 @@ def _turn(trend: Trend, series: Sequence[Cell]) -> str:
 def _table(trends: Sequence[Trend]) -> TableBlock:
     rows = (
         (
-            [Link.to(trend.contrast.after[0], subject(trend))],
+            [Link.to([*trend.contrast.before, *trend.contrast.after], subject(trend))],
             {
                 short_key(trend.varied): " to ".join(map(_number, trend.values)),
                 "from": trend.spell(trend.before),
@@ -131,24 +132,20 @@ def _coverage_axis(axes: Axes, key: str, rows: Sequence[Row], noun: str) -> None
 
 
 def _draw(data: Sequence[Row], key: str, label: str, noun: str, *, is_share: bool) -> Figure:
-    learners, tasks = list(group(data, itemgetter("learner"))), group(data, itemgetter("task"))
-    figure, all_axes = panels(len(tasks), columns=2 if len(tasks) == 4 else 3, height=3.3)
+    learners = list(group(data, itemgetter("learner")))
+    figure, tasks = task_panels(data, height=3.3)
     values = sorted({row[key] for row in data} - {None})
-    for axes, (task, rows) in zip(all_axes, tasks.items(), strict=True):
+    for axes, rows in tasks:
         for learner, points in group(rows, itemgetter("learner")).items():
-            style = look(learners.index(learner))
-            if points[0][key] is None:  # it has no such setting
-                axes.axhline(points[-1]["score"], color=style["color"], linestyle="--", linewidth=1)
-            else:
-                draw_series(axes, points, key, style)
-        set_title(axes, task)
+            draw_series(axes, points, key, look(learners.index(learner)))
+        mark_chance(axes, rows, key)
         _swept_axis(axes, values, _MOST_TICKS // min(2, len(tasks)))
         axes.set_xlabel(short_key(key))
         if key.startswith("task."):
             _coverage_axis(axes, key, rows, noun)
-    for axes in all_axes:
+    for axes, _ in tasks:
         score_axis(axes, capital(label), is_share=is_share)
-    legend(figure, [*marks(learners), *hollow_entry(data)])
+    legend(figure, [*marks(learners), *hollow_entry(data), *chance_entry(data)])
     return figure
 
 
@@ -168,11 +165,13 @@ def sweep(results: Analysis) -> Iterator[Block]:
         turns = (_turn(trend, series[trend.contrast.before[0].number]) for trend in fair)
         yield Finding(_sentence(alike) + next(filter(None, turns), ""), is_headline=True)
     tasks = group(all_series.values(), lambda own: own[0].without(key).task_name)
+    chance = {task: chance_of(own) for task, own in group(cells, lambda c: c.task_name).items()}
     data = [
-        {"task": task, "learner": series[0].without(key).learner_name} | row
-        for task, of_task in list(tasks.items())[:MOST_PANELS]
+        {"task": task, "learner": cell.without(key).learner_name, "chance": chance[cell.task_name]}
+        | row
+        for task, of_task in shown_panels(tasks).items()
         for series in of_task
-        for row in dots_and_means(series, ["mean_examples"], key)
+        for cell, row in dots_and_means(series, ["mean_examples"], key)
     ]
     name, is_share = score_name(cells), cells[0].criterion.is_share
     draw = partial(_draw, data, key, name, results.rule_noun, is_share=is_share)

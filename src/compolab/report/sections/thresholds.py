@@ -1,6 +1,6 @@
 """The section on the coverage that each learner needs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from compolab.analysis.intervals import SOLVED
@@ -8,9 +8,10 @@ from compolab.analysis.threshold import FEWEST_MACHINES
 from compolab.core.spelling import MISSING, TextTable, count, interval, listed, plural
 from compolab.report.blocks import Block, Finding, TableBlock
 from compolab.report.claims.analysis import Analysis
-from compolab.report.claims.growth import Growth
+from compolab.report.claims.growth import FEWEST_KINDS, LEAST_SPAN, Growth
 from compolab.report.claims.thresholds import STATISTICS, MachineThreshold, Threshold
-from compolab.report.layout import named, tabulate
+from compolab.report.layout import named, named_list, tabulate
+from compolab.report.links import Link, Phrase
 from compolab.report.sections.differences import subject
 from compolab.studies.search import TRAIN_ROWS
 
@@ -67,14 +68,18 @@ def _why_a_bound(claim: Threshold) -> str:
     return "more training was not tried" if claim.is_bound else ""
 
 
-def threshold_table(claims: Sequence[Threshold]) -> TextTable:
-    """A row for each learner, task and statistic."""
+def _amount(claim: Threshold, *, is_best: bool) -> str:
+    text = "≤ " * bool(claim.is_bound and claim.estimate) + count(claim.estimate)
+    return Link.to(claim.cells, text, is_best=is_best and claim.estimate is not None)
+
+
+def threshold_table(claims: Sequence[Threshold], best: Collection[Threshold] = ()) -> TextTable:
+    """A row for each learner, task and statistic. Those of `best` are in bold."""
     rows = (
         (
-            [claim.name, STATISTICS[claim.statistic]],
+            [Link.to(claim.cells, claim.name), STATISTICS[claim.statistic]],
             {
-                f"examples per {claim.rule_noun}": "≤ " * bool(claim.is_bound and claim.estimate)
-                + count(claim.estimate),
+                f"examples per {claim.rule_noun}": _amount(claim, is_best=claim in best),
                 "interval": _interval(claim),
                 f"each {claim.unit}": _needs(claim),
                 "only a bound, since": (claim.estimate and _why_a_bound(claim)) or MISSING,
@@ -87,55 +92,75 @@ def threshold_table(claims: Sequence[Threshold]) -> TextTable:
 
 def _sentence(claim: Threshold) -> str:
     machines, never = plural(len(claim.machines), claim.unit), claim.never_solved
-    unit = f"examples per {claim.rule_noun}"
+    name, unit = Link.to(claim.cells, subject(claim)), f"examples per {claim.rule_noun}"
     if len(never) == len(claim.machines):
         most = count(min(machine.unsolved_at or 0 for machine in never))
-        return f"{subject(claim)} solves none of {machines}, even from {most} {unit}."
+        return Phrase.of(name, f" solves none of {machines}, even from {most} {unit}.")
     if claim.estimate is None:
-        text = (
-            f"No threshold of {subject(claim)} is found on {machines}, which need {_needs(claim)}."
-        )
+        ending = f" is found on {machines}, which need {_needs(claim)}."
+        text = Phrase.of("No threshold of ", name, ending)
     else:
-        ends = _interval(claim) if claim.level else f"undecided under {FEWEST_MACHINES}"
-        text = (
-            f"{subject(claim)} solves half of {machines} from {'at most' if claim.is_bound else 'about'} "
-            f"{count(claim.estimate)} {unit} ({ends})"
-            + (f": {reason}." if (reason := _why_a_bound(claim)) else ".")
-        )
+        how_sure = f" ({_interval(claim)})" if claim.decided else ""
+        reason = f": {_why_a_bound(claim)}" * claim.is_bound
+        about = "at most" if claim.is_bound else "about"
+        amount = f"{about} {count(claim.estimate)} {unit}{how_sure}{reason}"
+        text = Phrase.of(name, f" solves half of the {machines} from {amount}.")
     seeds = [str(machine.seed) for machine in never]
     which = (
         f"seed{'s' * (len(seeds) > 1)} {listed(seeds)}" if 0 < len(seeds) <= 5 else f"{len(seeds)}"
     )
-    return text + f" It never solves {'the machine of ' * (len(seeds) == 1)}{which}." * bool(never)
+    owner = f"the {claim.unit} of " * (len(seeds) == 1 and claim.unit != "seed")
+    unsolved = f" It never solves {owner}{which}."
+    return Phrase.of(text, unsolved * bool(never))
 
 
-def _of_growth(claim: Growth) -> str:
-    name = named(claim.learner)
-    if claim.estimate is None or claim.low is None or claim.high is None:
-        return (
-            f"Too few thresholds of {name} are more than bounds to say whether they are constant."
+def _of_thresholds(claims: Sequence[Threshold]) -> str:
+    """The sentences on the first few, and what those without an interval lack."""
+    told = claims[:_MOST_NAMED]
+    parts = [part for claim in told for part in (" ", _sentence(claim))][1:]
+    if lacking := [claim for claim in told if claim.estimate and claim.level is None]:
+        parts.append(f" An interval takes {plural(FEWEST_MACHINES, lacking[0].unit)}.")
+    if any(claim.estimate and claim.obstacle == "not-bracketed" for claim in told):
+        parts.append(" An interval takes more data, to solve the rest.")
+    if more := len(claims) - len(told):
+        parts.append(f" The table has {more:,} more.")
+    return Phrase.of(*parts)
+
+
+def _of_growths(claims: Sequence[Growth]) -> str:
+    sentences = []
+    for claim in claims:
+        if claim.estimate is None or claim.low is None or claim.high is None:
+            continue
+        slope = f"{claim.estimate:.2f} ({claim.low:.2f} to {claim.high:.2f})".replace("-", "−")
+        verdict = "constant" if claim.is_constant else "no constant"
+        start = f"threshold of {named(claim.learner)} is"
+        is_told = claim.is_constant or claim.decided
+        opening = f"The {start} {verdict}" if is_told else f"Whether the {start} constant is open"
+        sentences.append(f"{opening}: it goes as the {claim.size_name} to the power {slope}.")
+    if unknown := [claim.learner for claim in claims if claim.estimate is None]:
+        sentences.append(
+            f"Whether the threshold of {named_list(unknown, 'learner')} is constant is open. That "
+            f"takes {FEWEST_KINDS} tasks, the largest {LEAST_SPAN} times the smallest, on which more "
+            "training does not lower it."
         )
-    slope = f"{claim.estimate:.2f} ({claim.low:.2f} to {claim.high:.2f})".replace("-", "−")
-    goes = f"it goes as the {claim.size_name} to the power {slope}"
-    if claim.is_constant or claim.decided:
-        return f"The threshold of {name} is {'constant' if claim.is_constant else 'no constant'}: {goes}."
-    return f"Whether the threshold of {name} is constant is undecided: {goes}."
+    return " ".join(sentences)
 
 
 def coverage_needed(results: Analysis) -> Iterator[Block]:
     """The sentences on the least thresholds, or on their growth, and a table of all."""
     is_search = results.stored.is_search
-    means = [claim for claim in results.thresholds if claim.statistic == "mean_examples"]
-    means.sort(key=lambda claim: (claim.estimate is None, claim.estimate or 0))
+    means = sorted(
+        results.mean_thresholds, key=lambda claim: (claim.estimate is None, claim.estimate or 0)
+    )
     # Where a sweep measures none, its own figure already shows that all or no runs were solved.
     told = [claim for claim in means if is_search or claim.estimate]
     if results.growths:
-        yield from (Finding(_of_growth(claim), is_headline=True) for claim in results.growths)
-    elif told:
+        yield Finding(_of_growths(results.growths), is_headline=True)
+    if told:
         is_headline = is_search or (results.main_key == TRAIN_ROWS and len(told) <= _MOST_NAMED)
-        text = " ".join(map(_sentence, told[:_MOST_NAMED]))
-        more = f" The table has {len(told) - _MOST_NAMED:,} more." * (len(told) > _MOST_NAMED)
-        yield Finding(text + more, is_headline)
+        has_slope = any(claim.estimate is not None for claim in results.growths)
+        yield Finding(_of_thresholds(told), is_headline and not has_slope)
     elif is_search:
         yield Finding("These runs measure no threshold.", is_headline=True)
     note = (
@@ -143,5 +168,7 @@ def coverage_needed(results: Analysis) -> Iterator[Block]:
         f"dev rows that guided the fit. The interval needs {FEWEST_MACHINES} machines, and holds the "
         "median at least 93% of the time."
     )
-    content = threshold_table(results.thresholds)
+    if best := [claim.threshold for claim in results.least_data if claim.decided]:
+        note += " Bold marks a threshold that is surely the least on its task."
+    content = threshold_table(results.thresholds, best)
     yield TableBlock("thresholds", "Coverage needed", content, note, is_shown=bool(told))

@@ -17,7 +17,6 @@ from compolab.core.spelling import plural
 from compolab.report.blocks import Chart, Row
 from compolab.report.claims.cells import Cell, GroupedResults, group
 from compolab.report.style import (
-    MOST_PANELS,
     accuracy_axis,
     count_axis,
     legend,
@@ -27,6 +26,7 @@ from compolab.report.style import (
     set_title,
     shade_legend,
     shades,
+    shown_panels,
     values_of,
 )
 
@@ -91,7 +91,7 @@ def learning_curves_chart(results: GroupedResults) -> Iterator[Chart]:
         if all(run.scores.curve for run in cell.runs) and len(cell.runs[0].scores.curve) > 1
     )
     learners = group(trained, lambda cell: cell.learner_name)
-    data = [row for cells in list(learners.values())[:MOST_PANELS] for row in _curves(cells)]
+    data = [row for cells in shown_panels(learners).values() for row in _curves(cells)]
     if data:
         caption = (
             "Thin lines are runs and thick lines their means. Training figures come from the "

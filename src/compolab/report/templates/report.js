@@ -1,8 +1,8 @@
-// Sorting, filtering, and the way from a cell to its runs and their wrong predictions.
+// Sorting, filtering, copying, and the way from a cell to its runs and their wrong predictions.
 // Users' text reaches the page only as text nodes.
 "use strict";
 
-const RUNS_AT_A_TIME = 100;
+const RUNS_AT_FIRST = 100;
 const FEWEST_ROWS_TO_FILTER = 13;
 
 function element(tag, properties, ...children) {
@@ -43,13 +43,21 @@ function sortByHeadings(table, sort) {
   });
 }
 
-// Each word that is typed must start a word of the row, so that "solved" does not find "unsolved".
-function matcher(query) {
-  const words = query.toLowerCase().split(/\s+/).filter(Boolean);
-  return (texts) => {
-    const row = words.length ? ` ${texts.join(" ").toLowerCase()}` : "";
-    return words.every((word) => row.includes(` ${word}`));
-  };
+// A number is the same with its commas or without, and with either minus sign.
+const searchable = (text) =>
+  text.normalize("NFC").toLowerCase().replaceAll(/(?<=\d),(?=\d{3})/g, "").replaceAll("−", "-");
+
+// The rows that show every word of the query. Where a word starts a word of some row, only such rows
+// count, so that "solved" does not find "unsolved".
+function matching(rows, textsOf, query) {
+  const words = searchable(query).split(/\s+/).filter(Boolean);
+  if (!words.length) return rows;
+  const texts = rows.map((row) => searchable(textsOf(row).join(" ")));
+  const tests = words.map((word) => {
+    const start = new RegExp(`(?<![a-z0-9])${word.replaceAll(/[\\^$.*+?()[\]{}|]/g, "\\$&")}`);
+    return texts.some((text) => start.test(text)) ? (text) => start.test(text) : (text) => text.includes(word);
+  });
+  return rows.filter((_, place) => tests.every((test) => test(texts[place])));
 }
 
 const searchBox = (oninput) =>
@@ -62,14 +70,59 @@ function enhance(table) {
       body.append(...sorted(rowsOf(body), (row) => row.cells[column].textContent, direction));
     }
   });
-  if (rowsOf(table).length < FEWEST_ROWS_TO_FILTER) return;
+  const rows = rowsOf(table);
+  if (rows.length < FEWEST_ROWS_TO_FILTER) return;
+  const textsOf = (row) => [...row.parentElement.querySelectorAll("th"), ...row.cells].map((cell) => cell.textContent);
+  const status = element("span", { role: "status" });
   const box = searchBox(() => {
-    const matches = matcher(box.value);
-    for (const row of rowsOf(table)) {
-      row.hidden = !matches([...row.cells].map((cell) => cell.textContent));
-    }
+    const found = new Set(matching(rows, textsOf, box.value));
+    for (const row of rows) row.hidden = !found.has(row);
+    for (const body of table.tBodies) body.hidden = rowsOf(body).every((row) => row.hidden);
+    status.textContent = `${spell(found.size)} of ${plural(rows.length, "row")}`;
   });
-  table.parentElement.before(element("div", { className: "controls" }, box));
+  table.parentElement.before(element("div", { className: "controls" }, box, status));
+}
+
+// The older way to copy also works in a page that is served without HTTPS.
+function copy(text) {
+  const oncopy = (event) => {
+    event.clipboardData.setData("text/plain", text);
+    event.preventDefault();
+  };
+  addEventListener("copy", oncopy);
+  const isCopied = document.execCommand("copy");
+  removeEventListener("copy", oncopy);
+  return isCopied;
+}
+
+// What is copied is the very file that the link beside it downloads.
+function offerCopies(files) {
+  const status = element("span", { role: "status" });
+  const buttons = [...files.querySelectorAll("a")].map((link) => {
+    const onclick = () => {
+      const bytes = Uint8Array.from(atob(link.href.split(",")[1]), (byte) => byte.charCodeAt(0));
+      const isCopied = copy(new TextDecoder().decode(bytes));
+      status.textContent = isCopied ? `${link.textContent} copied.` : "This browser did not copy it.";
+    };
+    return element("button", { onclick, ariaLabel: link.ariaLabel.replace("Download", "Copy") }, link.textContent);
+  });
+  files.append(element("span", {}, "Copy", ...buttons.flatMap((button) => [" ", button])), status);
+}
+
+// The page holds each SVG once, as the picture.
+function offerPicture(figure) {
+  const pdf = figure.querySelector(".files a");
+  const link = element("a", { href: figure.querySelector("img").src }, "SVG");
+  link.download = pdf.download.replace(/pdf$/, "svg");
+  link.ariaLabel = pdf.ariaLabel.replace("PDF", "SVG");
+  pdf.before(link, " ");
+}
+
+// A phone shows no scroll bar, so an edge says that there are more columns.
+function markOverflow(frame) {
+  const mark = () => frame.classList.toggle("continues", frame.scrollLeft + frame.clientWidth < frame.scrollWidth - 1);
+  frame.addEventListener("scroll", mark);
+  new ResizeObserver(mark).observe(frame);
 }
 
 // Each token is a box of its own, so that lines stay in step and no script turns their order round.
@@ -118,10 +171,10 @@ function runDetail({ id, wrong, remark }, { rows = [], is_aligned: isAligned, pr
   );
 }
 
-// Returns the function that shows the runs of one cell.
+// Returns the function that shows the runs of some cells.
 function browseRuns(place, { headings, keyColumns, runs: records, mistakes }) {
   let runs = records.map(([id, cell, wrong, remark, texts]) => ({ id, cell, wrong, remark, texts }));
-  let limit = RUNS_AT_A_TIME;
+  let limit = RUNS_AT_FIRST;
   const side = (column) => ({ className: column <= keyColumns ? "text" : "" });
 
   // The column after those that name a cell holds the outcome.
@@ -134,74 +187,91 @@ function browseRuns(place, { headings, keyColumns, runs: records, mistakes }) {
   });
   const box = searchBox(() => show());
   const status = element("span", { role: "status" });
-  const more = element("button", { onclick: () => show(limit + 4 * RUNS_AT_A_TIME) }, "Show more");
-  const head = element("tr", {}, ...headings.map((text, column) => element("th", side(column), text)));
+  const showAll = element("button", {});
+  const head = element("tr", {}, ...headings.map((text, column) => element("th", { scope: "col", ...side(column) }, text)));
   const body = element("tbody", {});
   const table = element("table", {}, element("thead", {}, head), body);
+  const frame = element("div", { className: "scroll", role: "group", ariaLabel: "Runs", tabIndex: 0 }, table);
 
+  // A run keeps its row and its open detail, wherever sorting and filtering put them.
   function rowOf(run) {
     const button = element("button", { ariaExpanded: "false" }, run.texts[0]);
     const cells = run.texts.map((text, column) => element("td", side(column), column ? text : button));
-    let detail;
     const onclick = () => {
-      if (detail) detail.remove();
-      const content = detail ? null : element("td", { colSpan: headings.length }, runDetail(run, mistakes[run.id]));
-      detail = content && element("tr", { className: "detail" }, content);
-      if (detail) row.after(detail);
-      button.ariaExpanded = String(Boolean(detail));
+      run.detail?.remove();
+      const content = run.detail ? null : element("td", { colSpan: headings.length }, runDetail(run, mistakes[run.id]));
+      run.detail = content && element("tr", { className: "detail" }, content);
+      if (run.detail) run.row.after(run.detail);
+      button.ariaExpanded = String(Boolean(run.detail));
     };
-    const row = element("tr", { className: "run", onclick }, ...cells);
-    return row;
+    return element("tr", { className: "run", onclick }, ...cells);
   }
 
-  function show(count = RUNS_AT_A_TIME) {
-    const matches = matcher(box.value);
+  function show() {
     const wanted = choices.map(({ select, values }) => values[select.selectedIndex - 1]);
-    const found = runs.filter(
-      (run) =>
-        wanted.every((value, column) => value === undefined || value === run.texts[column]) &&
-        matches([run.id, run.remark, ...run.texts]),
+    const found = matching(runs, (run) => run.texts, box.value).filter((run) =>
+      wanted.every((value, column) => value === undefined || value === run.texts[column]),
     );
-    limit = count;
-    body.replaceChildren(...found.slice(0, limit).map(rowOf));
-    status.textContent = `${spell(found.length)} of ${plural(runs.length, "run")}`;
-    more.hidden = found.length <= limit;
+    const shown = found.filter((run, place) => place < limit || run.detail);
+    body.replaceChildren();
+    for (const run of shown) body.append((run.row ??= rowOf(run)), ...(run.detail ? [run.detail] : []));
+    showAll.hidden = shown.length === found.length;
+    showAll.textContent = `Show all ${spell(found.length)}`;
+    status.textContent =
+      `${spell(found.length)} of ${plural(runs.length, "run")}` + (showAll.hidden ? "" : `, ${spell(shown.length)} shown`);
   }
 
+  showAll.onclick = () => {
+    limit = Infinity;
+    show();
+    frame.focus(); // the button that had the focus is gone
+  };
   sortByHeadings(table, (column, direction) => {
     runs = sorted(runs, (run) => run.texts[column], direction);
     show();
   });
-  place.append(
-    element("div", { className: "controls" }, ...choices.map((each) => each.select), box, status),
-    element("div", { className: "scroll" }, table),
-    element("div", { className: "controls" }, more),
-  );
+  const controls = [...choices.map((each) => each.select), box, status, showAll];
+  place.append(element("div", { className: "controls" }, ...controls), frame);
   show();
 
-  return (cell) => {
-    const texts = runs.find((run) => run.cell === cell)?.texts.slice(0, keyColumns) ?? [];
-    choices.forEach(({ select, values }, column) => (select.selectedIndex = values.indexOf(texts[column]) + 1));
+  return (cells) => {
+    const members = runs.filter((run) => cells.includes(run.cell));
+    choices.forEach(({ select, values }, column) => {
+      const shared = [...new Set(members.map((run) => run.texts[column]))];
+      select.selectedIndex = column < keyColumns && shared.length === 1 ? values.indexOf(shared[0]) + 1 : 0;
+    });
     box.value = "";
     show();
+    return frame;
   };
 }
 
 document.querySelectorAll("table.sortable").forEach(enhance);
-const runList = document.getElementById("runs");
-const showCell = browseRuns(runList, JSON.parse(document.getElementById("run-data").textContent));
+document.querySelectorAll(".copyable").forEach(offerCopies);
+document.querySelectorAll("figure").forEach(offerPicture);
+const runData = JSON.parse(document.getElementById("run-data").textContent);
+const showCells = browseRuns(document.getElementById("runs"), runData);
+document.querySelectorAll(".scroll").forEach(markOverflow);
 
-// A link opens the chapter that it leads into.
+// A link opens the chapter that it leads into, and takes the keyboard's focus along.
 function follow(hash) {
-  const cell = hash.match(/^#cell-(\d+)$/);
-  if (cell) showCell(Number(cell[1]));
-  const target = cell ? runList.closest("details") : document.getElementById(hash.slice(1));
+  const cells = hash.match(/^#cell-([\d-]+)$/)?.[1].split("-").map(Number);
+  const target = cells ? showCells(cells) : document.getElementById(hash.slice(1));
   const chapter = target?.closest("details");
-  if (chapter) chapter.open = true;
-  target?.scrollIntoView();
+  if (!chapter) return;
+  chapter.open = true;
+  (cells ? chapter : target).scrollIntoView();
+  const focused = target === chapter ? chapter.querySelector("summary") : target;
+  if (focused.tabIndex < 0) focused.tabIndex = -1;
+  focused.focus({ preventScroll: true });
 }
 
 addEventListener("hashchange", () => follow(location.hash));
-addEventListener("click", ({ target }) => target.hash && target.hash === location.hash && follow(target.hash));
+// A link to where the page already is changes no hash.
+addEventListener("click", (event) => {
+  if (!location.hash || event.target.closest("a")?.getAttribute("href") !== location.hash) return;
+  event.preventDefault();
+  follow(location.hash);
+});
 addEventListener("beforeprint", () => document.querySelectorAll("details").forEach((each) => (each.open = true)));
 follow(location.hash);
