@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import cast
+from functools import partial
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from compolab.learners.neural.batches import Packing
-from compolab.learners.neural.kernels.functions import AttentionFunction
-from compolab.learners.neural.layers import uses_kernels
+from compolab.learners.neural.kernels import operations
+from compolab.learners.neural.layers import Step, chain
 from compolab.learners.neural.positions import Positions
 from compolab.learners.neural.runtime import to_device
 from compolab.learners.neural.settings import LONG_ROW
@@ -46,12 +46,37 @@ def attend(
 
     `parts` are the packed queries, keys and values, which may stand side by side in the last tensor.
     """
-    lengths, records = (targets.present.shape[1], sources.present.shape[1]), _records.get()
+    return chain(parts[0], attending(name, positions, targets, sources, *parts[1:], causal=causal))
+
+
+def attending(
+    name: str,
+    positions: Positions,
+    targets: Packing,
+    sources: Packing,
+    *later_parts: Tensor,
+    causal: bool = False,
+) -> Step:
+    """`attend` as a step of a chain, which hands it the first of the parts."""
+    plain = partial(_attend_plainly, name, positions, targets, sources, causal)
     # The kernel keeps every weight, which PyTorch's own attention avoids on long rows.
-    if uses_kernels(parts[0]) and max(lengths) <= LONG_ROW and records is None:
-        layouts = (targets.places, targets.lengths), (sources.places, sources.lengths)
-        heads = positions.for_kernels()
-        return cast(Tensor, AttentionFunction.apply(layouts, heads, causal, *parts))
+    is_long = max(targets.present.shape[1], sources.present.shape[1]) > LONG_ROW
+    if is_long or _records.get() is not None:
+        return Step(None, plain, later_parts)
+    layouts = (targets.places, targets.lengths), (sources.places, sources.lengths)
+    kernel = partial(operations.attend, layouts, positions.for_kernels(), causal)
+    return Step(kernel, plain, later_parts)
+
+
+def _attend_plainly(
+    name: str,
+    positions: Positions,
+    targets: Packing,
+    sources: Packing,
+    causal: bool,
+    *parts: Tensor,
+) -> Tensor:
+    lengths, records = (targets.present.shape[1], sources.present.shape[1]), _records.get()
     queries, keys, values = *parts[:-1], *parts[-1].chunk(4 - len(parts), -1)
     looking, seen = (torch.arange(length, device=queries.device) for length in lengths)
     allowed = (

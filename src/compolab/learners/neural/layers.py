@@ -4,21 +4,20 @@ Both ways compute the same function of the same parameters, so a model moves fre
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import cast
+from functools import partial
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from compolab.learners.neural.kernels import operations
 from compolab.learners.neural.kernels.dense import NONE, RELU
-from compolab.learners.neural.kernels.functions import DenseFunction, DropoutFunction
+from compolab.learners.neural.kernels.functions import ChainFunction
 from compolab.learners.neural.vocabulary import UNKNOWN
-
-# More than these do not stay in the cache, and PyTorch's own products are then as fast.
-_FEW_WEIGHTS = 65_536
 
 _kernels_are_on = ContextVar("kernels", default=not os.environ.get("COMPOLAB_NO_KERNELS"))
 
@@ -38,50 +37,122 @@ def uses_kernels(tensor: Tensor) -> bool:
     return tensor.is_cpu and tensor.dtype == torch.float32 and _kernels_are_on.get()
 
 
-def dense(inputs: Tensor, weight: Tensor, bias: Tensor, activation: int = NONE) -> Tensor:
-    """A dense layer over the last axis. Only packed (tokens, features) can take the kernel."""
-    if uses_kernels(inputs) and inputs.ndim == 2 and weight.numel() <= _FEW_WEIGHTS:
-        return cast(Tensor, DenseFunction.apply(inputs, weight, bias, activation))
+class Step(NamedTuple):
+    """A layer in both of its forms. Each takes the inputs, and then the `tensors`."""
+
+    kernel: Callable[..., operations.Result] | None
+    plain: Callable[..., Tensor]
+    tensors: tuple[Tensor, ...] = ()
+
+
+def chain(inputs: Tensor, *steps: Step) -> Tensor:
+    """The steps one after another. Only packed (tokens, features) can take the kernels."""
+    kernels = [(step.kernel, len(step.tensors)) for step in steps if step.kernel]
+    if steps and len(kernels) == len(steps) and inputs.ndim == 2 and uses_kernels(inputs):
+        tensors = [tensor for step in steps for tensor in step.tensors]
+        return cast(Tensor, ChainFunction.apply(kernels, inputs, *tensors))
+    for step in steps:
+        is_apart = step.kernel and len(kernels) < len(steps)
+        inputs = chain(inputs, step) if is_apart else step.plain(inputs, *step.tensors)
+    return inputs
+
+
+def adding(other: Tensor) -> Step:
+    """The step that ends a residual branch."""
+    return Step(operations.add, torch.add, (other,))
+
+
+def _plain_dense(activation: int, inputs: Tensor, *parts: Tensor) -> Tensor:
+    weight, bias = parts if len(parts) == 2 else (torch.cat(parts[::2]), torch.cat(parts[1::2]))
     outputs = functional.linear(inputs, weight, bias)
     return outputs.relu_() if activation == RELU else outputs.tanh_() if activation else outputs
 
 
+def dense_step(activation: int, *parts: Tensor) -> Step:
+    """A dense layer over the last axis, from a weight and a bias, or from several side by side."""
+    return Step(partial(operations.dense, activation), partial(_plain_dense, activation), parts)
+
+
+def dense(inputs: Tensor, weight: Tensor, bias: Tensor, activation: int = NONE) -> Tensor:
+    """A dense layer over the last axis."""
+    return chain(inputs, dense_step(activation, weight, bias))
+
+
 class Dense(nn.Linear):
-    """A linear layer with its activation, which `dense` computes."""
+    """A linear layer with its activation."""
 
     def __init__(self, inputs: int, outputs: int, activation: int = NONE) -> None:
         super().__init__(inputs, outputs)
         self.activation = activation
 
+    def step(self) -> Step:
+        """The layer as a part of a chain."""
+        return dense_step(self.activation, self.weight, self.bias)
+
     def forward(self, inputs: Tensor) -> Tensor:
         """From (..., inputs) to (..., outputs)."""
-        return dense(inputs, self.weight, self.bias, self.activation)
+        return chain(inputs, self.step())
+
+
+class Norm(nn.LayerNorm):
+    """A layer norm over the last axis."""
+
+    def _plain(self, inputs: Tensor, scale: Tensor, shift: Tensor) -> Tensor:
+        return functional.layer_norm(inputs, self.normalized_shape, scale, shift, self.eps)
+
+    def step(self) -> Step:
+        """The layer as a part of a chain."""
+        return Step(partial(operations.norm, self.eps), self._plain, (self.weight, self.bias))
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        """From (..., width) to the same."""
+        return chain(inputs, self.step())
+
+
+def dropping(rate: float, training: bool) -> list[Step]:
+    """The step of `dropout`, or none."""
+    if not (training and rate):
+        return []
+    return [Step(partial(operations.dropout, rate), partial(functional.dropout, p=rate))]
 
 
 def dropout(inputs: Tensor, rate: float, training: bool) -> Tensor:
     """Zero a share `rate` of the inputs while training, and scale up the rest."""
-    if not (training and rate):
-        return inputs
-    if uses_kernels(inputs):
-        return cast(Tensor, DropoutFunction.apply(inputs, rate))
-    return functional.dropout(inputs, rate, training)
+    return chain(inputs, *dropping(rate, training))
+
+
+def looking_up(tokens: Tensor) -> Step:
+    """The step from a table with a row for each symbol to the rows of these tokens."""
+    plain = partial(functional.embedding, tokens, padding_idx=UNKNOWN)
+    is_packed = tokens.is_cpu and tokens.ndim == 1
+    return Step(partial(operations.embed, tokens.numpy(), UNKNOWN) if is_packed else None, plain)
+
+
+class _Embedding(nn.Embedding):
+    def forward(self, tokens: Tensor) -> Tensor:
+        return chain(self.weight, looking_up(tokens))
 
 
 def embedding(symbols: int, width: int) -> nn.Embedding:
     """An embedding in which a symbol that training never showed is zeros, and not a random vector."""
-    return nn.Embedding(symbols, width, padding_idx=UNKNOWN)
+    return _Embedding(symbols, width, padding_idx=UNKNOWN)
 
 
-class FeedForward(nn.Sequential):
+class Chain(nn.Sequential):
+    """Norms and dense layers, one after another."""
+
+    def steps(self) -> list[Step]:
+        """The layers as parts of a longer chain."""
+        return [cast(Dense, layer).step() for layer in self if type(layer) is not nn.Identity]
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        """From (..., inputs) to (..., outputs)."""
+        return chain(inputs, *self.steps())
+
+
+class FeedForward(Chain):
     """A norm, and two dense layers with a ReLU between them."""
 
     def __init__(self, width: int, units: int) -> None:
         # Stored weights are named by their layer's place, and the third is the ReLU's.
-        layers = nn.LayerNorm(width), Dense(width, units, RELU), nn.Identity(), Dense(units, width)
-        super().__init__(*layers)
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        """Calling each layer as a module would add 2% to a small network's step."""
-        for layer in self:
-            inputs = layer.forward(inputs)
-        return inputs
+        super().__init__(Norm(width), Dense(width, units, RELU), nn.Identity(), Dense(units, width))

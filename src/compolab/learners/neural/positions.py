@@ -25,8 +25,7 @@ def _slopes(heads: int, device: torch.device | None = None) -> Tensor:
 @lru_cache(maxsize=8)
 def _for_kernels(kind: str, hidden: int, heads: int, scale: float) -> AttentionHeads:
     angles = _angles(torch.arange(LONG_ROW * (kind == "rotary")), hidden // heads // 2)
-    halves = (angles.cos(), angles.cos()), (angles.sin(), 0 * angles)
-    turns = torch.stack([torch.cat(pair * heads, 1).flatten() for pair in halves])
+    turns = torch.stack((angles.cos(), angles.sin()))
     slopes = _slopes(heads) if kind == "alibi" else torch.empty(0)
     return AttentionHeads(heads, np.float32(scale), slopes.float().numpy(), turns.float().numpy())
 

@@ -1,6 +1,7 @@
 """The recurrent layers of every architecture and mixer, over packed batches."""
 
 import warnings
+from functools import partial
 from typing import cast
 
 import numpy as np
@@ -9,12 +10,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from compolab.learners.neural.batches import Integers, Packing
+from compolab.learners.neural.kernels import operations
+from compolab.learners.neural.kernels.functions import ChainFunction
 from compolab.learners.neural.kernels.recurrent_functions import (
     GruFunction,
     LastStateFunction,
-    LstmFunction,
 )
-from compolab.learners.neural.layers import dense, uses_kernels
+from compolab.learners.neural.layers import Step, chain, dense, uses_kernels
 from compolab.learners.neural.runtime import to_device
 
 _FEW_UNITS = 64
@@ -37,12 +39,17 @@ class LstmLayer(nn.Module):
 
     def forward(self, inputs: Tensor, packing: Packing) -> Tensor:
         """Turn (tokens, inputs) into (tokens, directions × size)."""
-        if uses_kernels(inputs):
-            arguments = inputs, packing.bounds, self.weights, self.biases
-            return cast(Tensor, LstmFunction.apply(*arguments))
-        directions = len(self.weights)
+        return chain(inputs, self.over(packing))
+
+    def over(self, packing: Packing) -> Step:
+        """The layer as a part of a chain."""
+        kernel, plain = partial(operations.lstm, packing.bounds), partial(self._plain, packing)
+        return Step(kernel, plain, (self.weights, self.biases))
+
+    def _plain(self, packing: Packing, inputs: Tensor, weights: Tensor, biases: Tensor) -> Tensor:
+        directions = len(weights)
         parameters = []
-        for weight, bias in zip(self.weights, self.biases, strict=True):
+        for weight, bias in zip(weights, biases, strict=True):
             parts = weight[self.size :].T, weight[: self.size].T, bias, torch.zeros_like(bias)
             parameters += [part.contiguous() for part in parts]
         zeros = inputs.new_zeros(directions, len(packing.lengths), self.size)
@@ -78,7 +85,8 @@ def run_packed(layer: nn.Module, inputs: Tensor, packing: Packing) -> Tensor:
     from_input, from_state, input_bias, state_bias = layer.parameters()
     if isinstance(layer, nn.LSTM):
         weights, biases = torch.cat((from_state.T, from_input.T)), input_bias + state_bias
-        return cast(Tensor, LstmFunction.apply(inputs, packing.bounds, weights[None], biases[None]))
+        kernels = [(partial(operations.lstm, packing.bounds), 2)]
+        return cast(Tensor, ChainFunction.apply(kernels, inputs, weights[None], biases[None]))
     preactivations = dense(inputs, from_input, input_bias)
     return cast(Tensor, GruFunction.apply(preactivations, packing.bounds, from_state, state_bias))
 

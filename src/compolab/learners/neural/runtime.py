@@ -13,6 +13,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from compolab.core.errors import CompolabError, notes
 from compolab.learners.base import WORKER_NUMBER
+from compolab.learners.neural.kernels.threads import flushing_denormals
 
 _NO_MEMORY = "DefaultCPUAllocator"
 
@@ -91,16 +92,13 @@ def _warm_the_heap() -> None:
 def computing(device: torch.device, threads: int, seed: int = 0) -> Iterator[None]:
     """Compute with these threads and this seed, and leave the caller's settings as they were."""
     threads_before = torch.get_num_threads()
-    flushing_before = bool(torch.tensor(1e-30) * 1e-10 == 0)
     _warm_the_heap()
     accelerators = [] if device.type == "cpu" else [device.index or 0]
-    with torch.random.fork_rng(accelerators, device_type=device.type):
+    with torch.random.fork_rng(accelerators, device_type=device.type), flushing_denormals():
         torch.default_generator.manual_seed(seed)
         if accelerators:
             torch.manual_seed(seed)
         torch.set_num_threads(threads)
-        # Vanishing gradients become denormal numbers, on which a CPU is many times slower.
-        torch.set_flush_denormal(True)
         try:
             yield
         except (MemoryError, RuntimeError) as error:
@@ -112,7 +110,6 @@ def computing(device: torch.device, threads: int, seed: int = 0) -> Iterator[Non
                 ) from error
             raise
         finally:
-            torch.set_flush_denormal(flushing_before)
             torch.set_num_threads(threads_before)
 
 

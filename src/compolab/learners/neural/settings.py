@@ -40,6 +40,8 @@ class TrainingSettings(Settings):
     """Decoupled weight decay, as in AdamW."""
     clip_norm: float | None = Field(5.0, ge=0, le=GREATEST_FACTOR)
     """A gradient with a greater norm is scaled down to this one. 0 turns that off."""
+    precision: Literal["bfloat16"] | None = None
+    """bfloat16 rounds the factors of training's matrix products, for speed. It needs AVX-512 BF16."""
     match_weights: int | None = Field(None, ge=1, le=1_000_000_000)
     """Choose `hidden` so that the network has about this many weights."""
     check_every: int | None = Field(None, ge=1, le=MOST_STEPS)

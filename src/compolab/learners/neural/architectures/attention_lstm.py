@@ -10,7 +10,7 @@ from compolab.learners.neural.architectures.base import Blueprint, Cache, Encode
 from compolab.learners.neural.attention import attend
 from compolab.learners.neural.batches import Batch, Integers
 from compolab.learners.neural.kernels.dense import TANH
-from compolab.learners.neural.layers import Dense, dropout, embedding
+from compolab.learners.neural.layers import Dense, chain, dropping, embedding
 from compolab.learners.neural.positions import Positions
 from compolab.learners.neural.presets import LstmSettings
 from compolab.learners.neural.recurrence import LstmLayer
@@ -45,11 +45,14 @@ class AttentionLstm(EncoderDecoder):
         """Attention holds its scores, their softmax and its gradient."""
         return np.maximum(sources, targets) + 2, 3 * sources * targets
 
-    def _run(self, embed: nn.Embedding, stack: nn.ModuleList, batch: Batch) -> list[Tensor]:
+    def _run(self, embed: nn.Embedding, stack: Any, batch: Batch) -> list[Tensor]:
         """The embedding, and the states of each layer."""
-        layers, rate = [embed(batch.tokens)], self.settings.dropout
+        layers, dropout = (
+            [embed.forward(batch.tokens)],
+            dropping(self.settings.dropout, self.training),
+        )
         for layer in stack:
-            layers.append(layer.forward(dropout(layers[-1], rate, self.training), batch.packing))
+            layers.append(chain(layers[-1], *dropout, layer.over(batch.packing)))
         return layers
 
     def _keys_and_values(self, source: Batch) -> tuple[Tensor, Tensor]:

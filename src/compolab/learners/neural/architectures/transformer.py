@@ -5,12 +5,24 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from compolab.learners.neural.architectures.base import Blueprint, Cache, EncoderDecoder, States
-from compolab.learners.neural.attention import attend, attend_onwards, attend_padded
+from compolab.learners.neural.attention import attend_onwards, attend_padded, attending
 from compolab.learners.neural.batches import Batch, Integers
-from compolab.learners.neural.layers import Dense, FeedForward, dense, dropout, embedding
+from compolab.learners.neural.kernels.dense import NONE
+from compolab.learners.neural.layers import (
+    Chain,
+    Dense,
+    FeedForward,
+    Norm,
+    Step,
+    adding,
+    chain,
+    dense_step,
+    dropping,
+    embedding,
+    looking_up,
+)
 from compolab.learners.neural.positions import Positions
 from compolab.learners.neural.presets import TransformerSettings
 
@@ -20,19 +32,18 @@ class _Projections(nn.Module):
 
     def __init__(self, hidden: int) -> None:
         super().__init__()
-        self.norm = nn.LayerNorm(hidden)
+        self.norm = Norm(hidden)
         self.to_queries = Dense(hidden, hidden)
         self.to_memory = Dense(hidden, 2 * hidden)
         self.to_output = Dense(hidden, hidden)
 
-    def queries(self, states: Tensor) -> Tensor:
-        return self.to_queries.forward(self.norm(states))
+    def queries(self) -> list[Step]:
+        return [self.norm.step(), self.to_queries.step()]
 
-    def project(self, states: Tensor) -> Tensor:
-        """The queries, keys and values side by side."""
-        weight = torch.cat((self.to_queries.weight, self.to_memory.weight))
-        bias = torch.cat((self.to_queries.bias, self.to_memory.bias))
-        return dense(self.norm(states), weight, bias)
+    def projections(self) -> list[Step]:
+        """The steps to the queries, keys and values side by side."""
+        parts = *self.to_queries.step().tensors, *self.to_memory.step().tensors
+        return [self.norm.step(), dense_step(NONE, *parts)]
 
 
 def _new_layer(settings: TransformerSettings, *attentions: str) -> nn.ModuleDict:
@@ -54,61 +65,69 @@ class Transformer(EncoderDecoder):
         self.target_embedding = embedding(blueprint.outputs, hidden)
         self.encoder: Any = nn.ModuleList(_new_layer(settings, "own") for _ in levels)
         self.decoder: Any = nn.ModuleList(_new_layer(settings, "own", "cross") for _ in levels)
-        self.encoder_norm = nn.LayerNorm(hidden)
-        self.to_logits = nn.Sequential(nn.LayerNorm(hidden), Dense(hidden, blueprint.outputs))
+        self.encoder_norm = Norm(hidden)
+        self.to_logits = Chain(Norm(hidden), Dense(hidden, blueprint.outputs))
 
     def row_sizes(self, sources: Integers, targets: Integers) -> tuple[Integers, Integers | int]:
         """Each head looks within the source, within the target and across."""
         pairs = sources**2 + sources * targets + targets**2
         return np.maximum(sources, targets) + 2, self.settings.layers * self.settings.heads * pairs
 
-    def _add(self, states: Tensor, layer: nn.Module, inputs: Tensor) -> Tensor:
-        return dropout(layer.forward(inputs), self.settings.dropout, self.training).add_(states)
+    def _ending(self, states: Tensor) -> list[Step]:
+        """The steps that add a branch to the states that it came from."""
+        return [*dropping(self.settings.dropout, self.training), adding(states)]
 
-    def _embed(
-        self, embed: nn.Embedding, first: _Projections, batch: Batch
-    ) -> tuple[Tensor, Tensor]:
-        """The tokens' vectors, and the first layer's projections of those."""
-        tokens = batch.tokens
-        if self.positions.is_absolute or embed.num_embeddings > len(tokens):
-            states = self.positions.add(embed(tokens), batch.on_device(batch.packing.positions))
-            return states, first.project(states)
-        # Without positions in them, they depend on the symbol alone, and symbols are few.
-        table = embed(torch.arange(embed.num_embeddings, device=batch.device))
-        states = functional.embedding(tokens, table)
-        return states, functional.embedding(tokens, first.project(table))
+    def _run(
+        self, embed: nn.Embedding, stack: Any, batch: Batch, crossings: list[Step] | None = None
+    ) -> list[Tensor]:
+        """The embedding, and the states of each layer. A decoder's layers cross to the source."""
+        tokens, packing, positions = batch.tokens, batch.packing, self.positions
+        states, side = embed.forward(tokens), "decoder" if crossings else "encoder"
+        if positions.is_absolute:
+            states = positions.add(states, batch.on_device(packing.positions))
+        layers = [states]
+        for level, layer in enumerate(stack, 1):
+            inputs, steps = states, (own := layer["own"]).projections()
+            if level == 1 and not positions.is_absolute and embed.num_embeddings <= len(tokens):
+                # Without positions in them, these depend on the symbol alone, and symbols are few.
+                inputs, steps = embed.weight, [*steps, looking_up(tokens)]
+            name = f"{side} {level}"
+            steps.append(attending(name, positions, packing, packing, causal=bool(crossings)))
+            states = chain(inputs, *steps, own.to_output.step(), *self._ending(states))
+            if crossings:
+                steps = [
+                    *layer["cross"].queries(),
+                    crossings[level - 1],
+                    layer["cross"].to_output.step(),
+                ]
+                states = chain(states, *steps, *self._ending(states))
+            layers.append(
+                states := chain(states, *layer["feedforward"].steps(), *self._ending(states))
+            )
+        return layers
 
     def states(self, source: Batch) -> States:
         """The encoder's states, each of which has seen the whole source."""
-        states, projected = self._embed(self.source_embedding, self.encoder[0].own, source)
-        layers, read = {"embedding": states}, source.packing
-        for level, layer in enumerate(self.encoder, 1):
-            projected = layer.own.project(states) if level > 1 else projected
-            contexts = attend(f"encoder {level}", self.positions, read, read, [projected])
-            states = self._add(states, layer.own.to_output, contexts)
-            layers[str(level)] = states = self._add(states, layer.feedforward, states)
-        return layers
+        embedded, *layers = self._run(self.source_embedding, self.encoder, source)
+        return {"embedding": embedded} | {
+            str(level): layer for level, layer in enumerate(layers, 1)
+        }
 
     def _memories(self, source: Batch) -> list[Tensor]:
         """The source's keys and values for each layer of the decoder."""
-        *_, top = self.states(source).values()
-        states = self.encoder_norm(top)
+        states = self.encoder_norm.forward(
+            self._run(self.source_embedding, self.encoder, source)[-1]
+        )
         return [layer.cross.to_memory.forward(states) for layer in self.decoder]
 
     def decoder_states(self, source: Batch, target: Batch) -> States:
         """The decoder's states, each of which has seen the whole source and the target so far."""
-        memories, positions = self._memories(source), self.positions
-        states, projected = self._embed(self.target_embedding, self.decoder[0].own, target)
-        layers, read, written = States(), source.packing, target.packing
-        for level, (layer, memory) in enumerate(zip(self.decoder, memories, strict=True), 1):
-            name, parts = f"decoder {level}", [layer.own.project(states) if layers else projected]
-            contexts = attend(name, positions, written, written, parts, causal=True)
-            states = self._add(states, layer.own.to_output, contexts)
-            parts = [layer.cross.queries(states), memory]
-            contexts = attend(f"cross {level}", positions, written, read, parts)
-            states = self._add(states, layer.cross.to_output, contexts)
-            layers[name] = states = self._add(states, layer.feedforward, states)
-        return layers
+        crossings = [
+            attending(f"cross {level}", self.positions, target.packing, source.packing, memory)
+            for level, memory in enumerate(self._memories(source), 1)
+        ]
+        _, *layers = self._run(self.target_embedding, self.decoder, target, crossings)
+        return {f"decoder {level}": layer for level, layer in enumerate(layers, 1)}
 
     def start(self, source: Batch) -> Cache:
         """Which source positions there are, and for each layer its source memory and its own."""
@@ -129,10 +148,14 @@ class Transformer(EncoderDecoder):
         states = positions.add(self.target_embedding(tokens), position)
         bias = positions.bias(position, seen, present[:, None]).to(states.dtype)
         for level, layer in enumerate(self.decoder):
-            cross, own, projected = 2 * level, 2 * level + 1, layer.own.project(states)[:, None]
+            cross, own, projected = (
+                2 * level,
+                2 * level + 1,
+                chain(states, *layer.own.projections())[:, None],
+            )
             contexts, memories[own] = attend_onwards(positions, projected, memories[own])
             states = states + layer.own.to_output(contexts[:, 0])
-            queries = positions.by_head(layer.cross.queries(states)[:, None], position)
+            queries = positions.by_head(chain(states, *layer.cross.queries())[:, None], position)
             keys, values = memories[cross].unbind(1)
             contexts = attend_padded(positions, queries, keys, values, bias)
             states = states + layer.cross.to_output(contexts[:, 0])

@@ -1,5 +1,5 @@
 """Compiled loops that train networks on a CPU without computing anything on padding.
 
-They work on NumPy arrays and know nothing of PyTorch. `functions` and `recurrent_functions` join
-them to autograd.
+They work on NumPy arrays. `operations` makes layers of them, and the files named `functions` join
+those to autograd.
 """

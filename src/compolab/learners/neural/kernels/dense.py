@@ -1,79 +1,141 @@
-"""A dense layer with its activation, forwards and backwards, each in one call."""
+"""What surrounds the product of a dense layer: its activation, its bias, a norm and an embedding."""
 
 import numpy as np
 
 from compolab.core.compiler import inner_kernel, kernel
-from compolab.learners.neural.kernels.compiled import Floats, prefer_wide_vectors
+from compolab.learners.neural.kernels.compiled import Floats, Integers, prefer_wide_vectors
 from compolab.learners.neural.kernels.elementwise import tanh
-from compolab.learners.neural.kernels.matmul import (
-    NEXT_TILE,
-    multiply,
-    multiply_unpacked,
-    pack,
-    pack_transposed,
+from compolab.learners.neural.kernels.matmul import empty
+from compolab.learners.neural.kernels.vectors import (
+    LANES,
+    filled,
+    if_above,
+    lane_numbers,
+    load,
+    store,
+    total,
 )
 
 NONE, RELU, TANH = range(3)
 
 _ZERO, _ONE = np.float32(0), np.float32(1)
-# Tokens at a time, so that each pass over them finds them in the cache.
-_ROWS = 48
 
 
 @inner_kernel
-def _activate(values: Floats, activation: int) -> None:
+def activate(matrix: Floats, activation: int) -> None:
+    """Replace the values by their activations."""
     prefer_wide_vectors()
+    values = matrix.reshape(matrix.size)
     for index in range(len(values) if activation == RELU else 0):
         values[index] *= _ONE if values[index] > 0 else _ZERO
     for index in range(len(values) if activation == TANH else 0):
         values[index] = tanh(values[index])
 
 
-@inner_kernel
-def _deactivate(above: Floats, values: Floats, activation: int, below: Floats) -> None:
+@kernel
+def deactivate(gradient: Floats, activations: Floats, activation: int) -> Floats:
     """From the gradient of the activations to that of what went into them."""
     prefer_wide_vectors()
+    out = empty(*gradient.shape)
+    above, values, below = gradient.ravel(), activations.ravel(), out.ravel()
     for index in range(len(below) if activation == RELU else 0):
         below[index] = above[index] * (_ONE if values[index] > 0 else _ZERO)
     for index in range(len(below) if activation == TANH else 0):
         below[index] = above[index] * (_ONE - values[index] * values[index])
-
-
-@inner_kernel
-def _add_rows(rows: Floats, total: Floats) -> None:
-    prefer_wide_vectors()
-    for row in range(len(rows)):
-        line = rows[row]
-        for column in range(len(total)):
-            total[column] += line[column]
-
-
-@kernel
-def dense_forward(inputs: Floats, weight: Floats, bias: Floats, activation: int) -> Floats:
-    """Return the activation of `inputs @ weight.T + bias`."""
-    out, panels = np.empty((len(inputs), len(weight)), np.float32), pack_transposed(weight)
-    for first in range(0, len(inputs), _ROWS):
-        own = out[first : first + _ROWS]
-        multiply(inputs[first : first + _ROWS], panels, bias.reshape(1, -1), own, NEXT_TILE)
-        _activate(own.ravel(), activation)
     return out
 
 
 @kernel
-def dense_backward(
-    gradient: Floats, inputs: Floats, outputs: Floats, weight: Floats, activation: int
+def sum_rows(rows: Floats) -> Floats:
+    """The sum of all rows, as the gradient of a bias is."""
+    sums = empty(1, rows.shape[1])
+    sums[:] = 0
+    for first in range(0, len(rows), 8):
+        for column in range(0, rows.shape[1], LANES):
+            partial = filled(0)
+            for row in range(first, min(first + 8, len(rows))):
+                partial += load(rows, row, column)
+            store(sums, 0, column, load(sums, 0, column) + partial)
+    return sums[0]
+
+
+@kernel
+def look_up(table: Floats, tokens: Integers) -> Floats:
+    """The table's row for each token."""
+    out = empty(len(tokens), table.shape[1])
+    for row, token in enumerate(tokens):
+        if not 0 <= token < len(table):
+            raise IndexError("a token is not in the embedding")
+        for column in range(0, table.shape[1], LANES):
+            store(out, row, column, load(table, token, column))
+    return out
+
+
+@kernel
+def sum_by_token(gradient: Floats, tokens: Integers, symbols: int) -> Floats:
+    """The gradient of the table in `look_up`."""
+    sums = np.zeros((symbols, gradient.shape[1]), np.float32)
+    for row, token in enumerate(tokens):
+        for column in range(0, gradient.shape[1], LANES):
+            store(sums, token, column, load(sums, token, column) + load(gradient, row, column))
+    return sums
+
+
+@kernel
+def norm_forward(
+    inputs: Floats, scale: Floats, shift: Floats, epsilon: float
+) -> tuple[Floats, Floats]:
+    """A layer norm's outputs, and each row's mean and the inverse of its standard deviation."""
+    rows, width = inputs.shape
+    out, moments, share = empty(rows, width), empty(2, rows), np.float32(1 / width)
+    scales, shifts = scale.reshape(1, width), shift.reshape(1, width)
+    # A pass over some rows for each stage, so that no row waits for its own sum or root.
+    for first in range(0, rows, 32):
+        some = range(first, min(rows, first + 32))
+        for row in some:
+            sums = filled(0)
+            for column in range(0, width, LANES):
+                sums += load(inputs, row, column)
+            moments[0, row] = total(sums) * share
+        for row in some:
+            sums, mean = filled(0), moments[0, row]
+            for column in range(0, width, LANES):
+                centred = if_above(
+                    width - column, lane_numbers(), load(inputs, row, column) - mean, 0
+                )
+                sums += centred * centred
+            moments[1, row] = _ONE / np.sqrt(total(sums) * share + np.float32(epsilon))
+        for row in some:
+            mean, inverse = moments[0, row], moments[1, row]
+            for column in range(0, width, LANES):
+                normed = (load(inputs, row, column) - mean) * inverse
+                store(out, row, column, normed * load(scales, 0, column) + load(shifts, 0, column))
+    return out, moments
+
+
+@kernel
+def norm_backward(
+    gradient: Floats, inputs: Floats, scale: Floats, moments: Floats
 ) -> tuple[Floats, Floats, Floats]:
-    """Return the gradients of the inputs, the weight and the bias."""
-    to_inputs, to_weight = np.empty_like(inputs), np.zeros_like(weight)
-    to_bias, zeros = np.zeros(len(weight), np.float32), np.zeros_like(weight[:1])
-    panels, room = pack(weight), np.empty((_ROWS, len(weight)), np.float32)
-    for first in range(0, len(inputs), _ROWS):
-        own = slice(first, first + _ROWS)
-        below = gradient[own]
-        if activation != NONE:
-            below = room[: len(below)]
-            _deactivate(gradient[own].ravel(), outputs[own].ravel(), activation, below.ravel())
-        multiply(below, panels, zeros, to_inputs[own], NEXT_TILE)
-        multiply_unpacked(below.T, inputs[own], to_weight, to_weight)
-        _add_rows(below, to_bias)
-    return to_inputs, to_weight, to_bias
+    """The gradients of a layer norm's inputs, scale and shift."""
+    rows, width = inputs.shape
+    out, sums, share = empty(rows, width), empty(2, width), np.float32(1 / width)
+    scales, sums[:] = scale.reshape(1, width), 0
+    for row in range(rows):
+        mean, inverse = moments[0, row], moments[1, row]
+        plain = weighted = filled(0)
+        for column in range(0, width, LANES):
+            above, normed = (
+                load(gradient, row, column),
+                (load(inputs, row, column) - mean) * inverse,
+            )
+            store(sums, 0, column, load(sums, 0, column) + above * normed)
+            store(sums, 1, column, load(sums, 1, column) + above)
+            scaled = above * load(scales, 0, column)
+            plain, weighted = plain + scaled, weighted + scaled * normed
+        level, slope = total(plain) * share, total(weighted) * share * inverse
+        for column in range(0, width, LANES):
+            scaled = load(gradient, row, column) * load(scales, 0, column)
+            centred = load(inputs, row, column) - mean
+            store(out, row, column, (scaled - level - centred * slope) * inverse)
+    return out, sums[0], sums[1]

@@ -1,11 +1,13 @@
-"""Activations and dropout in a form that the compiler turns into vector instructions."""
+"""Activations, of a number or of a vector, and dropout."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from compolab.core.compiler import kernel
 from compolab.learners.neural.kernels.compiled import Floats, prefer_wide_vectors
+from compolab.learners.neural.kernels.vectors import if_above, low_bits_as_exponent
 
 _HALF = np.float32(0.5)
 _SATURATED = np.float32(8.0)
@@ -22,35 +24,34 @@ _SERIES = tuple(np.float32(1 / math.factorial(power)) for power in range(6, -1, 
 
 
 @kernel
-def tanh(value: np.float32) -> np.float32:
+def tanh(value: Any) -> Any:
     """The hyperbolic tangent, without a call into the maths library."""
-    value = _SATURATED if value > _SATURATED else value
-    value = -_SATURATED if value < -_SATURATED else value
+    value = if_above(value, _SATURATED, _SATURATED, value)
+    value = if_above(-_SATURATED, value, -_SATURATED, value)
     square = value * value
-    upper, lower = _UPPER[0], _LOWER[0]
-    for power in range(1, _DEGREE + 1):
+    upper, lower = _UPPER[0] * square + _UPPER[1], _LOWER[0] * square + _LOWER[1]
+    for power in range(2, _DEGREE + 1):
         upper = upper * square + _UPPER[power]
         lower = lower * square + _LOWER[power]
     return value * upper / lower
 
 
 @kernel
-def sigmoid(value: np.float32) -> np.float32:
+def sigmoid(value: Any) -> Any:
     """The logistic function."""
     return _HALF + _HALF * tanh(_HALF * value)
 
 
 @kernel
-def exp(value: np.float32) -> np.float32:
+def exp(value: Any) -> Any:
     """The exponential of a number that is not positive, as a power of two times a short series."""
     # Adding so large a number rounds to a whole one, which then stands in the lowest bits.
-    shifted = np.float32(value * _LOG2_E + _ROUNDING)
+    shifted = value * _LOG2_E + _ROUNDING
     rest = value - (shifted - _ROUNDING) * _LN_2
-    series = _SERIES[0]
-    for power in range(1, len(_SERIES)):
+    series = _SERIES[0] * rest + _SERIES[1]
+    for power in range(2, len(_SERIES)):
         series = series * rest + _SERIES[power]
-    power_of_two = np.int32((shifted.view(np.int32) + 127) << 23).view(np.float32)
-    return np.float32(0) if value < _VANISHING else series * power_of_two
+    return if_above(_VANISHING, value, 0, series * low_bits_as_exponent(shifted))
 
 
 @kernel

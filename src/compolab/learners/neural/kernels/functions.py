@@ -1,5 +1,6 @@
 """The kernels as autograd functions of float32 tensors on the CPU."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -7,14 +8,6 @@ import torch
 from torch import Tensor
 from torch.autograd import Function
 
-from compolab.learners.neural.kernels.attention import (
-    AttentionHeads,
-    Inputs,
-    Layout,
-    attend_backward,
-    attend_forward,
-    new_arrays,
-)
 from compolab.learners.neural.kernels.compiled import Floats, Integers
 from compolab.learners.neural.kernels.convolution import (
     SECOND_FILTERS,
@@ -22,9 +15,8 @@ from compolab.learners.neural.kernels.convolution import (
     maps_backward,
     maps_forward,
 )
-from compolab.learners.neural.kernels.dense import dense_backward, dense_forward
-from compolab.learners.neural.kernels.elementwise import drop
 from compolab.learners.neural.kernels.matmul import pack_transposed
+from compolab.learners.neural.kernels.operations import Result
 
 
 def as_array(tensor: Tensor) -> Floats:
@@ -32,74 +24,40 @@ def as_array(tensor: Tensor) -> Floats:
     return np.ascontiguousarray(tensor.numpy())
 
 
-class DenseFunction(Function):
-    """The activation of `inputs @ weight.T + bias`."""
+class ChainFunction(Function):
+    """Operations one after another, each with its number of the tensors that follow the inputs.
+
+    They make one node of the graph, since a node takes as long as a small layer's arithmetic.
+    """
 
     @staticmethod
-    def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor, activation: int) -> Tensor:
-        arrays = as_array(inputs), as_array(weight), as_array(bias)
-        outputs, ctx.activation = torch.from_numpy(dense_forward(*arrays, activation)), activation
-        # Without an activation the outputs are not needed, and so may be changed in place.
-        ctx.save_for_backward(inputs, outputs if activation else inputs, weight)
+    def forward(
+        ctx: Any, operations: Sequence[tuple[Callable[..., Result], int]], *tensors: Tensor
+    ) -> Tensor:
+        arrays, first, ctx.passes = list(map(as_array, tensors)), 1, []
+        values = arrays[0]
+        for operation, count in operations:
+            values, backward = operation(values, *arrays[first : first + count])
+            first += count
+            ctx.passes.append(backward)
+        outputs = torch.from_numpy(values)
+        ctx.save_for_backward(tensors[0], outputs)
         return outputs
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        inputs, outputs, weight = map(as_array, ctx.saved_tensors)
-        gradients = dense_backward(as_array(gradient), inputs, outputs, weight, ctx.activation)
-        return *map(torch.from_numpy, gradients), None
-
-
-class DropoutFunction(Function):
-    """Dropout whose mask follows from one draw of PyTorch's generator."""
-
-    @staticmethod
-    def forward(ctx: Any, inputs: Tensor, rate: float) -> Tensor:
-        ctx.mask = rate, int(torch.randint(2**63 - 1, ()))
-        return DropoutFunction.backward(ctx, inputs)[0]
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        out = gradient.new_empty(gradient.shape)
-        rate, key = ctx.mask
-        drop(as_array(gradient).ravel(), rate, key, out.numpy().ravel())
-        return out, None
-
-
-def _columns(parts: list[Floats]) -> Inputs:
-    """Where the queries, keys and values are. The last array holds those that have none of their own."""
-    *separate, last = parts
-    width = last.shape[1] // (3 - len(separate))
-    columns = [(part, 0, part.shape[1]) for part in separate]
-    columns += [(last, first, width) for first in range(0, last.shape[1], width)]
-    queries, keys, values = columns
-    return queries, keys, values
-
-
-class AttentionFunction(Function):
-    """For each query and head, the mean of its row's values, weighted by a softmax over its keys."""
-
-    @staticmethod
-    def forward(
-        ctx: Any,
-        layouts: tuple[Layout, Layout],
-        heads: AttentionHeads,
-        causal: bool,
-        *parts: Tensor,
-    ) -> Tensor:
-        ctx.save_for_backward(*parts)
-        inputs = _columns(list(map(as_array, parts)))
-        ctx.given = layouts, heads, new_arrays(inputs, layouts, heads.number)
-        contexts = np.empty((len(parts[0]), inputs[2][2]), np.float32)
-        attend_forward(inputs, layouts, heads, ctx.given[2], causal, contexts)
-        return torch.from_numpy(contexts)
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        parts = list(map(as_array, ctx.saved_tensors))
-        out, (layouts, heads, arrays) = list(map(np.empty_like, parts)), vars(ctx).pop("given")
-        attend_backward(_columns(parts), layouts, heads, arrays, as_array(gradient), _columns(out))
-        return None, None, None, *map(torch.from_numpy, out)
+        # Reading them fails if they were changed in place. A second pass fails too, and does not
+        # mislead, as some operations overwrite what they kept.
+        passes, _ = vars(ctx).pop("passes"), ctx.saved_tensors
+        below = above = as_array(gradient)
+        gradients: list[Floats] = []
+        while passes:
+            below, *gradients[:0] = passes.pop()(below)
+        # Autograd adds to a new tensor in place, so none may share the memory that it was given.
+        tensors = [
+            gradient if part is above else torch.from_numpy(part) for part in (below, *gradients)
+        ]
+        return None, *tensors
 
 
 class FeatureMapsFunction(Function):

@@ -3,6 +3,8 @@
 A BLAS call rearranges its right operand every time, which costs more than the product itself
 when a recurrent layer multiplies a few rows by the same weights at every step. Here `pack`
 rearranges once, and `multiply` runs near the processor's peak from four rows upwards.
+
+The factors may also be the pairs that `bfloat16` makes, in arrays of uint32. The sums stay float32.
 """
 
 from typing import Any
@@ -10,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from compolab.core.compiler import inner_kernel, kernel
-from compolab.learners.neural.kernels.compiled import Floats, prefer_wide_vectors
+from compolab.learners.neural.kernels.compiled import Floats
 from compolab.learners.neural.kernels.tile import (
     BLOCK,
     TILE_COLUMNS,
@@ -18,6 +20,7 @@ from compolab.learners.neural.kernels.tile import (
     multiply_tile,
     transpose_block,
 )
+from compolab.learners.neural.kernels.vectors import LANES, load, store
 
 NEXT_TILE = np.int64(TILE_ROWS)
 """The `ahead` for a product that is not one of a series. Numba would compile again for a plain int."""
@@ -25,19 +28,26 @@ NEXT_TILE = np.int64(TILE_ROWS)
 # Floats of the right operand in use at a time, which should stay in the second-level cache.
 _CACHED_FLOATS = 110_000
 _CACHE_LINE = 16
+# The most terms that a tile sums at a time, so that its part of the left stays in the first level.
+_DEPTH = 256
 
 _Place = tuple[Any, int, int]
 """A matrix's address, and the bytes from one row to the next and from one column or panel to the next."""
 
 
 @kernel
-def empty_panels(depth: int, columns: int) -> Floats:
-    """Room for a matrix, as (panels, depth, TILE_COLUMNS), aligned to a cache line."""
-    count = -(-columns // TILE_COLUMNS)
-    size = count * depth * TILE_COLUMNS
-    room = np.empty(size + _CACHE_LINE, np.float32)
+def empty(rows: int, columns: int) -> Floats:
+    """Room for a matrix that starts on a cache line, since a vector across two lines costs double."""
+    room = np.empty(rows * columns + _CACHE_LINE, np.float32)
     skip = -(np.int64(room.ctypes.data) // 4) % _CACHE_LINE
-    return room[skip : skip + size].reshape(count, depth, TILE_COLUMNS)
+    return room[skip : skip + rows * columns].reshape(rows, columns)
+
+
+@kernel
+def empty_panels(depth: int, columns: int) -> Floats:
+    """Room for a matrix, as (panels, depth, TILE_COLUMNS)."""
+    count = -(-columns // TILE_COLUMNS)
+    return empty(count, depth * TILE_COLUMNS).reshape(count, depth, TILE_COLUMNS)
 
 
 @inner_kernel
@@ -48,59 +58,65 @@ def copy_row(source: Floats, destination: Floats, count: int) -> None:
 
 
 @inner_kernel
-def _fill_row(row: Floats, panels: Floats, inner: int) -> None:
-    prefer_wide_vectors()
-    whole = len(row) // TILE_COLUMNS
-    for panel in range(whole):
-        part, room = row[panel * TILE_COLUMNS :], panels[panel, inner]
-        for column in range(TILE_COLUMNS):
-            room[column] = part[column]
-    if whole < len(panels):
-        copy_row(row[whole * TILE_COLUMNS :], panels[whole, inner], len(row) % TILE_COLUMNS)
+def _fill(right: Floats, panels: Floats) -> None:
+    """Put `pack(right)` at the start of `panels`."""
+    for inner in range(len(right)):
+        rows = panels[:, inner]
+        for column in range(0, right.shape[1], LANES):
+            store(rows, column // TILE_COLUMNS, column % TILE_COLUMNS, load(right, inner, column))
 
 
 @kernel
 def pack(right: Floats) -> Floats:
     """Cut a (depth, columns) matrix into the column panels that `multiply` reads."""
-    panels = empty_panels(len(right), right.shape[1])
-    for inner in range(len(right)):
-        _fill_row(right[inner], panels, inner)
+    panels = empty_panels(len(right), right.shape[1]).view(right.dtype)
+    _fill(right, panels)
     return panels
 
 
 @inner_kernel
 def fill_transposed(right: Floats, panels: Floats) -> None:
     """Put `pack(right.T)` at the start of `panels`."""
-    columns, depth = right.shape
-    blocked_columns, blocked_depth = columns - columns % BLOCK, depth - depth % BLOCK
+    (columns, depth), stride = right.shape, right.strides[0]
+    blocked_columns = columns - columns % BLOCK if depth >= BLOCK else 0
     for column in range(0, blocked_columns, BLOCK):
-        source = np.int64(right.ctypes.data) + 4 * column * depth
+        source = np.int64(right.ctypes.data) + column * stride
         destination = np.int64(panels.ctypes.data) + 4 * (column % TILE_COLUMNS)
         destination += column // TILE_COLUMNS * panels.strides[0]
-        for inner in range(0, blocked_depth, BLOCK):
-            offset = 4 * inner
-            transpose_block(source + offset, 4 * depth, destination + offset * TILE_COLUMNS)
-    for column in range(columns):
-        for inner in range(blocked_depth if column < blocked_columns else 0, depth):
-            panels[column // TILE_COLUMNS, inner, column % TILE_COLUMNS] = right[column, inner]
+        for inner in range(0, depth, BLOCK):
+            offset = 4 * min(inner, depth - BLOCK)  # the last block may overlap the one before
+            transpose_block(
+                source + offset, stride, destination + offset * TILE_COLUMNS, 4 * TILE_COLUMNS
+            )
+    for column in range(blocked_columns, columns):
+        panel, place = panels[column // TILE_COLUMNS], column % TILE_COLUMNS
+        for inner in range(depth):
+            panel[inner, place] = right[column, inner]
 
 
 @kernel
 def pack_transposed(right: Floats) -> Floats:
     """Return `pack(right.T)`."""
-    panels = empty_panels(right.shape[1], len(right))
+    panels = empty_panels(right.shape[1], len(right)).view(right.dtype)
     fill_transposed(right, panels)
     return panels
 
 
 @inner_kernel
-def _multiply_tiles(operands: tuple[_Place, ...], shape: tuple[int, int, int], ahead: Any) -> None:
+def _panels_at_a_time(depth: int, columns: int) -> int:
+    count = -(-columns // TILE_COLUMNS)
+    groups = -(-count * depth * TILE_COLUMNS // _CACHED_FLOATS)
+    return max(1, count if groups < 2 else -(-count // groups))
+
+
+@inner_kernel
+def _multiply_tiles(
+    operands: tuple[_Place, ...], shape: tuple[int, int, int], ahead: Any, element: Any
+) -> None:
     """The loop over tiles. The places are those of left, right, start and out."""
     left, right, start, out = operands
     rows, depth, columns = shape
-    count = -(-columns // TILE_COLUMNS)
-    groups = -(-count * depth * TILE_COLUMNS // _CACHED_FLOATS)
-    group_size = count if groups < 2 else -(-count // groups)
+    count, group_size = -(-columns // TILE_COLUMNS), _panels_at_a_time(depth, columns)
     share = -(-4 * TILE_ROWS // group_size) if ahead else 0
     for first in range(0, count, group_size):
         row = 0
@@ -129,7 +145,8 @@ def _multiply_tiles(operands: tuple[_Place, ...], shape: tuple[int, int, int], a
                         depth,
                         height,
                         min(TILE_COLUMNS, columns - column),
-                    )
+                    ),
+                    element,
                 )
             row += height
 
@@ -157,7 +174,7 @@ def multiply(
         raise ValueError("the shapes of a matrix product do not match")
     right = np.int64(panels.ctypes.data), 4 * TILE_COLUMNS, panels.strides[0]
     operands = _place(left), right, _place(start), _place(out)
-    _multiply_tiles(operands, (rows, depth, columns), np.int64(ahead))
+    _multiply_tiles(operands, (rows, depth, columns), np.int64(ahead), panels.dtype)
 
 
 @inner_kernel
@@ -167,4 +184,47 @@ def multiply_unpacked(left: Floats, right: Floats, start: Floats, out: Floats) -
         raise ValueError("the shapes of a matrix product do not match")
     columns = np.int64(right.ctypes.data), right.strides[0], 4 * TILE_COLUMNS
     operands = _place(left), columns, _place(start), _place(out)
-    _multiply_tiles(operands, (len(out), len(right), out.shape[1]), np.int64(0))
+    _multiply_tiles(operands, (len(out), len(right), out.shape[1]), np.int64(0), right.dtype)
+
+
+@kernel
+def multiply_part(
+    left: Floats,
+    right: Floats,
+    start: Floats,
+    out: Floats,
+    left_is_transposed: bool,
+    right_is_transposed: bool,
+    part: int,
+    parts: int,
+) -> None:
+    """Set a part of `out = start + left @ right`. No number in it depends on how many parts there are.
+
+    `right` is packed a piece at a time, just before its use, so each piece is still in the cache.
+    """
+    factor, (rows, columns) = left.T if left_is_transposed else left, out.shape
+    depth, count = factor.shape[1], -(-columns // TILE_COLUMNS)
+    if (right.T if right_is_transposed else right).shape != (depth, columns) or not depth:
+        raise ValueError("the shapes of a matrix product do not match")
+    # Parts that share their columns would each pack them, so only a narrow result is cut into rows.
+    top, bottom, first, end = rows * part // parts, rows * (part + 1) // parts, 0, columns
+    if count >= 4 * parts:
+        vectors = -(-columns // LANES)
+        top, bottom, first = 0, rows, vectors * part // parts * LANES
+        end = min(columns, vectors * (part + 1) // parts * LANES)
+    step = -(-depth // -(-depth // _DEPTH))
+    width = _panels_at_a_time(step, end - first) * TILE_COLUMNS
+    room = empty_panels(step, width).view(right.dtype)
+    ahead = np.int64(0) if left_is_transposed else NEXT_TILE
+    start = start[top:bottom] if len(start) > 1 else start
+    for inner in range(0, depth, step):
+        terms = slice(inner, min(depth, inner + step))
+        for column in range(first, end, width):
+            own, panels = slice(column, min(end, column + width)), room[:, : terms.stop - inner]
+            if right_is_transposed:
+                fill_transposed(right[own, terms], panels)
+            else:
+                _fill(right[terms, own], panels)
+            sums = out[top:bottom, own]
+            so_far = sums if inner else start[:, own]
+            multiply(factor[top:bottom, terms], panels, so_far, sums, ahead)

@@ -2,20 +2,22 @@
 
 A packed batch lists every row's first token, then every second token, and so on, with the longest
 rows first. `bounds[step]` is where a step's tokens begin. Gates are in PyTorch's order.
+
+Rows never meet, so a call does every `parts`-th of them from `part` on. `room` is None, or has a
+share for each part, where the weights are bfloat16.
 """
 
 import numpy as np
 
 from compolab.core.compiler import inner_kernel
-from compolab.learners.neural.kernels.compiled import Floats, Integers, prefer_wide_vectors
+from compolab.learners.neural.kernels.bfloat16 import Pairs, as_left_factor
+from compolab.learners.neural.kernels.compiled import Floats, Integers
 from compolab.learners.neural.kernels.elementwise import sigmoid, tanh
-from compolab.learners.neural.kernels.matmul import copy_row, multiply
+from compolab.learners.neural.kernels.matmul import multiply
+from compolab.learners.neural.kernels.vectors import LANES, filled, load, store
 
 History = tuple[Floats, Floats, Floats]
-"""For each token: its four gates; its cell; and the state that it starts from, in the first
-columns of a wider array. The cells have one more row, of zeros."""
-
-_ONE = np.float32(1)
+"""For each token: its four gates; its cell; and the state that it starts from, beside its input."""
 
 
 @inner_kernel
@@ -30,107 +32,97 @@ def _step_rows(bounds: Integers, turn: int, reverse: bool) -> tuple[int, int, in
 
 
 @inner_kernel
-def _cell_forward(gates: Floats, old_cell: Floats, cell: Floats, state: Floats) -> None:
-    prefer_wide_vectors()
-    size = len(cell)
-    input_gate, forget_gate, cell_gate, output_gate = (
-        gates,
-        gates[size:],
-        gates[2 * size :],
-        gates[3 * size :],
-    )
-    for unit in range(2 * size):
-        gates[unit] = sigmoid(gates[unit])
-    for unit in range(size):
-        cell_gate[unit], output_gate[unit] = tanh(cell_gate[unit]), sigmoid(output_gate[unit])
-    for unit in range(size):
-        cell[unit] = forget_gate[unit] * old_cell[unit] + input_gate[unit] * cell_gate[unit]
-    for unit in range(size):
-        state[unit] = output_gate[unit] * tanh(cell[unit])
+def _four(gates: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    size = gates.shape[1] // 4
+    early, late = gates[:, : 2 * size], gates[:, 2 * size :]
+    return early[:, :size], early[:, size:], late[:, :size], late[:, size:]
 
 
 @inner_kernel
 def run_forward(
-    history: History, panels: Floats, bounds: Integers, reverse: bool, states: Floats
+    history: History,
+    panels: Floats,
+    room: Pairs | None,
+    bounds: Integers,
+    reverse: bool,
+    inputs: Floats,
+    both_states: Floats,
+    part: int,
+    parts: int,
 ) -> None:
-    """Run the recurrence from a zero state, filling in `history` and this direction's `states`.
+    """Run the recurrence from a zero state, filling in `history` and this direction's states.
 
     The gates come in as the inputs' contribution, and `panels` holds the recurrent weights.
-    `states` has a block of columns for each direction.
+    `both_states` has a block of columns for each direction.
     """
-    prefer_wide_vectors()
     gates, cells, incoming = history
-    size, zeros = cells.shape[1], cells[-1]
-    column = size if reverse else 0
+    size, zeros = cells.shape[1], filled(0)
+    input_gates, forget_gates, cell_gates, output_gates = _four(gates)
+    states = both_states[:, size * reverse : size * reverse + size]
+    old_states, kept_inputs = incoming[:, :size], incoming[:, size:]
     for turn in range(len(bounds) - 1):
         first, count, before, continuing = _step_rows(bounds, turn, reverse)
-        for row in range(count):
-            state = states[before + row, column:] if row < continuing else zeros
-            copy_row(state, incoming[first + row], size)
-        block = gates[first : first + continuing]
-        multiply(incoming[first : first + continuing], panels, block, block, count)
-        for row in range(count):
+        for row in range(part, count, parts):
+            for unit in range(0, size, LANES):
+                state = load(states, before + row, unit) if row < continuing else zeros
+                store(old_states, first + row, unit, state)
+            for unit in range(0, inputs.shape[1], LANES):
+                store(kept_inputs, first + row, unit, load(inputs, first + row, unit))
+        own = slice(first + part, first + continuing, parts)
+        left = as_left_factor(old_states[own], room, part, parts)
+        multiply(left, panels, gates[own], gates[own], np.int64(0))
+        for row in range(part, count, parts):
             token = first + row
-            old_cell = cells[before + row] if row < continuing else zeros
-            _cell_forward(gates[token], old_cell, cells[token], states[token, column:])
-
-
-@inner_kernel
-def _cell_backward(
-    gates: Floats, old_cell: Floats, cell: Floats, state_gradient: Floats, cell_gradient: Floats
-) -> None:
-    """Replace the gates by their gradients, and carry `cell_gradient` one step back."""
-    prefer_wide_vectors()
-    size = len(cell)
-    input_gate, forget_gate, cell_gate, output_gate = (
-        gates,
-        gates[size:],
-        gates[2 * size :],
-        gates[3 * size :],
-    )
-    for unit in range(size):
-        squashed, gate, gradient = tanh(cell[unit]), output_gate[unit], state_gradient[unit]
-        cell_gradient[unit] += gradient * gate * (_ONE - squashed * squashed)
-        output_gate[unit] = gradient * squashed * gate * (_ONE - gate)
-    for unit in range(size):
-        gate, value, gradient = input_gate[unit], cell_gate[unit], cell_gradient[unit]
-        input_gate[unit] = gradient * value * gate * (_ONE - gate)
-        cell_gate[unit] = gradient * gate * (_ONE - value * value)
-    for unit in range(size):
-        gate, gradient = forget_gate[unit], cell_gradient[unit]
-        forget_gate[unit] = gradient * old_cell[unit] * gate * (_ONE - gate)
-        cell_gradient[unit] = gradient * gate
+            # In short loops, the processor overlaps the long chains of several vectors.
+            for unit in range(0, size, LANES):
+                store(input_gates, token, unit, sigmoid(load(input_gates, token, unit)))
+                store(forget_gates, token, unit, sigmoid(load(forget_gates, token, unit)))
+                store(cell_gates, token, unit, tanh(load(cell_gates, token, unit)))
+                store(output_gates, token, unit, sigmoid(load(output_gates, token, unit)))
+            for unit in range(0, size, LANES):
+                cell = load(input_gates, token, unit) * load(cell_gates, token, unit)
+                if row < continuing:
+                    cell += load(forget_gates, token, unit) * load(cells, before + row, unit)
+                store(cells, token, unit, cell)
+                store(states, token, unit, load(output_gates, token, unit) * tanh(cell))
 
 
 @inner_kernel
 def run_backward(
     history: History,
     panels: Floats,
+    room: Pairs | None,
     bounds: Integers,
     reverse: bool,
-    gradient: Floats,
-    sums: History,
+    both_gradients: Floats,
+    carried: Floats,
+    part: int,
+    parts: int,
 ) -> None:
-    """Replace the gates in `history` by their gradients, given that of `run_forward`'s `states`.
+    """Replace the gates in `history` by their gradients, given that of `run_forward`'s states.
 
-    `panels` holds the transposed recurrent weights. `sums` come in as zeros: two arrays with a row
-    for each of the batch's rows, to work in, and then the gradient of the bias.
+    `panels` holds the transposed recurrent weights. `carried` comes in as zeros, with a row for
+    each of the batch's rows and one more, as (2, rows + 1, size).
     """
-    prefer_wide_vectors()
     gates, cells, _ = history
-    state_gradients, cell_gradients, bias_gradient = sums
-    size, zeros = cells.shape[1], cells[-1:]
-    column = size if reverse else 0
+    size, to_states, to_cells, zeros = cells.shape[1], carried[0], carried[1], carried[0, -1:, :]
+    input_gates, forget_gates, cell_gates, output_gates = _four(gates)
+    from_above = both_gradients[:, size * reverse : size * reverse + size]
     for turn in range(len(bounds) - 2, -1, -1):
         first, count, before, continuing = _step_rows(bounds, turn, reverse)
-        for row in range(count):
-            token_gates, carried = gates[first + row], state_gradients[row]
-            from_above = gradient[first + row, column:]
-            for unit in range(size):
-                carried[unit] += from_above[unit]
-            old_cell = cells[before + row] if row < continuing else zeros[0]
-            _cell_backward(token_gates, old_cell, cells[first + row], carried, cell_gradients[row])
-            for unit in range(4 * size):
-                bias_gradient[unit] += token_gates[unit]
-        block = gates[first : first + continuing]
-        multiply(block, panels, zeros, state_gradients[:continuing], before - first)
+        for row in range(part, count, parts):
+            token = first + row
+            for unit in range(0, size, LANES):
+                to_state = load(to_states, row, unit) + load(from_above, token, unit)
+                squashed, gate = tanh(load(cells, token, unit)), load(output_gates, token, unit)
+                to_cell = load(to_cells, row, unit) + to_state * gate * (1 - squashed * squashed)
+                store(output_gates, token, unit, to_state * squashed * gate * (1 - gate))
+                gate, value = load(input_gates, token, unit), load(cell_gates, token, unit)
+                store(input_gates, token, unit, to_cell * value * gate * (1 - gate))
+                store(cell_gates, token, unit, to_cell * gate * (1 - value * value))
+                old_cell = load(cells, before + row, unit) if row < continuing else filled(0)
+                gate = load(forget_gates, token, unit)
+                store(forget_gates, token, unit, to_cell * old_cell * gate * (1 - gate))
+                store(to_cells, row, unit, to_cell * gate)
+        left = as_left_factor(gates[first + part : first + continuing : parts], room, part, parts)
+        multiply(left, panels, zeros, to_states[part:continuing:parts], before - first)

@@ -5,39 +5,35 @@ dimension streams past (Goto and van de Geijn 2008). Numba's own vectoriser does
 form, so it is spelled out, in a shape that suits the processor at hand.
 """
 
-import platform
 from itertools import product
 from typing import Any, NamedTuple
 
-from llvmlite import binding, ir
-from numba import config, types
+from llvmlite import ir
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from compolab.learners.neural.kernels.vectors import (
+    FLOAT,
+    INT32,
+    LANES,
+    VECTOR,
+    broadcast,
+    call,
+    emit_prefetch,
+    first_lanes,
+)
+
 _BYTE = ir.IntType(8)
-_FLOAT = ir.FloatType()
 _INDEX = ir.IntType(64)
-_INT32 = ir.IntType(32)
 
-
-def _register_shape() -> tuple[int, int]:
-    """Floats per vector, and as many vectors per tile row as the registers can hold."""
-    if platform.machine().lower() in ("arm64", "aarch64"):
-        return 4, 4
-    features = config.CPU_FEATURES
-    if features is None:
-        features = binding.get_host_cpu_features().flatten()
-    return (16, 4) if "+avx512f" in features.split(",") else (8, 2)
-
-
-_LANES, _VECTORS = _register_shape()
-_VECTOR = ir.VectorType(_FLOAT, _LANES)
-
+# As many vectors in a tile's row as the registers can hold: AVX2 has 16, and the others have 32.
+_VECTORS = 2 if LANES == 8 else 4
 _UNROLL = 4
 
-BLOCK = _LANES
+BLOCK = LANES
 TILE_ROWS = 6
-TILE_COLUMNS = _LANES * _VECTORS
+TILE_COLUMNS = LANES * _VECTORS
 
 
 class _Operands(NamedTuple):
@@ -68,54 +64,40 @@ def _pointer(builder: Any, base: Any, *terms: tuple[Any, Any]) -> Any:
     return pointer
 
 
-def _broadcast(builder: Any, scalar: Any) -> Any:
-    blank = ir.VectorType(scalar.type, _LANES)(ir.Undefined)
-    first_lane = builder.insert_element(blank, scalar, _INT32(0))
-    return builder.shuffle_vector(first_lane, blank, ir.VectorType(_INT32, _LANES)([0] * _LANES))
+def _multiply_add(builder: Any, left: Any, right: Any, sums: Any, in_pairs: bool) -> Any:
+    if not in_pairs:
+        return call(builder, f"llvm.fmuladd.v{LANES}f32", VECTOR, left, right, sums)
+    # llvmlite has no bfloat type, and LLVM still accepts this instruction's older form without one.
+    words = (builder.bitcast(side, ir.VectorType(INT32, LANES)) for side in (left, right))
+    return call(builder, "llvm.x86.avx512bf16.dpbf16ps.512", VECTOR, sums, *words)
 
 
-def _call(builder: Any, name: str, result_type: Any, *arguments: Any) -> Any:
-    signature = ir.FunctionType(result_type, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
-
-
-def _prefetch(builder: Any, pointer: Any) -> None:
-    for_reading, second_level, data_cache = _INT32(0), _INT32(2), _INT32(1)
-    address = builder.bitcast(pointer, _BYTE.as_pointer())
-    _call(
-        builder, "llvm.prefetch.p0", ir.VoidType(), address, for_reading, second_level, data_cache
-    )
-
-
-def _emit_tile(builder: Any, operands: _Operands, rows: int, vectors: int, is_whole: bool) -> None:
+def _emit_tile(builder: Any, operands: _Operands, rows: int, case: int, in_pairs: bool) -> None:
     """Emit the loop for one size of tile.
 
     Unless it is whole, a mask keeps its last vector inside the matrices. That is slow on some processors.
     """
-    vector_type, vector_bytes = f"v{_LANES}f32", 4 * _LANES
-    last_columns = builder.sub(operands.columns, _INDEX((vectors - 1) * _LANES))
-    last_mask = builder.icmp_signed(
-        "<",
-        ir.VectorType(_INT32, _LANES)(list(range(_LANES))),
-        _broadcast(builder, builder.trunc(last_columns, _INT32)),
-    )
-    full_mask = last_mask.type([1] * _LANES)
+    vectors, is_whole = min(case, _VECTORS), case > _VECTORS
+    vector_type, vector_bytes = f"v{LANES}f32", 4 * LANES
+    last_columns = builder.sub(operands.columns, _INDEX((vectors - 1) * LANES))
+    last_mask = first_lanes(builder, last_columns)
+    full_mask = last_mask.type([1] * LANES)
     masks = [full_mask] * (vectors - 1) + [full_mask if is_whole else last_mask]
 
     def cell(base: Any, row_stride: Any, row: Any, vector: int) -> Any:
         pointer = _pointer(builder, base, (row, row_stride), (vector, vector_bytes))
-        return builder.bitcast(pointer, _VECTOR.as_pointer())
+        return builder.bitcast(pointer, VECTOR.as_pointer())
 
     def load(base: Any, row_stride: Any, row: Any, vector: int) -> Any:
-        terms = cell(base, row_stride, row, vector), _INT32(4), masks[vector], _VECTOR(None)
-        return _call(builder, f"llvm.masked.load.{vector_type}.p0", _VECTOR, *terms)
+        terms = cell(base, row_stride, row, vector), INT32(4), masks[vector], VECTOR(None)
+        return call(builder, f"llvm.masked.load.{vector_type}.p0", VECTOR, *terms)
 
     sums = {
-        place: cgutils.alloca_once_value(builder, _VECTOR(None))
+        place: cgutils.alloca_once_value(builder, VECTOR(None))
         for place in product(range(rows), range(vectors))
     }
     for place in sums:
-        _prefetch(builder, cell(operands.out, operands.out_row_stride, *place))
+        emit_prefetch(builder, cell(operands.out, operands.out_row_stride, *place))
 
     def accumulate(inner: Any) -> None:
         right = [
@@ -124,19 +106,18 @@ def _emit_tile(builder: Any, operands: _Operands, rows: int, vectors: int, is_wh
         ]
         for row in range(rows):
             steps = (row, operands.left_row_stride), (inner, operands.left_inner_stride)
-            pointer = builder.bitcast(_pointer(builder, operands.left, *steps), _FLOAT.as_pointer())
-            left = _broadcast(builder, builder.load(pointer))
+            pointer = builder.bitcast(_pointer(builder, operands.left, *steps), FLOAT.as_pointer())
+            left = broadcast(builder, builder.load(pointer))
             for vector in range(vectors):
                 terms = left, right[vector], builder.load(sums[row, vector])
-                updated = _call(builder, f"llvm.fmuladd.{vector_type}", _VECTOR, *terms)
-                builder.store(updated, sums[row, vector])
+                builder.store(_multiply_add(builder, *terms, in_pairs), sums[row, vector])
 
     unrolled = _INDEX(0)
     if rows > TILE_ROWS // 2 and is_whole:
         # Nearly all time goes to large tiles, so only they are worth unrolling.
         unrolled = builder.and_(operands.depth, _INDEX(-_UNROLL))
         with cgutils.for_range_slice(builder, _INDEX(0), unrolled, _INDEX(_UNROLL)) as (inner, _):
-            _prefetch(
+            emit_prefetch(
                 builder, _pointer(builder, operands.upcoming, (inner, operands.upcoming_stride))
             )
             for offset in range(_UNROLL):
@@ -146,32 +127,36 @@ def _emit_tile(builder: Any, operands: _Operands, rows: int, vectors: int, is_wh
     for (row, vector), total in sums.items():
         initial = load(operands.start, operands.start_row_stride, row, vector)
         out = cell(operands.out, operands.out_row_stride, row, vector)
-        store = builder.fadd(initial, builder.load(total)), out, _INT32(4), masks[vector]
-        _call(builder, f"llvm.masked.store.{vector_type}.p0", ir.VoidType(), *store)
+        store = builder.fadd(initial, builder.load(total)), out, INT32(4), masks[vector]
+        call(builder, f"llvm.masked.store.{vector_type}.p0", ir.VoidType(), *store)
 
 
-def _tile_function(module: Any, rows: int, case: int) -> Any:
+def _tile_function(module: Any, rows: int, case: int, in_pairs: bool) -> Any:
     """A function for one size of tile. Inlined, every call would work out the addresses of all sizes."""
     signature = ir.FunctionType(ir.VoidType(), [_INDEX] * len(_Operands._fields))
     function = ir.Function(module, signature, module.get_unique_name("tile"))
     function.linkage = "internal"
     function.attributes.add("noinline")
     builder = ir.IRBuilder(function.append_basic_block())
-    _emit_tile(builder, _Operands(*function.args), rows, min(case, _VECTORS), case > _VECTORS)
+    _emit_tile(builder, _Operands(*function.args), rows, case, in_pairs)
     builder.ret_void()
     return function
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def multiply_tile(_typing_context: Any, operands: Any) -> Any:
-    """Set `out = start + left @ right` for one tile, given the fields of `_Operands` as a tuple."""
+def multiply_tile(_typing_context: Any, operands: Any, element: Any) -> Any:
+    """Set `out = start + left @ right` for one tile, given the fields of `_Operands` as a tuple.
+
+    `element` is the factors' dtype: float32, or uint32 for pairs of bfloat16.
+    """
+    in_pairs = element.dtype == types.uint32
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
         values = _Operands(*cgutils.unpack_tuple(builder, arguments[0]))
         # One more than the last case that needs a mask stands for a whole tile.
         cases = _VECTORS + 1
         width = builder.add(
-            builder.udiv(builder.add(values.columns, _INDEX(_LANES - 1)), _INDEX(_LANES)),
+            builder.udiv(builder.add(values.columns, _INDEX(LANES - 1)), _INDEX(LANES)),
             builder.udiv(values.columns, _INDEX(TILE_COLUMNS)),
         )
         done = builder.append_basic_block()
@@ -180,27 +165,29 @@ def multiply_tile(_typing_context: Any, operands: Any) -> Any:
             block = builder.append_basic_block()
             switch.add_case(_INDEX(rows * cases + case), block)
             builder.position_at_end(block)
-            builder.call(_tile_function(builder.module, rows, case), values)
+            builder.call(_tile_function(builder.module, rows, case, in_pairs), values)
             builder.branch(done)
         builder.position_at_end(done)
 
-    return types.none(types.UniTuple(types.int64, len(_Operands._fields))), generate
+    return types.none(types.UniTuple(types.int64, len(_Operands._fields)), element), generate
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def transpose_block(_typing_context: Any, source: Any, source_stride: Any, destination: Any) -> Any:
-    """Copy a square of `BLOCK` rows, transposed, into a panel."""
+def transpose_block(
+    _typing_context: Any, source: Any, source_stride: Any, destination: Any, stride: Any
+) -> Any:
+    """Copy a square of `BLOCK` rows, transposed, given the addresses and the bytes from row to row."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        source, source_stride, destination = arguments
+        source, source_stride, destination, destination_stride = arguments
         half = BLOCK // 2
 
         def row(base: Any, stride: Any, index: int) -> Any:
-            return builder.bitcast(_pointer(builder, base, (index, stride)), _VECTOR.as_pointer())
+            return builder.bitcast(_pointer(builder, base, (index, stride)), VECTOR.as_pointer())
 
         rows = [builder.load(row(source, source_stride, index), align=4) for index in range(BLOCK)]
         interleavings = [
-            ir.VectorType(_INT32, BLOCK)(
+            ir.VectorType(INT32, BLOCK)(
                 [first + lane // 2 + lane % 2 * BLOCK for lane in range(BLOCK)]
             )
             for first in (0, half)
@@ -213,6 +200,6 @@ def transpose_block(_typing_context: Any, source: Any, source_stride: Any, desti
                 for interleaving in interleavings
             ]
         for index, vector in enumerate(rows):
-            builder.store(vector, row(destination, 4 * TILE_COLUMNS, index), align=4)
+            builder.store(vector, row(destination, destination_stride, index), align=4)
 
-    return types.none(types.int64, types.int64, types.int64), generate
+    return types.none(*[types.int64] * 4), generate

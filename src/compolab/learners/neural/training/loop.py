@@ -12,9 +12,12 @@ from compolab.core.errors import CompolabError
 from compolab.core.progress import Progress
 from compolab.learners.base import FitRecord
 from compolab.learners.checkpoint import Checkpoint
+from compolab.learners.neural.kernels.products import using_bfloat16
+from compolab.learners.neural.layers import uses_kernels
 from compolab.learners.neural.settings import TrainingSettings
 from compolab.learners.neural.training.curriculum import Stage, staged_batches
 from compolab.learners.neural.training.objective import Objective
+from compolab.learners.neural.training.optimizer import Optimizer
 from compolab.learners.neural.training.state import RunningMeans, TrainingState
 
 _CURVE_POINTS = 50
@@ -45,14 +48,6 @@ def _measure(network: nn.Module, objective: Objective) -> tuple[float, float]:
         means.add(*objective(rows), len(rows))
     network.train()
     return means.read()
-
-
-def _clip(parameters: list[nn.Parameter], limit: float) -> None:
-    gradients = [weight.grad for weight in parameters if weight.grad is not None]
-    norm = nn.utils.get_total_norm(gradients)
-    # On a CPU it pays to skip scaling by one. Elsewhere, looking at the norm would stall the device.
-    if not norm.is_cpu or norm > limit:
-        nn.utils.clip_grads_with_norm_(parameters, limit, norm)
 
 
 def _check(state: TrainingState, dev: Objective | None, *, is_last: bool) -> dict[str, float]:
@@ -90,27 +85,26 @@ def train_network(
 ) -> FitRecord:
     """Train `network` in place with Adam, on batches drawn by `random`, and leave it in eval mode."""
     parameters = list(network.parameters())
-    # The fused step refuses complex weights, which some state-space models have.
-    are_real = all(weight.is_floating_point() for weight in parameters)
-    optimizer = torch.optim.AdamW(parameters, weight_decay=settings.weight_decay, fused=are_real)
+    optimizer = Optimizer(parameters, settings.weight_decay, settings.clip_norm)
     state = TrainingState(network, optimizer)
     if checkpoint and checkpoint.state:
         state.restore(checkpoint.state)
     steps = sum(stage.steps for stage in stages)
     check_every = settings.check_every or math.ceil(steps / _CURVE_POINTS)
-    network.train()
+    in_bfloat16 = settings.precision == "bfloat16"
+    if in_bfloat16 and not all(map(uses_kernels, parameters)):
+        raise CompolabError(
+            "the precision bfloat16 is for compolab's kernels, which need float32 weights on the "
+            "CPU. Use --device cpu, or leave precision unset."
+        )
+    network.train().zero_grad()
     batches = staged_batches(stages, random, train.lengths)
     for rows in islice(batches, state.step, None):
         state.step += 1
-        rate = learning_rate(settings, state.step, steps, state.dev.halvings)
-        optimizer.param_groups[0]["lr"] = rate
-        for weight in parameters:  # `zero_grad` would add 1% to a small network's step
-            weight.grad = None
-        loss, right = train(rows)
-        torch.autograd.backward(loss)
-        if settings.clip_norm:
-            _clip(parameters, settings.clip_norm)
-        optimizer.step()
+        with using_bfloat16(in_bfloat16):
+            loss, right = train(rows)
+            torch.autograd.backward(loss)
+        optimizer.step(learning_rate(settings, state.step, steps, state.dev.halvings))
         state.means.add(loss, right, len(rows))
         if state.step % check_every == 0 or state.step == steps:
             point = _check(state, dev, is_last=state.step == steps)
@@ -125,7 +119,6 @@ def train_network(
             checkpoint.offer(state.to_bytes)
     if state.best_weights:
         network.load_state_dict(state.best_weights)
-    optimizer.zero_grad()
     network.eval()
     weights = sum(weight.numel() for weight in parameters)
     return FitRecord(

@@ -3,12 +3,12 @@
 import json
 import math
 from dataclasses import asdict, dataclass, field
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from compolab.learners.neural import storage
+from compolab.learners.neural.training.optimizer import Optimizer
 
 
 @dataclass
@@ -63,7 +63,7 @@ class TrainingState:
     """How far a fit has come. The batches are not part of it, as their seed draws them again."""
 
     network: nn.Module
-    optimizer: torch.optim.Optimizer
+    optimizer: Optimizer
     step: int = 0
     curve: list[dict[str, float]] = field(default_factory=list)
     means: RunningMeans = field(default_factory=RunningMeans)
@@ -81,7 +81,7 @@ class TrainingState:
             "best": self.best_weights,
             "random": {"cpu": torch.get_rng_state()},
         }
-        for number, moments in self.optimizer.state_dict()["state"].items():
+        for number, moments in enumerate(self.optimizer.state):
             parts[f"adam/{number}"] = moments
         if (device := self._device).type != "cpu":
             parts["random"][device.type] = torch.get_device_module(device).get_rng_state(device)
@@ -98,14 +98,9 @@ class TrainingState:
         self.means, self.dev = RunningMeans(*head["means"]), DevRecord(**head["dev"])
         self.best_weights = _under("best/", tensors)
         self.network.load_state_dict(_under("network/", tensors))
-        moments: dict[int, dict[str, Any]] = {}
-        weights = list(self.network.parameters())
         for name, value in _under("adam/", tensors).items():
             number, _, key = name.partition("/")
-            # The fused step walks a weight and its moments through memory, so they need one layout.
-            like = value if key == "step" else weights[int(number)]
-            moments.setdefault(int(number), {})[key] = torch.empty_like(like).copy_(value)
-        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
+            self.optimizer.state[int(number)][key].copy_(value)
         torch.set_rng_state(tensors["random/cpu"])
         # A run may carry on on another kind of device than it began on.
         if (device := self._device).type != "cpu" and f"random/{device.type}" in tensors:

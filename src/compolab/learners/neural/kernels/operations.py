@@ -1,0 +1,168 @@
+"""The layers' kernels as operations on arrays, each of which returns its own backward pass.
+
+An operation takes its options, its inputs and its weights. Its backward pass takes the gradient
+of the outputs, leaves that as it is, and returns the gradients of the inputs and the weights.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+import torch
+
+from compolab.learners.neural.kernels import attention, recurrence
+from compolab.learners.neural.kernels.attention import AttentionHeads, Inputs, Layout
+from compolab.learners.neural.kernels.bfloat16 import pair_columns, pair_rows
+from compolab.learners.neural.kernels.compiled import Floats, Integers
+from compolab.learners.neural.kernels.dense import (
+    activate,
+    deactivate,
+    look_up,
+    norm_backward,
+    norm_forward,
+    sum_by_token,
+    sum_rows,
+)
+from compolab.learners.neural.kernels.elementwise import drop
+from compolab.learners.neural.kernels.matmul import empty, pack, pack_transposed
+from compolab.learners.neural.kernels.products import in_bfloat16, product
+from compolab.learners.neural.kernels.threads import count_parts, in_parts, run_jobs
+
+Gradients = Sequence[Floats]
+Result = tuple[Floats, Callable[[Floats], Gradients]]
+
+
+def add(inputs: Floats, other: Floats) -> Result:
+    """The sum of two arrays of one shape."""
+    return np.add(inputs, other, out=empty(*inputs.shape)), lambda gradient: (gradient, gradient)
+
+
+def embed(tokens: Integers, frozen: int, table: Floats) -> Result:
+    """The table's row for each token. The `frozen` row gets no gradient."""
+
+    def backward(gradient: Floats) -> Gradients:
+        sums = sum_by_token(gradient, tokens, len(table))
+        sums[frozen] = 0
+        return (sums,)
+
+    return look_up(table, tokens), backward
+
+
+def dropout(rate: float, inputs: Floats) -> Result:
+    """Dropout whose mask follows from one draw of PyTorch's generator."""
+    key = int(torch.randint(2**63 - 1, ()))
+
+    def masked(values: Floats) -> Floats:
+        out = empty(1, values.size)
+        drop(values.ravel(), rate, key, out[0])
+        return out.reshape(values.shape)
+
+    return masked(inputs), lambda gradient: (masked(gradient),)
+
+
+def norm(epsilon: float, inputs: Floats, scale: Floats, shift: Floats) -> Result:
+    """A layer norm."""
+    outputs, moments = norm_forward(inputs, scale, shift, epsilon)
+    return outputs, lambda gradient: norm_backward(gradient, inputs, scale, moments)
+
+
+def dense(activation: int, inputs: Floats, *parts: Floats) -> Result:
+    """The activation of `inputs @ weight.T + bias`. Several weights and biases stand side by side."""
+    weights, biases = parts[::2], parts[1::2]
+    weight, bias = parts if len(parts) == 2 else map(np.concatenate, (weights, biases))
+    outputs = product(inputs, weight, bias[None], transpose_right=True)
+    if activation:
+        activate(outputs, activation)
+    activations = outputs if activation else None
+
+    def backward(gradient: Floats) -> Gradients:
+        if activations is not None:
+            gradient = deactivate(gradient, activations, activation)
+        to_weight, to_bias = product(gradient, inputs, transpose_left=True), sum_rows(gradient)
+        gradients, first = [product(gradient, weight)], 0
+        for units in map(len, biases):
+            gradients += to_weight[first : first + units], to_bias[first : first + units]
+            first += units
+        return gradients
+
+    return outputs, backward
+
+
+def _columns(parts: Sequence[Floats]) -> Inputs:
+    """Where the queries, keys and values are. The last array holds those that have none of their own."""
+    *separate, last = parts
+    width = last.shape[1] // (3 - len(separate))
+    columns = [(part, 0, part.shape[1]) for part in separate]
+    columns += [(last, first, width) for first in range(0, last.shape[1], width)]
+    queries, keys, values = columns
+    return queries, keys, values
+
+
+def attend(
+    layouts: tuple[Layout, Layout], heads: AttentionHeads, causal: bool, *parts: Floats
+) -> Result:
+    """For each query and head, the mean of its row's values, weighted by a softmax over its keys."""
+    inputs, kept = _columns(parts), attention.new_weights(layouts, heads.number)
+    contexts, given = empty(len(parts[0]), inputs[2][2]), (inputs, layouts, heads, kept, causal)
+    # Its small products run at a fraction of the speed of large ones.
+    work = 4 * kept[0].size * (inputs[1][2] + inputs[2][2]) // heads.number
+    in_parts(work, attention.attend_forward, *given, contexts)
+
+    def backward(gradient: Floats) -> Gradients:
+        gradients = [empty(*part.shape) for part in parts]
+        in_parts(2 * work, attention.attend_backward, *given, gradient, _columns(gradients))
+        return gradients
+
+    return contexts, backward
+
+
+def _run_directions(
+    run: Callable[..., None],
+    histories: list[recurrence.History],
+    panels: list[Floats],
+    bounds: Integers,
+    arrays: list[tuple[Floats, Floats]],
+) -> None:
+    """Give each direction its own threads, since threads that share one each read all its weights."""
+    threads, jobs = count_parts(int(bounds[-1]) * sum(part.size for part in panels)), []
+    parts = -(-threads // len(histories))
+    for direction, (history, weights) in enumerate(zip(histories, panels, strict=True)):
+        shape = bounds[1] + parts, weights.shape[1]
+        room = np.empty(shape, np.uint32) if weights.dtype == np.uint32 else None
+        given = history, weights, room, bounds, direction > 0, *arrays[direction]
+        jobs += [partial(run, *given, part, parts) for part in range(parts)]
+    run_jobs(jobs, threads)
+
+
+def lstm(bounds: Integers, inputs: Floats, weights: Floats, biases: Floats) -> Result:
+    """One layer, given each direction's (size + inputs, 4 × size) weights and its bias."""
+    tokens, size, in_pairs = len(inputs), biases.shape[1] // 4, in_bfloat16.get()
+    # With the inputs beside the incoming states, one product gives the weights' gradient.
+    histories = [
+        (
+            product(inputs, weight[size:], bias[None]),
+            empty(tokens, size),
+            empty(tokens, len(weight)),
+        )
+        for weight, bias in zip(weights, biases, strict=True)
+    ]
+    panels = [pack(pair_rows(part) if in_pairs else part) for part in weights[:, :size]]
+    states = empty(tokens, len(weights) * size)
+    _run_directions(recurrence.run_forward, histories, panels, bounds, [(inputs, states)] * 2)
+
+    def backward(gradient: Floats) -> Gradients:
+        panels = [
+            pack_transposed(pair_columns(part) if in_pairs else part) for part in weights[:, :size]
+        ]
+        arrays = [(gradient, np.zeros((2, bounds[1] + 1, size), np.float32)) for _ in weights]
+        _run_directions(recurrence.run_backward, histories, panels, bounds, arrays)
+        to_inputs, to_biases = empty(*inputs.shape), np.empty_like(biases)
+        to_weights = empty(len(weights), weights[0].size).reshape(weights.shape)
+        for direction, (gates, _, incoming) in enumerate(histories):
+            so_far = to_inputs if direction else None
+            product(gates, weights[direction, size:], so_far, to_inputs, transpose_right=True)
+            product(incoming, gates, None, to_weights[direction], transpose_left=True)
+            to_biases[direction] = sum_rows(gates)
+        return to_inputs, to_weights, to_biases
+
+    return states, backward

@@ -1,0 +1,82 @@
+"""Sharing a kernel's work among PyTorch's threads.
+
+They are OpenMP's, and spin for a while after each of PyTorch's operations, so threads of our own
+would have to fight them for the cores.
+"""
+
+import ctypes
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache, partial
+from typing import Any
+
+import torch
+
+# Multiplications that take about as long as waking a thread.
+_LEAST_WORK = 4_000_000
+
+_Body = ctypes.CFUNCTYPE(None, ctypes.py_object)
+
+
+@cache
+def _openmp() -> Any:
+    """PyTorch's OpenMP library, or None where it lacks GNU's interface, as on Windows."""
+    library = ctypes.CDLL(torch._C.__file__)
+    return library if hasattr(library, "GOMP_parallel_start") else None
+
+
+@contextmanager
+def flushing_denormals() -> Iterator[None]:
+    """Vanishing gradients become denormal numbers, on which a CPU is many times slower."""
+    tiny = 1e-308  # a variable, so that the product is made now
+    before = tiny * 1e-2 == 0
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(before)
+
+
+@_Body
+def _help(work: Callable[[], None]) -> None:
+    with flushing_denormals():
+        work()
+
+
+def count_parts(multiplications: int) -> int:
+    """How many threads are worth waking for this much work."""
+    if multiplications < 2 * _LEAST_WORK:
+        return 1
+    return min(torch.get_num_threads(), multiplications // _LEAST_WORK)
+
+
+def run_jobs(jobs: Sequence[Callable[[], object]], threads: int) -> None:
+    """Do jobs that do not depend on one another, each on whichever thread is free."""
+    waiting, errors = iter(jobs), []
+
+    def work() -> None:
+        try:
+            for job in waiting:
+                job()
+        except BaseException as error:  # it could not pass through OpenMP
+            errors.append(error)
+
+    if threads > 1 and (openmp := _openmp()):
+        try:
+            # A smaller team would end the other threads, and PyTorch would start them again.
+            openmp.GOMP_parallel_start(_help, ctypes.py_object(work), torch.get_num_threads())
+            work()
+        finally:
+            openmp.GOMP_parallel_end()
+    else:
+        work()
+    if errors:
+        raise errors[0]
+
+
+def in_parts(multiplications: int, kernel: Callable[..., object], *arguments: Any) -> None:
+    """Call `kernel(*arguments, part, parts)` for each of as many parts as suit this much work."""
+    if (parts := count_parts(multiplications)) == 1:
+        kernel(*arguments, 0, 1)
+    else:
+        run_jobs([partial(kernel, *arguments, part, parts) for part in range(parts)], parts)
