@@ -5,7 +5,6 @@ moments and its count of steps.
 """
 
 import numpy as np
-from numba import carray
 
 from compolab.core.compiler import inner_kernel
 from compolab.learners.neural.kernels.compiled import Floats, Integers
@@ -13,7 +12,7 @@ from compolab.learners.neural.kernels.vectors import (
     LANES,
     filled,
     load,
-    pointer_to_floats,
+    floats_at,
     square_root,
     store,
     total,
@@ -26,17 +25,12 @@ _RUN = 1024
 
 
 @inner_kernel
-def _tensor(entries: Integers, column: int) -> Floats:
-    tensor: Floats = carray(pointer_to_floats(entries[column]), (1, entries[0]))
-    return tensor
-
-
-@inner_kernel
 def gradient_norm(table: Integers) -> float:
     """The Euclidean norm of all gradients together."""
     squares = 0.0
     for row in range(len(table)):
-        size, gradient = table[row, 0], _tensor(table[row], 1)
+        size = table[row, 0]
+        gradient = floats_at(table[row, 1], size)
         for first in range(0, size, _RUN):
             sums = filled(0)
             for index in range(first, min(size, first + _RUN), LANES):
@@ -50,7 +44,7 @@ def gradient_norm(table: Integers) -> float:
 def count_step(table: Integers) -> None:
     """Add one to each count of steps."""
     for row in range(len(table)):
-        pointer_to_floats(table[row, 5])[0] += 1
+        floats_at(table[row, 5], 1)[0, 0] += 1
 
 
 @inner_kernel
@@ -59,11 +53,11 @@ def update(table: Integers, rate: float, decay: float, scale: float, part: int, 
     new_mean, new_square = np.float32(1 - BETAS[0]), np.float32(1 - BETAS[1])
     kept, clipped = np.float32(1 - rate * decay), np.float32(scale)
     for row in range(len(table)):
-        size, step = table[row, 0], np.float64(pointer_to_floats(table[row, 5])[0])
+        size, step = table[row, 0], np.float64(floats_at(table[row, 5], 1)[0, 0])
         stride = np.float32(rate / (1 - BETAS[0] ** step))
         correction = np.float32((1 - BETAS[1] ** step) ** -0.5)
-        gradients, weights = _tensor(table[row], 1), _tensor(table[row], 2)
-        means, squares = _tensor(table[row], 3), _tensor(table[row], 4)
+        gradients, weights = floats_at(table[row, 1], size), floats_at(table[row, 2], size)
+        means, squares = floats_at(table[row, 3], size), floats_at(table[row, 4], size)
         vectors = -(-size // LANES)
         for vector in range(vectors * part // parts, vectors * (part + 1) // parts):
             index = vector * LANES

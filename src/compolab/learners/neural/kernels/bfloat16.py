@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from compolab.core.compiler import inner_kernel, kernel
 from compolab.learners.neural.kernels.compiled import Floats, prefer_wide_vectors
 from compolab.learners.neural.kernels.matmul import empty
-from compolab.learners.neural.kernels.vectors import pointer_to_floats
+from compolab.learners.neural.kernels.vectors import floats_at
 
 Pairs = NDArray[np.uint32]
 
@@ -41,7 +41,7 @@ def _fill_with_columns(matrix: Floats, out: Pairs) -> None:
     width = matrix.shape[1]
     for row in range(len(matrix)):
         # Through its address, the compiler knows that a row of a view is contiguous.
-        line, pairs = pointer_to_floats(matrix[row].ctypes.data), out[row]
+        line, pairs = floats_at(matrix[row].ctypes.data, width)[0], out[row]
         for column in range(width // 2):
             pairs[column] = _pair(line[2 * column], line[2 * column + 1])
         if width % 2:

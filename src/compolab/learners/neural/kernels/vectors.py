@@ -212,10 +212,20 @@ def total(_typing_context: Any, _values: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def pointer_to_floats(_typing_context: Any, _address: Any) -> Any:
-    """An address as `numba.carray` takes it."""
+def floats_at(_typing_context: Any, _address: Any, _count: Any) -> Any:
+    """The floats at an address, as a matrix of one row."""
 
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.inttoptr(arguments[0], FLOAT.as_pointer())
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address, count = arguments
+        matrix, size = context.make_array(signature.return_type)(context, builder), count.type(4)
+        context.populate_array(
+            matrix,
+            data=builder.inttoptr(address, FLOAT.as_pointer()),
+            shape=[count.type(1), count],
+            strides=[builder.mul(count, size), size],
+            itemsize=size,
+            meminfo=None,
+        )
+        return matrix._getvalue()
 
-    return types.CPointer(types.float32)(types.int64), generate
+    return types.float32[:, ::1](types.int64, types.int64), generate
