@@ -60,7 +60,7 @@ def attending(
     """`attend` as a step of a chain, which hands it the first of the parts."""
     plain = partial(_attend_plainly, name, positions, targets, sources, causal)
     # The kernel keeps every weight, which PyTorch's own attention avoids on long rows.
-    is_long = max(targets.present.shape[1], sources.present.shape[1]) > LONG_ROW
+    is_long = max(targets.places.shape[1], sources.places.shape[1]) > LONG_ROW
     if is_long or _records.get() is not None:
         return Step(None, plain, later_parts)
     layouts = (targets.places, targets.lengths), (sources.places, sources.lengths)
@@ -76,7 +76,7 @@ def _attend_plainly(
     causal: bool,
     *parts: Tensor,
 ) -> Tensor:
-    lengths, records = (targets.present.shape[1], sources.present.shape[1]), _records.get()
+    lengths, records = (targets.places.shape[1], sources.places.shape[1]), _records.get()
     queries, keys, values = *parts[:-1], *parts[-1].chunk(4 - len(parts), -1)
     looking, seen = (torch.arange(length, device=queries.device) for length in lengths)
     allowed = (

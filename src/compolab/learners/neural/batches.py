@@ -11,6 +11,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from compolab.learners.neural.kernels.packing import pack_rows
 from compolab.learners.neural.runtime import select_rows, to_device
 from compolab.learners.neural.settings import LONG_ROW
 from compolab.learners.neural.vocabulary import END
@@ -30,8 +31,6 @@ class Packing:
     """(rows,), in the batch's own order."""
     places: Integers
     """(rows, longest): each token's index in the packed order, and 0 past the end of a row."""
-    present: NDArray[np.bool_]
-    """(rows, longest): whether a row has a token at a position."""
     bounds: Integers
     """(longest + 1,): where each position's tokens begin in the packed order."""
     owners: Integers
@@ -42,13 +41,12 @@ class Packing:
     @classmethod
     def of(cls, lengths: Integers) -> "Packing":
         """The packing of rows with these lengths."""
-        order, steps = (-lengths).argsort(kind="stable"), np.arange(lengths.max())
-        present = steps < lengths[:, None]
-        positions, ranks = present[order].T.nonzero()
-        owners, places = order[ranks], np.zeros((len(lengths), len(steps)), np.int64)
-        places[owners, positions] = np.arange(len(owners))
-        bounds = np.concatenate((places[order[0]], [len(owners)]))
-        return cls(lengths, places, present, bounds, owners, positions)
+        return cls(lengths, *pack_rows(lengths))
+
+    @cached_property
+    def present(self) -> NDArray[np.bool_]:
+        """(rows, longest): whether a row has a token at a position."""
+        return np.arange(self.places.shape[1]) < self.lengths[:, None]
 
     @classmethod
     def of_unpadded(cls, tokens: Tensor) -> "Packing":

@@ -4,7 +4,7 @@ Both ways compute the same function of the same parameters, so a model moves fre
 """
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
@@ -16,7 +16,7 @@ from torch.nn import functional
 
 from compolab.learners.neural.kernels import operations
 from compolab.learners.neural.kernels.dense import NONE, RELU
-from compolab.learners.neural.kernels.functions import ChainFunction
+from compolab.learners.neural.kernels.functions import OperationFunction
 from compolab.learners.neural.vocabulary import UNKNOWN
 
 _kernels_are_on = ContextVar("kernels", default=not os.environ.get("COMPOLAB_NO_KERNELS"))
@@ -40,26 +40,53 @@ def uses_kernels(tensor: Tensor) -> bool:
 class Step(NamedTuple):
     """A layer in both of its forms. Each takes the inputs, and then the `tensors`."""
 
-    kernel: Callable[..., operations.Result] | None
+    kernel: operations.Operation | None
     plain: Callable[..., Tensor]
     tensors: tuple[Tensor, ...] = ()
 
 
+def _kernels(steps: Sequence[Step]) -> operations.Operations | None:
+    """The steps' kernels, if they all have one."""
+    kernels = [(step.kernel, len(step.tensors)) for step in steps if step.kernel]
+    return kernels if len(kernels) == len(steps) else None
+
+
+def _tensors(steps: Sequence[Step]) -> tuple[Tensor, ...]:
+    return tuple([tensor for step in steps for tensor in step.tensors])
+
+
 def chain(inputs: Tensor, *steps: Step) -> Tensor:
     """The steps one after another. Only packed (tokens, features) can take the kernels."""
-    kernels = [(step.kernel, len(step.tensors)) for step in steps if step.kernel]
-    if steps and len(kernels) == len(steps) and inputs.ndim == 2 and uses_kernels(inputs):
-        tensors = [tensor for step in steps for tensor in step.tensors]
-        return cast(Tensor, ChainFunction.apply(kernels, inputs, *tensors))
+    kernels = _kernels(steps)
+    if kernels and inputs.ndim == 2 and uses_kernels(inputs):
+        operation = partial(operations.in_sequence, kernels)
+        return cast(Tensor, OperationFunction.apply(operation, inputs, *_tensors(steps)))
     for step in steps:
-        is_apart = step.kernel and len(kernels) < len(steps)
+        is_apart = step.kernel and not kernels
         inputs = chain(inputs, step) if is_apart else step.plain(inputs, *step.tensors)
     return inputs
 
 
-def adding(other: Tensor) -> Step:
-    """The step that ends a residual branch."""
-    return Step(operations.add, torch.add, (other,))
+def outputs_of(inputs: Tensor, layers: Sequence[Sequence[Step]]) -> list[Tensor]:
+    """The outputs of each of several chains that follow one another."""
+    return [inputs := chain(inputs, *steps) for steps in layers]
+
+
+SUM = Step(operations.add, torch.add)
+SIDE_BY_SIDE = Step(operations.concatenate, lambda left, right: torch.cat((left, right), -1))
+
+
+def forking(join: Step, left: Sequence[Step], right: Sequence[Step] = ()) -> Step:
+    """The step that joins two branches. A branch without steps passes the inputs on."""
+
+    def plain(inputs: Tensor, *_: Tensor) -> Tensor:
+        return join.plain(chain(inputs, *left), chain(inputs, *right))
+
+    first, second = _kernels(left), _kernels(right)
+    if join.kernel is None or first is None or second is None:
+        return Step(None, plain)
+    kernel = partial(operations.fork, join.kernel, (first, second))
+    return Step(kernel, plain, _tensors((*left, *right)))
 
 
 def _plain_dense(activation: int, inputs: Tensor, *parts: Tensor) -> Tensor:
@@ -121,11 +148,11 @@ def dropout(inputs: Tensor, rate: float, training: bool) -> Tensor:
     return chain(inputs, *dropping(rate, training))
 
 
-def looking_up(tokens: Tensor) -> Step:
-    """The step from a table with a row for each symbol to the rows of these tokens."""
-    plain = partial(functional.embedding, tokens, padding_idx=UNKNOWN)
+def looking_up(tokens: Tensor, frozen: int | None = UNKNOWN) -> Step:
+    """The step from a table to the rows with these numbers. The `frozen` row does not learn."""
+    plain = partial(functional.embedding, tokens, padding_idx=frozen)
     is_packed = tokens.is_cpu and tokens.ndim == 1
-    return Step(partial(operations.embed, tokens.numpy(), UNKNOWN) if is_packed else None, plain)
+    return Step(partial(operations.embed, tokens.numpy(), frozen) if is_packed else None, plain)
 
 
 class _Embedding(nn.Embedding):

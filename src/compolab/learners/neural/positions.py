@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from compolab.learners.neural.kernels.attention import AttentionHeads
+from compolab.learners.neural.kernels.attention import AttentionHeads, turns_of
 from compolab.learners.neural.settings import LONG_ROW
 
 _LEARNED_POSITIONS = 1024
@@ -25,9 +25,9 @@ def _slopes(heads: int, device: torch.device | None = None) -> Tensor:
 @lru_cache(maxsize=8)
 def _for_kernels(kind: str, hidden: int, heads: int, scale: float) -> AttentionHeads:
     angles = _angles(torch.arange(LONG_ROW * (kind == "rotary")), hidden // heads // 2)
-    turns = torch.stack((angles.cos(), angles.sin()))
+    turns = turns_of(angles.cos().float().numpy(), angles.sin().float().numpy())
     slopes = _slopes(heads) if kind == "alibi" else torch.empty(0)
-    return AttentionHeads(heads, np.float32(scale), slopes.float().numpy(), turns.float().numpy())
+    return AttentionHeads(heads, np.float32(scale), slopes.float().numpy(), turns)
 
 
 class Positions(nn.Module):
@@ -44,14 +44,16 @@ class Positions(nn.Module):
         self.is_absolute = kind in ("learned", "sinusoidal")
         self.table = nn.Embedding(_LEARNED_POSITIONS, hidden) if kind == "learned" else None
 
+    def vectors(self, positions: Tensor) -> Tensor:
+        """The absolute encoding of (length,) positions, as (length, hidden)."""
+        if self.table is not None:
+            return self.table.forward(positions.clamp(max=_LEARNED_POSITIONS - 1))
+        angles = _angles(positions, self.hidden // 2)
+        return torch.cat((angles.sin(), angles.cos()), -1)
+
     def add(self, vectors: Tensor, positions: Tensor) -> Tensor:
         """Add any absolute encoding of (length,) positions to (..., length, hidden)."""
-        if self.table is not None:
-            return torch.add(vectors, self.table(positions.clamp(max=_LEARNED_POSITIONS - 1)))
-        if self.kind == "sinusoidal":
-            angles = _angles(positions, self.hidden // 2)
-            return vectors + torch.cat((angles.sin(), angles.cos()), -1)
-        return vectors
+        return vectors + self.vectors(positions) if self.is_absolute else vectors
 
     def by_head(self, vectors: Tensor, positions: Tensor | None = None) -> Tensor:
         """From (rows, length, width) to (rows, heads, length, size).

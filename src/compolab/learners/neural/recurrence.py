@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from compolab.learners.neural.batches import Integers, Packing
 from compolab.learners.neural.kernels import operations
-from compolab.learners.neural.kernels.functions import ChainFunction
+from compolab.learners.neural.kernels.functions import OperationFunction
 from compolab.learners.neural.kernels.recurrent_functions import (
     GruFunction,
     LastStateFunction,
@@ -85,8 +85,8 @@ def run_packed(layer: nn.Module, inputs: Tensor, packing: Packing) -> Tensor:
     from_input, from_state, input_bias, state_bias = layer.parameters()
     if isinstance(layer, nn.LSTM):
         weights, biases = torch.cat((from_state.T, from_input.T)), input_bias + state_bias
-        kernels = [(partial(operations.lstm, packing.bounds), 2)]
-        return cast(Tensor, ChainFunction.apply(kernels, inputs, weights[None], biases[None]))
+        lstm = partial(operations.lstm, packing.bounds)
+        return cast(Tensor, OperationFunction.apply(lstm, inputs, weights[None], biases[None]))
     preactivations = dense(inputs, from_input, input_bias)
     return cast(Tensor, GruFunction.apply(preactivations, packing.bounds, from_state, state_bias))
 

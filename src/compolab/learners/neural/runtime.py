@@ -55,7 +55,8 @@ def choose_device(name: str) -> torch.device:
 
 def to_device(array: NDArray[Any], device: torch.device) -> torch.Tensor:
     """The array on `device`. CUDA copies it at once and need not be waited for, but MPS reads it later."""
-    return torch.from_numpy(array).to(device, non_blocking=device.type != "mps")
+    tensor, kind = torch.from_numpy(array), device.type
+    return tensor if kind == "cpu" else tensor.to(device, non_blocking=kind != "mps")
 
 
 def select_rows(tensor: torch.Tensor, rows: NDArray[np.int64]) -> torch.Tensor:

@@ -7,10 +7,20 @@ import torch
 from torch import Tensor, nn
 
 from compolab.learners.neural.architectures.base import Blueprint, Cache, EncoderDecoder, States
-from compolab.learners.neural.attention import attend
+from compolab.learners.neural.attention import attending
 from compolab.learners.neural.batches import Batch, Integers
 from compolab.learners.neural.kernels.dense import TANH
-from compolab.learners.neural.layers import Dense, chain, dropping, embedding
+from compolab.learners.neural.layers import (
+    SIDE_BY_SIDE,
+    Dense,
+    Step,
+    chain,
+    dropping,
+    embedding,
+    forking,
+    looking_up,
+    outputs_of,
+)
 from compolab.learners.neural.positions import Positions
 from compolab.learners.neural.presets import LstmSettings
 from compolab.learners.neural.recurrence import LstmLayer
@@ -23,6 +33,7 @@ class AttentionLstm(EncoderDecoder):
     layer over all targets at once. A step costs about six operations per weight and token.
     """
 
+    to_logits: Dense
     resumes, starts_unpadded = True, False
 
     def __init__(self, settings: LstmSettings, blueprint: Blueprint) -> None:
@@ -45,36 +56,44 @@ class AttentionLstm(EncoderDecoder):
         """Attention holds its scores, their softmax and its gradient."""
         return np.maximum(sources, targets) + 2, 3 * sources * targets
 
-    def _run(self, embed: nn.Embedding, stack: Any, batch: Batch) -> list[Tensor]:
-        """The embedding, and the states of each layer."""
-        layers, dropout = (
-            [embed.forward(batch.tokens)],
-            dropping(self.settings.dropout, self.training),
-        )
-        for layer in stack:
-            layers.append(chain(layers[-1], *dropout, layer.over(batch.packing)))
-        return layers
+    def _layers(self, stack: Any, batch: Batch) -> list[list[Step]]:
+        """The steps of the embedding, from its table, and those of each layer."""
+        dropout = dropping(self.settings.dropout, self.training)
+        layers = ([*dropout, layer.over(batch.packing)] for layer in stack)
+        return [[looking_up(batch.tokens)], *layers]
 
     def _keys_and_values(self, source: Batch) -> tuple[Tensor, Tensor]:
-        values = self._run(self.source_embedding, self.encoder, source)[-1]
+        steps = (step for layer in self._layers(self.encoder, source) for step in layer)
+        values = chain(self.source_embedding.weight, *steps)
         return self.to_keys.forward(values), values  # (tokens, hidden), (tokens, 2 × hidden)
 
     def states(self, source: Batch) -> States:
         """The encoder's states, with each direction as a layer of its own."""
-        embedded, *layers = self._run(self.source_embedding, self.encoder, source)
+        table = self.source_embedding.weight
+        embedded, *layers = outputs_of(table, self._layers(self.encoder, source))
         states = {"embedding": embedded}
         for level, layer in enumerate(layers, 1):
             states[f"{level} forward"], states[f"{level} backward"] = layer.chunk(2, 1)
         return states
 
+    def _decoding(self, source: Batch, target: Batch) -> list[list[Step]]:
+        """The steps of the decoder's layers, and those that add the source."""
+        memory = self._keys_and_values(source)
+        attention = attending("cross", self.positions, target.packing, source.packing, *memory)
+        joining = [forking(SIDE_BY_SIDE, [attention]), self.combine.step()]
+        return [*self._layers(self.decoder, target), joining]
+
     def decoder_states(self, source: Batch, target: Batch) -> States:
         """The decoder's states, which have seen only the target, and the layer that adds the source."""
-        memory = self._keys_and_values(source)
-        _, *layers = self._run(self.target_embedding, self.decoder, target)
-        parts = layers[-1], *memory
-        contexts = attend("cross", self.positions, target.packing, source.packing, parts)
+        table = self.target_embedding.weight
+        _, *layers, joined = outputs_of(table, self._decoding(source, target))
         states = {f"decoder {level}": layer for level, layer in enumerate(layers, 1)}
-        return states | {"joined": self.combine.forward(torch.cat((contexts, layers[-1]), 1))}
+        return states | {"joined": joined}
+
+    def next_logits(self, source: Batch, target: Batch) -> Tensor:
+        """The whole decoder is one chain, as no state within it is wanted."""
+        steps = (step for layer in self._decoding(source, target) for step in layer)
+        return chain(self.target_embedding.weight, *steps, self.to_logits.step())
 
     def start(self, source: Batch) -> Cache:
         """The keys, the values, which of them are present, and each layer's state and cell."""

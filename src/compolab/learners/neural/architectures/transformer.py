@@ -1,5 +1,6 @@
 """An encoder-decoder Transformer that trains without padding and decodes from a cache."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,17 +12,19 @@ from compolab.learners.neural.attention import attend_onwards, attend_padded, at
 from compolab.learners.neural.batches import Batch, Integers
 from compolab.learners.neural.kernels.dense import NONE
 from compolab.learners.neural.layers import (
+    SUM,
     Chain,
     Dense,
     FeedForward,
     Norm,
     Step,
-    adding,
     chain,
     dense_step,
     dropping,
     embedding,
+    forking,
     looking_up,
+    outputs_of,
 )
 from compolab.learners.neural.positions import Positions
 from compolab.learners.neural.presets import TransformerSettings
@@ -55,6 +58,7 @@ def _new_layer(settings: TransformerSettings, *attentions: str) -> nn.ModuleDict
 class Transformer(EncoderDecoder):
     """An encoder and a decoder over packed tokens, since two thirds of a padded batch would be waste."""
 
+    to_logits: Chain
     resumes, starts_unpadded = True, False
 
     def __init__(self, settings: TransformerSettings, blueprint: Blueprint) -> None:
@@ -73,61 +77,67 @@ class Transformer(EncoderDecoder):
         pairs = sources**2 + sources * targets + targets**2
         return np.maximum(sources, targets) + 2, self.settings.layers * self.settings.heads * pairs
 
-    def _ending(self, states: Tensor) -> list[Step]:
-        """The steps that add a branch to the states that it came from."""
-        return [*dropping(self.settings.dropout, self.training), adding(states)]
+    def _embedding(self, batch: Batch) -> list[Step]:
+        """The steps from the table of an embedding to the first states."""
+        steps = [looking_up(batch.tokens)]
+        if self.positions.is_absolute:
+            vectors = self.positions.vectors(batch.on_device(batch.packing.positions))
+            steps.append(SUM._replace(tensors=(vectors,)))
+        return steps
 
-    def _run(
-        self, embed: nn.Embedding, stack: Any, batch: Batch, crossings: list[Step] | None = None
-    ) -> list[Tensor]:
-        """The embedding, and the states of each layer. A decoder's layers cross to the source."""
-        tokens, packing, positions = batch.tokens, batch.packing, self.positions
-        states, side = embed.forward(tokens), "decoder" if crossings else "encoder"
-        if positions.is_absolute:
-            states = positions.add(states, batch.on_device(packing.positions))
-        layers = [states]
+    def _layers(
+        self, table: Tensor, stack: Any, batch: Batch, crossings: Sequence[Step] = ()
+    ) -> list[list[Step]]:
+        """The steps of each layer, from the `table` on. A decoder's layers cross to the source."""
+        packing, positions, layers = batch.packing, self.positions, []
+        dropout = dropping(self.settings.dropout, self.training)
         for level, layer in enumerate(stack, 1):
-            inputs, steps = states, (own := layer["own"]).projections()
-            if level == 1 and not positions.is_absolute and embed.num_embeddings <= len(tokens):
+            own, name = layer["own"], f"{'decoder' if crossings else 'encoder'} {level}"
+            attention = attending(name, positions, packing, packing, causal=bool(crossings))
+            mixing = [attention, own.to_output.step(), *dropout]
+            steps = self._embedding(batch) if level == 1 else []
+            if steps and not positions.is_absolute and len(table) <= len(packing.owners):
                 # Without positions in them, these depend on the symbol alone, and symbols are few.
-                inputs, steps = embed.weight, [*steps, looking_up(tokens)]
-            name = f"{side} {level}"
-            steps.append(attending(name, positions, packing, packing, causal=bool(crossings)))
-            states = chain(inputs, *steps, own.to_output.step(), *self._ending(states))
+                steps = [forking(SUM, [*own.projections(), *steps, *mixing], steps)]
+            else:
+                steps.append(forking(SUM, [*own.projections(), *mixing]))
             if crossings:
-                steps = [
-                    *layer["cross"].queries(),
-                    crossings[level - 1],
-                    layer["cross"].to_output.step(),
-                ]
-                states = chain(states, *steps, *self._ending(states))
-            layers.append(
-                states := chain(states, *layer["feedforward"].steps(), *self._ending(states))
-            )
+                cross = layer["cross"]
+                mixing = [crossings[level - 1], cross.to_output.step(), *dropout]
+                steps.append(forking(SUM, [*cross.queries(), *mixing]))
+            layers.append([*steps, forking(SUM, [*layer["feedforward"].steps(), *dropout])])
         return layers
 
     def states(self, source: Batch) -> States:
         """The encoder's states, each of which has seen the whole source."""
-        embedded, *layers = self._run(self.source_embedding, self.encoder, source)
-        return {"embedding": embedded} | {
-            str(level): layer for level, layer in enumerate(layers, 1)
-        }
+        table = self.source_embedding.weight
+        layers = outputs_of(table, self._layers(table, self.encoder, source))
+        embedded = chain(table, *self._embedding(source))
+        return {"embedding": embedded} | {str(level): own for level, own in enumerate(layers, 1)}
 
     def _memories(self, source: Batch) -> list[Tensor]:
         """The source's keys and values for each layer of the decoder."""
-        states = self.encoder_norm.forward(
-            self._run(self.source_embedding, self.encoder, source)[-1]
-        )
-        return [layer.cross.to_memory.forward(states) for layer in self.decoder]
+        table = self.source_embedding.weight
+        steps = (step for layer in self._layers(table, self.encoder, source) for step in layer)
+        states = chain(table, *steps, self.encoder_norm.step())
+        return [layer["cross"].to_memory.forward(states) for layer in self.decoder]
 
-    def decoder_states(self, source: Batch, target: Batch) -> States:
-        """The decoder's states, each of which has seen the whole source and the target so far."""
+    def _decoding(self, source: Batch, target: Batch) -> list[list[Step]]:
         crossings = [
             attending(f"cross {level}", self.positions, target.packing, source.packing, memory)
             for level, memory in enumerate(self._memories(source), 1)
         ]
-        _, *layers = self._run(self.target_embedding, self.decoder, target, crossings)
+        return self._layers(self.target_embedding.weight, self.decoder, target, crossings)
+
+    def decoder_states(self, source: Batch, target: Batch) -> States:
+        """The decoder's states, each of which has seen the whole source and the target so far."""
+        layers = outputs_of(self.target_embedding.weight, self._decoding(source, target))
         return {f"decoder {level}": layer for level, layer in enumerate(layers, 1)}
+
+    def next_logits(self, source: Batch, target: Batch) -> Tensor:
+        """The whole decoder is one chain, as no state within it is wanted."""
+        steps = (step for layer in self._decoding(source, target) for step in layer)
+        return chain(self.target_embedding.weight, *steps, *self.to_logits.steps())
 
     def start(self, source: Batch) -> Cache:
         """Which source positions there are, and for each layer its source memory and its own."""

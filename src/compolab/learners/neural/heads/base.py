@@ -22,11 +22,11 @@ from compolab.learners.inspection import (
     LogProbability,
 )
 from compolab.learners.neural.architectures.base import Architecture, States, check_rows
-from compolab.learners.neural.batches import Batch, Integers, Packing, Sequences, batches_by_length
+from compolab.learners.neural.batches import Batch, Packing, Sequences, batches_by_length
 from compolab.learners.neural.vocabulary import END, START, UNKNOWN, Vocabulary
 
 Floats = NDArray[np.float32]
-Loss = tuple[Tensor, int, Tensor]
+Loss = tuple[Tensor, int, Tensor | int]
 """The summed loss of a batch, its number of terms, and how many rows are exactly right."""
 
 _Result = TypeVar("_Result")
@@ -41,13 +41,6 @@ def by_row(packed: Tensor, batch: Batch) -> list[Floats]:
     """Turn packed (tokens, ...) into an array of (length, ...) for each row."""
     values, places = as_array(packed), batch.packing.places
     return [values[row[:length]] for row, length in zip(places, batch.lengths, strict=True)]
-
-
-def count_right_rows(mistakes: Tensor, batch: Batch, rows: Integers) -> Tensor:
-    """How many rows have no mistake, given for some tokens whether each is one, and its row."""
-    counts = torch.zeros(len(batch), device=batch.device)
-    counts.index_add_(0, batch.on_device(rows), mistakes.float())
-    return (counts == 0).sum()
 
 
 class Head(ABC):

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 import numpy as np
-from torch.nn import functional
 
 from compolab.core.symbols import Tokens
 from compolab.data.answers import Answer
@@ -12,10 +11,8 @@ from compolab.learners.inspection import LogProbability
 from compolab.learners.neural.architectures.base import Architecture, Summariser
 from compolab.learners.neural.batches import Batch, Integers
 from compolab.learners.neural.heads.base import Floats, Head, Loss, as_array
-from compolab.learners.neural.vocabulary import MARKERS, UNKNOWN
-
-UNKNOWN_LABEL = UNKNOWN - MARKERS
-"""The number of a label that training lacks. It is always wrong, and adds no loss."""
+from compolab.learners.neural.heads.cross_entropy import UNKNOWN_LABEL, cross_entropy
+from compolab.learners.neural.vocabulary import MARKERS
 
 
 class ClassificationHead(Head):
@@ -31,11 +28,8 @@ class ClassificationHead(Head):
 
     def loss(self, source: Batch, target: Batch) -> Loss:
         """Cross-entropy per row."""
-        logits, labels = self.network.summary(source), target.padded[:, 0]
-        total = functional.cross_entropy(
-            logits, labels, ignore_index=UNKNOWN_LABEL, reduction="sum"
-        )
-        return total, len(source), (logits.argmax(1) == labels).sum()
+        logits, labels = self.network.summary(source), target.numbers[:, 0].copy()
+        return cross_entropy(logits, labels, target, np.arange(len(target)))
 
     def _scores(self, source: Batch) -> list[Floats]:
         """Each row's log-probabilities, as (tokens of its output, labels)."""

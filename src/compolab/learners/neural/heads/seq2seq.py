@@ -7,28 +7,27 @@ from statistics import median
 from typing import Any, TypeVar
 
 import numpy as np
-from torch import Tensor
-from torch.nn import functional
 
 from compolab.core.symbols import Tokens
 from compolab.data.dataset import Dataset
 from compolab.learners.abilities import Alternatives
 from compolab.learners.inspection import END_MARK, HiddenStates, LogProbability
 from compolab.learners.neural.architectures.base import EncoderDecoder
-from compolab.learners.neural.batches import Batch
-from compolab.learners.neural.heads.base import Head, Loss, by_row, count_right_rows
+from compolab.learners.neural.batches import Batch, Integers
+from compolab.learners.neural.heads.base import Head, Loss, by_row
+from compolab.learners.neural.heads.cross_entropy import cross_entropy
 from compolab.learners.neural.heads.search import beam_search, greedy_search, mask_markers
 from compolab.learners.neural.settings import LONG_ROW
-from compolab.learners.neural.vocabulary import END, MARKERS, START
+from compolab.learners.neural.vocabulary import END, MARKERS, START, UNKNOWN
 
 _Output = TypeVar("_Output")
 
 
-def _next_tokens(target: Batch) -> Tensor:
+def _next_tokens(target: Batch) -> Integers:
     """The token after each packed one, which after a row's last is an end mark."""
     numbers = np.full(target.numbers.shape, END)
     numbers[:, :-1] = target.numbers[:, 1:]
-    return target.on_device(numbers[target.packing.owners, target.packing.positions])
+    return numbers[target.packing.owners, target.packing.positions]
 
 
 class Seq2SeqHead(Head):
@@ -65,9 +64,7 @@ class Seq2SeqHead(Head):
         A row is right here exactly when greedy decoding gets it right, which makes validation cheap.
         """
         logits, wanted = self.network.next_logits(source, target), _next_tokens(target)
-        mistakes = mask_markers(logits.detach()).argmax(1) != wanted
-        right = count_right_rows(mistakes, target, target.packing.owners)
-        return functional.cross_entropy(logits, wanted, reduction="sum"), len(wanted), right
+        return cross_entropy(logits, wanted, target, target.packing.owners, barred=(START, UNKNOWN))
 
     def _limit(self, length: int) -> int:
         grown = math.ceil(self.facts["greatest_growth"] * length)
@@ -109,7 +106,8 @@ class Seq2SeqHead(Head):
 
         def compute(source: Batch, target: Batch) -> list[Any]:
             scores = mask_markers(self.network.next_logits(source, target)).log_softmax(1)
-            return by_row(scores.gather(1, _next_tokens(target)[:, None])[:, 0], target)
+            wanted = target.on_device(_next_tokens(target))
+            return by_row(scores.gather(1, wanted[:, None])[:, 0], target)
 
         rows = zip(outputs, self.in_batches(compute, sources, outputs), strict=True)
         return [LogProbability.of((*output, END_MARK), scores.tolist()) for output, scores in rows]

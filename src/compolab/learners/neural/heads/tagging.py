@@ -4,7 +4,6 @@ from typing import Any, ClassVar, cast
 
 import numpy as np
 from torch import Tensor
-from torch.nn import functional
 
 from compolab.core.errors import CompolabError
 from compolab.core.symbols import UNSCORED, Tokens
@@ -12,8 +11,9 @@ from compolab.data.answers import SEQUENCES, Answer
 from compolab.data.dataset import Dataset
 from compolab.learners.neural.architectures.base import Architecture, CausalNetwork
 from compolab.learners.neural.batches import Batch, Integers
-from compolab.learners.neural.heads.base import Floats, Loss, as_array, count_right_rows
-from compolab.learners.neural.heads.classification import UNKNOWN_LABEL, ClassificationHead
+from compolab.learners.neural.heads.base import Floats, Loss, as_array
+from compolab.learners.neural.heads.classification import ClassificationHead
+from compolab.learners.neural.heads.cross_entropy import UNKNOWN_LABEL, cross_entropy
 
 _NO_TAG = UNKNOWN_LABEL - 1
 
@@ -56,11 +56,9 @@ class TaggingHead(ClassificationHead):
         rows, places = target.packing.owners, target.packing.positions
         is_scored = target.numbers[rows, places] != _NO_TAG
         rows, places = rows[is_scored], places[is_scored]
-        tags = target.on_device(target.numbers[rows, places])
         ends = source.lengths - self.sees_outputs
         logits = self._logits(source, rows, (ends - target.lengths)[rows] + places)
-        total = functional.cross_entropy(logits, tags, ignore_index=UNKNOWN_LABEL, reduction="sum")
-        return total, len(tags), count_right_rows(logits.argmax(1) != tags, target, rows)
+        return cross_entropy(logits, target.numbers[rows, places], target, rows)
 
     def _scores(self, source: Batch) -> list[Floats]:
         ends = source.lengths - self.sees_outputs

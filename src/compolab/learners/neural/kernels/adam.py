@@ -7,12 +7,12 @@ moments and its count of steps.
 import numpy as np
 
 from compolab.core.compiler import inner_kernel
-from compolab.learners.neural.kernels.compiled import Floats, Integers
+from compolab.learners.neural.kernels.compiled import Integers
 from compolab.learners.neural.kernels.vectors import (
     LANES,
     filled,
-    load,
     floats_at,
+    load,
     square_root,
     store,
     total,

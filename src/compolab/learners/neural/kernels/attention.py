@@ -1,7 +1,8 @@
 """Multi-head attention between two packed batches, one pair of rows at a time.
 
-A head's scores are held as (keys, one vector of queries), so that the softmax runs down whole vectors.
-Rows never meet, so a call does every `parts`-th of them from `part` on.
+A row is copied to blocks in which each head has whole vectors. A head's scores are held as (keys,
+one vector of queries), so that the softmax runs down whole vectors. Rows never meet, so a call
+does every `parts`-th of them from `part` on.
 """
 
 from typing import NamedTuple
@@ -12,7 +13,14 @@ from compolab.core.compiler import inner_kernel, kernel
 from compolab.learners.neural.kernels.compiled import Floats, Integers
 from compolab.learners.neural.kernels.elementwise import exp
 from compolab.learners.neural.kernels.matmul import empty
-from compolab.learners.neural.kernels.tile import transpose_block
+from compolab.learners.neural.kernels.squares import (
+    load_square,
+    outer_product,
+    store_square,
+    times_square,
+    transposed,
+    zero_square,
+)
 from compolab.learners.neural.kernels.vectors import (
     LANES,
     filled,
@@ -29,10 +37,10 @@ Columns = tuple[Floats, int, int]
 """A packed array, and the first and the number of the columns that are meant."""
 Inputs = tuple[Columns, Columns, Columns]
 """The queries, the keys and the values."""
+Weights = tuple[Floats, Integers, Integers]
+"""All weights, the rows in the order of their turns, and where each turn's weights begin."""
 
 _FORWARDS, _BACKWARDS = np.float32(1), np.float32(-1)
-# Numba would compile a function again for each plain constant that it is given.
-_SET, _ADD = np.False_, np.True_
 
 
 class AttentionHeads(NamedTuple):
@@ -43,7 +51,16 @@ class AttentionHeads(NamedTuple):
     slopes: Floats
     """For each head, or for none, how fast its scores fall with distance."""
     turns: Floats
-    """For rotary positions, the cosines and the sines, as (2, positions, half a head). Else it is empty."""
+    """For rotary positions, what `turns_of` gives. Else it has no positions."""
+
+
+def turns_of(cosines: Floats, sines: Floats) -> Floats:
+    """From (positions, half a head) to the factors of each feature and of its partner.
+
+    A third table holds the distance to that partner, which is in the head's other half.
+    """
+    half = np.full_like(sines, sines.shape[1])
+    return np.block([[[cosines, cosines]], [[-sines, sines]], [[half, -half]]])
 
 
 @inner_kernel
@@ -52,102 +69,142 @@ def _padded(count: int) -> int:
 
 
 @kernel
-def new_weights(layouts: tuple[Layout, Layout], heads: int) -> tuple[Floats, Integers]:
-    """An array for all weights, and where each row's begin in it."""
-    (_, queries), (_, keys) = layouts
-    starts = np.zeros(len(queries) + 1, np.int64)
-    for row in range(len(queries)):
-        starts[row + 1] = starts[row] + heads * _padded(queries[row]) // LANES * keys[row]
-    return empty(starts[-1], LANES), starts
+def new_weights(layouts: tuple[Layout, Layout], heads: int) -> Weights:
+    """Room for the weights. The rows take turns in the packed order, in which they are neighbours."""
+    (places, queries), (_, keys) = layouts
+    rows, starts = np.empty_like(queries), np.zeros(len(queries) + 1, np.int64)
+    for row in range(len(rows)):
+        rows[places[row, 0]] = row
+    for turn, row in enumerate(rows):
+        starts[turn + 1] = starts[turn] + heads * _padded(queries[row]) // LANES * keys[row]
+    return empty(starts[-1], LANES), rows, starts
 
 
 @kernel
-def _new_block(layout: Layout, columns: Columns) -> Floats:
-    """Room for the longest row, in whole squares of vectors."""
-    block = empty(_padded(layout[0].shape[1]), _padded(columns[2]))
+def _new_block(layout: Layout, columns: Columns, heads: int) -> Floats:
+    """Room for the longest row, in whole squares. `_turn` looks beyond it, at one more line."""
+    block = empty(1 + _padded(layout[0].shape[1]), heads * _padded(columns[2] // heads))
     block[:] = 0
-    return block
+    return block[1:]
+
+
+@kernel
+def _new_blocks(inputs: Inputs, layouts: tuple[Layout, Layout], heads: int) -> tuple[Floats, ...]:
+    targets, sources = layouts
+    queries, keys = _new_block(targets, inputs[0], heads), _new_block(sources, inputs[1], heads)
+    return queries, keys, _new_block(sources, inputs[2], heads)
 
 
 @inner_kernel
-def _gather(columns: Columns, layout: Layout, row: int, following: int, block: Floats) -> None:
-    """Copy a row's tokens to `block`, and fetch those of the `following` row, which lie far apart."""
-    (packed, first, width), (places, lengths) = columns, layout
-    own = packed[:, first : first + width]
-    for position in range(lengths[row]):
-        token = places[row, position]
-        for column in range(0, width, LANES):
-            store(block, position, column, load(own, token, column))
-    for position in range(lengths[following] if following < len(lengths) else 0):
-        for column in range(0, width, LANES):
-            prefetch(own, places[following, position], column)
+def _tokens(layout: Layout, rows: Integers, turn: int) -> tuple[Integers, int]:
+    """The places of the row that has this turn, and its length, which is 0 after the last turn."""
+    row = rows[min(turn, len(rows) - 1)]
+    return layout[0][row], layout[1][row] * (turn < len(rows))
 
 
 @inner_kernel
-def _scatter(block: Floats, layout: Layout, row: int, columns: Columns) -> None:
-    (packed, first, width), (places, lengths) = columns, layout
-    own = packed[:, first : first + width]
-    for position in range(lengths[row]):
-        token = places[row, position]
-        for column in range(0, width, LANES):
-            store(own, token, column, load(block, position, column))
+def _gather(
+    columns: Columns,
+    layout: Layout,
+    rows: Integers,
+    turns: tuple[int, int],
+    heads: int,
+    out: Floats,
+) -> None:
+    """Copy the tokens of the first turn to a block, and fetch those of the second, which lie apart."""
+    (packed, first, width), (places, length) = columns, _tokens(layout, rows, turns[0])
+    pieces = 1 if width == out.shape[1] else heads
+    size, room = width // pieces, out.shape[1] // pieces
+    for piece in range(pieces):
+        own = packed[:, first + piece * size : first + (piece + 1) * size]
+        for position in range(length):
+            token = places[position]
+            for column in range(0, size, LANES):
+                store(out, position, piece * room + column, load(own, token, column))
+    places, length = _tokens(layout, rows, turns[1])
+    for position in range(length):
+        for column in range(first, first + width, LANES):
+            prefetch(packed, places[position], column)
 
 
 @inner_kernel
-def _turn(block: Floats, length: int, heads: AttentionHeads, sign: np.float32) -> None:
+def _scatter(
+    block: Floats, layout: Layout, rows: Integers, turn: int, heads: int, columns: Columns
+) -> None:
+    (packed, first, width), (places, length) = columns, _tokens(layout, rows, turn)
+    pieces = 1 if width == block.shape[1] else heads
+    size, room = width // pieces, block.shape[1] // pieces
+    for piece in range(pieces):
+        own = packed[:, first + piece * size : first + (piece + 1) * size]
+        for position in range(length):
+            token = places[position]
+            for column in range(0, size, LANES):
+                store(own, token, column, load(block, position, piece * room + column))
+
+
+@inner_kernel
+def _turn(block: Floats, length: int, heads: AttentionHeads, sign: np.float32, out: Floats) -> None:
     """Turn a row's (positions, width) by its positions' angles, or back again."""
-    cosines, sines, half = heads.turns[0], heads.turns[1], heads.turns.shape[2]
-    for head in range(heads.number if len(cosines) else 0):
-        own = block[:, 2 * head * half : 2 * (head + 1) * half]
-        firsts, seconds = own[:, :half], own[:, half:]
-        for column in range(0, half, LANES):
-            for position in range(length):
-                cosine, sine = load(cosines, position, column), sign * load(sines, position, column)
-                first, second = load(firsts, position, column), load(seconds, position, column)
-                store(firsts, position, column, first * cosine - second * sine)
-                store(seconds, position, column, second * cosine + first * sine)
+    cosines, sines, distances = heads.turns[0], heads.turns[1], heads.turns[2]
+    room, half = block.shape[1] // heads.number, cosines.shape[1] // 2
+    for feature in range(0, room, LANES):
+        distance = load(distances, 0, feature)
+        for position in range(length):
+            cosine, sine = load(cosines, position, feature), sign * load(sines, position, feature)
+            for column in range(feature, block.shape[1], room):
+                later = if_above(distance, 0, load(block, position, column + half), 0)
+                partner = if_above(0, distance, load(block, position, column - half), later)
+                store(
+                    out, position, column, load(block, position, column) * cosine + partner * sine
+                )
 
 
 @inner_kernel
-def _transpose(block: Floats, first: int, out: Floats) -> None:
-    """Set `out` to the transpose of one vector's worth of rows, from `first` on."""
-    source, stride = np.int64(block.ctypes.data) + first * block.strides[0], block.strides[0]
-    for column in range(0, block.shape[1], LANES):
-        destination = np.int64(out.ctypes.data) + 4 * LANES * column
-        transpose_block(source + 4 * column, stride, destination, 4 * LANES)
+def _compare(keys: Floats, queries: Floats, first: int, head: tuple[int, int], out: Floats) -> None:
+    """The products of each key with the queries from `first` on, in one head's columns."""
+    for column in range(head[0], head[1], LANES):
+        square = transposed(load_square(queries, first, column))
+        for key in range(len(out)):
+            so_far = load(out, key, 0) if column > head[0] else filled(0)
+            store(out, key, 0, times_square(keys, key, column, square, so_far))
 
 
 @inner_kernel
-def _product(left: Floats, right: Floats, out: Floats, adds: np.bool_) -> None:
-    """Set `out` to `left @ right`, or add that, for matrices too small to repay the tiles' setting up."""
-    last = len(out) - 1
-    for column in range(0, out.shape[1], LANES):
-        for row in range(0, len(out), 4):
-            # Beyond the last row, that one is computed again.
-            rows = row, min(row + 1, last), min(row + 2, last), min(row + 3, last)
-            first = second = third = fourth = filled(0)
-            if adds:
-                first, second = load(out, rows[0], column), load(out, rows[1], column)
-                third, fourth = load(out, rows[2], column), load(out, rows[3], column)
-            lines = left[np.uint64(rows[0])], left[np.uint64(rows[1])]
-            later = left[np.uint64(rows[2])], left[np.uint64(rows[3])]
-            for inner in range(len(right)):
-                factor = load(right, inner, column)
-                first, second = first + lines[0][inner] * factor, second + lines[1][inner] * factor
-                third, fourth = third + later[0][inner] * factor, fourth + later[1][inner] * factor
-            store(out, rows[0], column, first)
-            store(out, rows[1], column, second)
-            store(out, rows[2], column, third)
-            store(out, rows[3], column, fourth)
+def _mix(weights: Floats, values: Floats, first: int, head: tuple[int, int], out: Floats) -> None:
+    """For each query from `first` on, the weighted sum of the values."""
+    for column in range(head[0], head[1], LANES):
+        square = zero_square()
+        for key in range(len(weights)):
+            square = outer_product(weights, key, 0, load(values, key, column), square)
+        store_square(out, first, column, square)
 
 
 @inner_kernel
-def _softmax(scores: Floats, first: int, heads: AttentionHeads, head: int, causal: bool) -> None:
+def _credit(
+    weights: Floats, queries: Floats, first: int, head: tuple[int, int], out: Floats
+) -> None:
+    """Add to each key the weighted sum of the queries from `first` on."""
+    for column in range(head[0], head[1], LANES):
+        square = load_square(queries, first, column)
+        for key in range(len(weights)):
+            store(out, key, column, times_square(weights, key, 0, square, load(out, key, column)))
+
+
+@inner_kernel
+def _clear(block: Floats, first: int, end: int) -> None:
+    for position in range(first, end):
+        for column in range(0, block.shape[1], LANES):
+            store(block, position, column, filled(0))
+
+
+@inner_kernel
+def _softmax(
+    scores: Floats, first: int, scale: np.float32, slope: np.float32, causal: bool
+) -> None:
     """From one head's products for the queries from `first` on to their weights."""
-    slope = heads.slopes[head] if len(heads.slopes) else np.float32(0)
     largest, total, ahead = filled(-np.inf), filled(0), lane_numbers() + first
     for key in range(len(scores)):
-        score = heads.scale * load(scores, key, 0)
+        score = scale * load(scores, key, 0)
         if slope:
             score -= slope * if_above(ahead, 0, ahead, 0 - ahead)
         if causal:
@@ -178,50 +235,18 @@ def _fetch_row(
     inputs: Inputs,
     layouts: tuple[Layout, Layout],
     heads: AttentionHeads,
-    rows: tuple[int, int],
-    blocks: tuple[Floats, Floats, Floats],
+    rows: Integers,
+    turns: tuple[int, int],
+    spare: tuple[Floats, ...],
+    blocks: tuple[Floats, ...],
 ) -> None:
-    """Put the first row's queries, keys and values in `blocks`. The second row is the next to come."""
+    """Put the queries, keys and values of the first of the turns in `blocks`."""
+    turned = 2 if heads.turns.size else 0
     for side in range(3):
-        layout = layouts[min(side, 1)]
-        _gather(inputs[side], layout, rows[0], rows[1], blocks[side])
-        if side < 2:
-            _turn(blocks[side], layout[1][rows[0]], heads, _FORWARDS)
-
-
-@kernel
-def _new_blocks(inputs: Inputs, layouts: tuple[Layout, Layout]) -> tuple[Floats, Floats, Floats]:
-    targets, sources = layouts
-    queries, keys = _new_block(targets, inputs[0]), _new_block(sources, inputs[1])
-    return queries, keys, _new_block(sources, inputs[2])
-
-
-@inner_kernel
-def _row_forward(
-    blocks: tuple[Floats, Floats, Floats],
-    lengths: tuple[int, int],
-    widths: tuple[int, int],
-    heads: AttentionHeads,
-    causal: bool,
-    transposed: Floats,
-    all_weights: Floats,
-    contexts: Floats,
-) -> None:
-    queries, keys, values = blocks
-    narrow, wide, taken = widths[0] // heads.number, widths[1] // heads.number, 0
-    for first in range(0, lengths[0], LANES):
-        end = min(lengths[0], first + LANES)
-        seen = min(end, lengths[1]) if causal else lengths[1]
-        _transpose(queries, first, transposed)
-        for head in range(heads.number):
-            own, value = (
-                slice(head * narrow, (head + 1) * narrow),
-                slice(head * wide, (head + 1) * wide),
-            )
-            weights, taken = all_weights[taken : taken + seen, :], taken + seen
-            _product(keys[:, own], transposed[own, :], weights, _SET)
-            _softmax(weights, first, heads, head, causal)
-            _product(weights.T, values[:seen, value], contexts[first:end, value], _SET)
+        block = spare[side] if side < turned else blocks[side]
+        _gather(inputs[side], layouts[min(side, 1)], rows, turns, heads.number, block)
+    for side in range(turned):
+        _turn(spare[side], layouts[side][1][rows[turns[0]]], heads, _FORWARDS, blocks[side])
 
 
 @kernel
@@ -229,57 +254,42 @@ def attend_forward(
     inputs: Inputs,
     layouts: tuple[Layout, Layout],
     heads: AttentionHeads,
-    kept: tuple[Floats, Integers],
+    kept: Weights,
     causal: bool,
     out: Floats,
     part: int,
     parts: int,
 ) -> None:
     """Write the weights to `kept`, and each query's context to `out`."""
-    blocks = _new_blocks(inputs, layouts)
-    contexts, transposed = _new_block(layouts[0], inputs[2]), empty(blocks[0].shape[1], LANES)
-    for row in range(part, len(layouts[0][1]), parts):
-        _fetch_row(inputs, layouts, heads, (row, row + parts), blocks)
-        lengths, sizes = (layouts[0][1][row], layouts[1][1][row]), (inputs[0][2], inputs[2][2])
-        weights = kept[0][kept[1][row] :]
-        _row_forward(blocks, lengths, sizes, heads, causal, transposed, weights, contexts)
-        _scatter(contexts, layouts[0], row, (out, 0, out.shape[1]))
+    (all_weights, rows, starts), count = kept, heads.number
+    blocks, spare = _new_blocks(inputs, layouts, count), _new_blocks(inputs, layouts, count)
+    contexts = _new_block(layouts[0], inputs[2], count)
+    for turn in range(part, len(rows), parts):
+        _fetch_row(inputs, layouts, heads, rows, (turn, turn + parts), spare, blocks)
+        lengths = layouts[0][1][rows[turn]], layouts[1][1][rows[turn]]
+        _row_forward(blocks, lengths, heads, causal, all_weights[starts[turn] :], contexts)
+        _scatter(contexts, layouts[0], rows, turn, count, (out, np.int64(0), out.shape[1]))
 
 
 @inner_kernel
-def _row_backward(
-    blocks: tuple[Floats, Floats, Floats],
+def _row_forward(
+    blocks: tuple[Floats, ...],
     lengths: tuple[int, int],
-    widths: tuple[int, int],
     heads: AttentionHeads,
     causal: bool,
-    scratch: tuple[Floats, Floats],
     all_weights: Floats,
-    from_above: Floats,
-    gradients: tuple[Floats, Floats, Floats],
+    contexts: Floats,
 ) -> None:
-    (queries, keys, values), (to_queries, to_keys, to_values) = blocks, gradients
-    narrow, wide, taken = widths[0] // heads.number, widths[1] // heads.number, 0
-    for block in (to_keys, to_values):
-        for position in range(lengths[1]):
-            for column in range(0, block.shape[1], LANES):
-                store(block, position, column, filled(0))
+    queries, keys, values = blocks
+    narrow, wide, taken = keys.shape[1] // heads.number, values.shape[1] // heads.number, 0
     for first in range(0, lengths[0], LANES):
-        end = min(lengths[0], first + LANES)
-        seen = min(end, lengths[1]) if causal else lengths[1]
-        transposed, scores = scratch[0], scratch[1][:seen, :]
-        _transpose(from_above, first, transposed)
+        seen = min(first + LANES, lengths[1]) if causal else lengths[1]
         for head in range(heads.number):
-            own, value = (
-                slice(head * narrow, (head + 1) * narrow),
-                slice(head * wide, (head + 1) * wide),
-            )
-            weights, taken = all_weights[taken : taken + seen, :], taken + seen
-            _product(values[:, value], transposed[value, :], scores, _SET)
-            _softmax_backward(weights, scores, heads.scale)
-            _product(weights, from_above[first:end, value], to_values[:seen, value], _ADD)
-            _product(scores.T, keys[:seen, own], to_queries[first:end, own], _SET)
-            _product(scores, queries[first:end, own], to_keys[:seen, own], _ADD)
+            weights, taken = all_weights[taken : taken + seen], taken + seen
+            slope = heads.slopes[head] if len(heads.slopes) else np.float32(0)
+            _compare(keys, queries, first, (head * narrow, (head + 1) * narrow), weights)
+            _softmax(weights, first, heads.scale, slope, causal)
+            _mix(weights, values, first, (head * wide, (head + 1) * wide), contexts)
 
 
 @kernel
@@ -287,7 +297,7 @@ def attend_backward(
     inputs: Inputs,
     layouts: tuple[Layout, Layout],
     heads: AttentionHeads,
-    kept: tuple[Floats, Integers],
+    kept: Weights,
     causal: bool,
     gradient: Floats,
     out: Inputs,
@@ -295,19 +305,49 @@ def attend_backward(
     parts: int,
 ) -> None:
     """Write the gradients of the queries, keys and values in `inputs` to `out`."""
-    blocks, gradients = _new_blocks(inputs, layouts), _new_blocks(inputs, layouts)
-    from_above = _new_block(layouts[0], inputs[2])
-    scratch = empty(from_above.shape[1], LANES), empty(len(blocks[1]), LANES)
-    for row in range(part, len(layouts[0][1]), parts):
-        _fetch_row(inputs, layouts, heads, (row, row + parts), blocks)
-        _gather((gradient, 0, gradient.shape[1]), layouts[0], row, row + parts, from_above)
-        lengths, sizes = (layouts[0][1][row], layouts[1][1][row]), (inputs[0][2], inputs[2][2])
-        weights = kept[0][kept[1][row] :]
-        _row_backward(
-            blocks, lengths, sizes, heads, causal, scratch, weights, from_above, gradients
-        )
+    (all_weights, rows, starts), count = kept, heads.number
+    blocks, spare = _new_blocks(inputs, layouts, count), _new_blocks(inputs, layouts, count)
+    sums, from_above = _new_blocks(inputs, layouts, count), _new_block(layouts[0], inputs[2], count)
+    scores, given = empty(len(blocks[1]), LANES), (gradient, np.int64(0), gradient.shape[1])
+    for turn in range(part, len(rows), parts):
+        _fetch_row(inputs, layouts, heads, rows, (turn, turn + parts), spare, blocks)
+        _gather(given, layouts[0], rows, (turn, turn + parts), count, from_above)
+        lengths = layouts[0][1][rows[turn]], layouts[1][1][rows[turn]]
+        weights = all_weights[starts[turn] :]
+        _row_backward(blocks, lengths, heads, causal, weights, scores, from_above, sums)
         for side in range(3):
-            layout = layouts[min(side, 1)]
-            if side < 2:
-                _turn(gradients[side], layout[1][row], heads, _BACKWARDS)
-            _scatter(gradients[side], layout, row, out[side])
+            block = sums[side]
+            if side < 2 and heads.turns.size:
+                _turn(block, lengths[side], heads, _BACKWARDS, spare[side])
+                block = spare[side]
+            _scatter(block, layouts[min(side, 1)], rows, turn, count, out[side])
+
+
+@inner_kernel
+def _row_backward(
+    blocks: tuple[Floats, ...],
+    lengths: tuple[int, int],
+    heads: AttentionHeads,
+    causal: bool,
+    all_weights: Floats,
+    all_scores: Floats,
+    from_above: Floats,
+    sums: tuple[Floats, ...],
+) -> None:
+    (queries, keys, values), (to_queries, to_keys, to_values) = blocks, sums
+    narrow, wide, taken = keys.shape[1] // heads.number, values.shape[1] // heads.number, 0
+    # The queries that fill up the last square are an earlier row's, and must add nothing.
+    _clear(from_above, lengths[0], _padded(lengths[0]))
+    _clear(to_keys, np.int64(0), lengths[1])
+    _clear(to_values, np.int64(0), lengths[1])
+    for first in range(0, lengths[0], LANES):
+        seen = min(first + LANES, lengths[1]) if causal else lengths[1]
+        scores = all_scores[:seen]
+        for head in range(heads.number):
+            own, value = (head * narrow, (head + 1) * narrow), (head * wide, (head + 1) * wide)
+            weights, taken = all_weights[taken : taken + seen], taken + seen
+            _compare(values, from_above, first, value, scores)
+            _credit(weights, from_above, first, value, to_values)
+            _softmax_backward(weights, scores, heads.scale)
+            _mix(scores, keys, first, own, to_queries)
+            _credit(scores, queries, first, own, to_keys)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from compolab.core.compiler import inner_kernel, kernel
 from compolab.learners.neural.kernels.compiled import Floats, prefer_wide_vectors
-from compolab.learners.neural.kernels.matmul import empty
+from compolab.learners.neural.kernels.matmul import empty, multiply
 from compolab.learners.neural.kernels.vectors import floats_at
 
 Pairs = NDArray[np.uint32]
@@ -74,10 +74,12 @@ def pair_rows(matrix: Floats) -> Any:
 
 
 @inner_kernel
-def as_left_factor(rows: Floats, room: Pairs | None, part: int, parts: int) -> Any:
-    """The rows themselves or, given room, their pairs in this part's share of it."""
+def multiply_rows(
+    left: Floats, room: Pairs | None, panels: Floats, start: Floats, out: Floats, ahead: Any
+) -> None:
+    """`multiply` by panels of floats or, given room for the pairs of `left`, by panels of pairs."""
     if room is None:
-        return rows
-    first = part * (len(room) // parts)
-    _fill_with_columns(rows, room[first:])
-    return room[first : first + len(rows), :]
+        multiply(left, panels, start, out, ahead)
+    else:
+        _fill_with_columns(left, room)
+        multiply(room[: len(left)], panels, start, out, ahead)

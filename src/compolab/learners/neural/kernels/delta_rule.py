@@ -9,7 +9,7 @@ import numpy as np
 
 from compolab.core.compiler import inner_kernel, kernel
 from compolab.learners.neural.kernels.compiled import Floats, Integers, prefer_wide_vectors
-from compolab.learners.neural.kernels.lanes import LANES, load, spread, store, total
+from compolab.learners.neural.kernels.vectors import LANES, filled, load_flat, store_flat, total
 
 Terms = tuple[Floats, Floats, Floats, Floats, Floats]
 """Queries, keys, values, rates and decays."""
@@ -34,21 +34,21 @@ def _run(
     before = 0
     for token in tokens:
         for reflection in range(reflections):
-            decay, guess = spread(_ONE if reflection else decays[token, head]), spread(_ZERO)
+            decay, guess = filled(_ONE if reflection else decays[token, head]), filled(_ZERO)
             key = keys[token, reflection, head]
             for line in range(size):
-                guess = guess + spread(key[line]) * load(history, before + line * LANES, LANES)
+                guess = guess + filled(key[line]) * load_flat(history, before + line * LANES, LANES)
             place = ((token * reflections + reflection) * heads + head) * size + column
-            error = load(values, place, count) - decay * guess
-            update, after = spread(rates[token, reflection, head]) * error, before + stride
-            reading = spread(_ZERO)
+            error = load_flat(values, place, count) - decay * guess
+            update, after = filled(rates[token, reflection, head]) * error, before + stride
+            reading = filled(_ZERO)
             for line in range(size):
-                state = decay * load(history, before + line * LANES, LANES)
-                state = state + spread(key[line]) * update
-                store(history, after + line * LANES, LANES, state)
-                reading = reading + spread(queries[token, head, line]) * state
-            store(history, after + size * LANES, LANES, error)
-            store(readings, (token * heads + head) * size + column, count, reading)
+                state = decay * load_flat(history, before + line * LANES, LANES)
+                state = state + filled(key[line]) * update
+                store_flat(history, after + line * LANES, LANES, state)
+                reading = reading + filled(queries[token, head, line]) * state
+            store_flat(history, after + size * LANES, LANES, error)
+            store_flat(readings, (token * heads + head) * size + column, count, reading)
             before = after
 
 
@@ -84,31 +84,31 @@ def _run_back(
     carried[:] = 0
     after = len(tokens) * reflections * stride
     for token in tokens[::-1]:
-        of_reading = load(gradient, (token * heads + head) * size + column, count)
+        of_reading = load_flat(gradient, (token * heads + head) * size + column, count)
         for line in range(size):
-            state = load(history, after + line * LANES, LANES)
+            state = load_flat(history, after + line * LANES, LANES)
             query_sums[token, head, line] += total(of_reading * state)
-            read = spread(queries[token, head, line]) * of_reading
-            store(carried, line * LANES, LANES, load(carried, line * LANES, LANES) + read)
+            read = filled(queries[token, head, line]) * of_reading
+            store_flat(carried, line * LANES, LANES, load_flat(carried, line * LANES, LANES) + read)
         for reflection in range(reflections - 1, -1, -1):
-            decay = spread(_ONE if reflection else decays[token, head])
-            key, rate = keys[token, reflection, head], spread(rates[token, reflection, head])
-            error, of_update = load(history, after + size * LANES, LANES), spread(_ZERO)
+            decay = filled(_ONE if reflection else decays[token, head])
+            key, rate = keys[token, reflection, head], filled(rates[token, reflection, head])
+            error, of_update = load_flat(history, after + size * LANES, LANES), filled(_ZERO)
             for line in range(size):
-                of_update = of_update + spread(key[line]) * load(carried, line * LANES, LANES)
+                of_update = of_update + filled(key[line]) * load_flat(carried, line * LANES, LANES)
             rate_sums[token, reflection, head] += total(of_update * error)
-            of_error, update, of_decay = rate * of_update, rate * error, spread(_ZERO)
+            of_error, update, of_decay = rate * of_update, rate * error, filled(_ZERO)
             place = ((token * reflections + reflection) * heads + head) * size + column
-            store(value_sums, place, count, of_error)
+            store_flat(value_sums, place, count, of_error)
             after -= stride
             for line in range(size):
-                earlier = load(history, after + line * LANES, LANES)
-                of_state = load(carried, line * LANES, LANES)
+                earlier = load_flat(history, after + line * LANES, LANES)
+                of_state = load_flat(carried, line * LANES, LANES)
                 of_key = of_state * update - of_error * decay * earlier
                 key_sums[token, reflection, head, line] += total(of_key)
-                of_state = of_state - spread(key[line]) * of_error
+                of_state = of_state - filled(key[line]) * of_error
                 of_decay = of_decay + of_state * earlier
-                store(carried, line * LANES, LANES, decay * of_state)
+                store_flat(carried, line * LANES, LANES, decay * of_state)
             if not reflection:
                 decay_sums[token, head] += total(of_decay)
 

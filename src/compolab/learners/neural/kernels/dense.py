@@ -12,7 +12,9 @@ from compolab.learners.neural.kernels.vectors import (
     if_above,
     lane_numbers,
     load,
+    load_flat,
     store,
+    store_flat,
     total,
 )
 
@@ -42,6 +44,18 @@ def deactivate(gradient: Floats, activations: Floats, activation: int) -> Floats
         below[index] = above[index] * (_ONE if values[index] > 0 else _ZERO)
     for index in range(len(below) if activation == TANH else 0):
         below[index] = above[index] * (_ONE - values[index] * values[index])
+    return out
+
+
+@kernel
+def added(first: Floats, second: Floats) -> Floats:
+    """The sum of two matrices of one shape."""
+    if first.shape != second.shape:
+        raise ValueError("the shapes of a sum do not match")
+    out = empty(*first.shape)
+    for index in range(0, out.size, LANES):
+        rest = out.size - index
+        store_flat(out, index, rest, load_flat(first, index, rest) + load_flat(second, index, rest))
     return out
 
 

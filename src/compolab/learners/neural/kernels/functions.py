@@ -1,6 +1,5 @@
 """The kernels as autograd functions of float32 tensors on the CPU."""
 
-from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from compolab.learners.neural.kernels.convolution import (
     maps_forward,
 )
 from compolab.learners.neural.kernels.matmul import pack_transposed
-from compolab.learners.neural.kernels.operations import Result
+from compolab.learners.neural.kernels.operations import Operation
 
 
 def as_array(tensor: Tensor) -> Floats:
@@ -24,22 +23,12 @@ def as_array(tensor: Tensor) -> Floats:
     return np.ascontiguousarray(tensor.numpy())
 
 
-class ChainFunction(Function):
-    """Operations one after another, each with its number of the tensors that follow the inputs.
-
-    They make one node of the graph, since a node takes as long as a small layer's arithmetic.
-    """
+class OperationFunction(Function):
+    """An operation as one node of the graph. A node takes as long as a small layer's arithmetic."""
 
     @staticmethod
-    def forward(
-        ctx: Any, operations: Sequence[tuple[Callable[..., Result], int]], *tensors: Tensor
-    ) -> Tensor:
-        arrays, first, ctx.passes = list(map(as_array, tensors)), 1, []
-        values = arrays[0]
-        for operation, count in operations:
-            values, backward = operation(values, *arrays[first : first + count])
-            first += count
-            ctx.passes.append(backward)
+    def forward(ctx: Any, operation: Operation, *tensors: Tensor) -> Tensor:
+        values, ctx.own_pass = operation(*map(as_array, tensors))
         outputs = torch.from_numpy(values)
         ctx.save_for_backward(tensors[0], outputs)
         return outputs
@@ -48,16 +37,11 @@ class ChainFunction(Function):
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         # Reading them fails if they were changed in place. A second pass fails too, and does not
         # mislead, as some operations overwrite what they kept.
-        passes, _ = vars(ctx).pop("passes"), ctx.saved_tensors
-        below = above = as_array(gradient)
-        gradients: list[Floats] = []
-        while passes:
-            below, *gradients[:0] = passes.pop()(below)
-        # Autograd adds to a new tensor in place, so none may share the memory that it was given.
-        tensors = [
-            gradient if part is above else torch.from_numpy(part) for part in (below, *gradients)
-        ]
-        return None, *tensors
+        own_pass, _ = vars(ctx).pop("own_pass"), ctx.saved_tensors
+        arrays = own_pass(above := as_array(gradient))
+        # Autograd adds to a new tensor in place, so no two may share their memory.
+        tensors = {id(array): torch.from_numpy(array) for array in arrays} | {id(above): gradient}
+        return None, *[tensors[id(array)] for array in arrays]
 
 
 class FeatureMapsFunction(Function):

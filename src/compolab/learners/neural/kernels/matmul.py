@@ -13,13 +13,8 @@ import numpy as np
 
 from compolab.core.compiler import inner_kernel, kernel
 from compolab.learners.neural.kernels.compiled import Floats
-from compolab.learners.neural.kernels.tile import (
-    BLOCK,
-    TILE_COLUMNS,
-    TILE_ROWS,
-    multiply_tile,
-    transpose_block,
-)
+from compolab.learners.neural.kernels.squares import load_square, store_square, transposed
+from compolab.learners.neural.kernels.tile import TILE_COLUMNS, TILE_ROWS, multiply_tile
 from compolab.learners.neural.kernels.vectors import LANES, load, store
 
 NEXT_TILE = np.int64(TILE_ROWS)
@@ -30,9 +25,6 @@ _CACHED_FLOATS = 110_000
 _CACHE_LINE = 16
 # The most terms that a tile sums at a time, so that its part of the left stays in the first level.
 _DEPTH = 256
-
-_Place = tuple[Any, int, int]
-"""A matrix's address, and the bytes from one row to the next and from one column or panel to the next."""
 
 
 @kernel
@@ -77,17 +69,13 @@ def pack(right: Floats) -> Floats:
 @inner_kernel
 def fill_transposed(right: Floats, panels: Floats) -> None:
     """Put `pack(right.T)` at the start of `panels`."""
-    (columns, depth), stride = right.shape, right.strides[0]
-    blocked_columns = columns - columns % BLOCK if depth >= BLOCK else 0
-    for column in range(0, blocked_columns, BLOCK):
-        source = np.int64(right.ctypes.data) + column * stride
-        destination = np.int64(panels.ctypes.data) + 4 * (column % TILE_COLUMNS)
-        destination += column // TILE_COLUMNS * panels.strides[0]
-        for inner in range(0, depth, BLOCK):
-            offset = 4 * min(inner, depth - BLOCK)  # the last block may overlap the one before
-            transpose_block(
-                source + offset, stride, destination + offset * TILE_COLUMNS, 4 * TILE_COLUMNS
-            )
+    columns, depth = right.shape
+    blocked_columns = columns - columns % LANES if depth >= LANES else 0
+    for column in range(0, blocked_columns, LANES):
+        panel, place = panels[column // TILE_COLUMNS], column % TILE_COLUMNS
+        for inner in range(0, depth, LANES):
+            first = min(inner, depth - LANES)  # the last square may overlap the one before
+            store_square(panel, first, place, transposed(load_square(right, column, first)))
     for column in range(blocked_columns, columns):
         panel, place = panels[column // TILE_COLUMNS], column % TILE_COLUMNS
         for inner in range(depth):
@@ -110,52 +98,10 @@ def _panels_at_a_time(depth: int, columns: int) -> int:
 
 
 @inner_kernel
-def _multiply_tiles(
-    operands: tuple[_Place, ...], shape: tuple[int, int, int], ahead: Any, element: Any
-) -> None:
-    """The loop over tiles. The places are those of left, right, start and out."""
-    left, right, start, out = operands
-    rows, depth, columns = shape
-    count, group_size = -(-columns // TILE_COLUMNS), _panels_at_a_time(depth, columns)
-    share = -(-4 * TILE_ROWS // group_size) if ahead else 0
-    for first in range(0, count, group_size):
-        row = 0
-        while row < rows:
-            # A tile of one or two rows waits for memory, so the last two share their rows evenly.
-            rest = rows - row
-            height = (
-                min(rest, TILE_ROWS) if rest <= TILE_ROWS or rest > 2 * TILE_ROWS else rest // 2
-            )
-            tile_left = left[0] + row * left[1]
-            for panel in range(first, min(count, first + group_size)):
-                column = panel * TILE_COLUMNS
-                multiply_tile(
-                    (
-                        tile_left,
-                        left[1],
-                        left[2],
-                        right[0] + panel * right[2],
-                        right[1],
-                        start[0] + row * start[1] + 4 * column,
-                        start[1],
-                        out[0] + row * out[1] + 4 * column,
-                        out[1],
-                        tile_left + ahead * left[1] + (panel - first) * share * depth,
-                        share,
-                        depth,
-                        height,
-                        min(TILE_COLUMNS, columns - column),
-                    ),
-                    element,
-                )
-            row += height
-
-
-@inner_kernel
-def _place(matrix: Floats) -> _Place:
-    """A matrix of one row stands for any number of that row."""
-    row_stride = matrix.strides[0] if len(matrix) > 1 else 0
-    return np.int64(matrix.ctypes.data), row_stride, matrix.strides[1]
+def _row_address(matrix: Floats, row: int) -> tuple[Any, int]:
+    """Where a row is, and the bytes to the next. A matrix of one row stands for any number of it."""
+    stride = matrix.strides[0] if len(matrix) > 1 else 0
+    return np.int64(matrix.ctypes.data) + row * stride, stride
 
 
 @inner_kernel
@@ -168,23 +114,34 @@ def multiply(
     Each row of the result is the same, bit for bit, whatever the other rows are. Meanwhile, the
     memory that lies `ahead` rows beyond each row of `left` is fetched into the cache.
     """
-    rows, columns = out.shape
-    count, depth, _ = panels.shape
-    if len(left) != rows or left.shape[1] < depth or count * TILE_COLUMNS < columns:
+    (rows, columns), depth = out.shape, panels.shape[1]
+    count, group_size = -(-columns // TILE_COLUMNS), _panels_at_a_time(depth, columns)
+    if len(left) != rows or left.shape[1] < depth or len(panels) < count:
         raise ValueError("the shapes of a matrix product do not match")
-    right = np.int64(panels.ctypes.data), 4 * TILE_COLUMNS, panels.strides[0]
-    operands = _place(left), right, _place(start), _place(out)
-    _multiply_tiles(operands, (rows, depth, columns), np.int64(ahead), panels.dtype)
-
-
-@inner_kernel
-def multiply_unpacked(left: Floats, right: Floats, start: Floats, out: Floats) -> None:
-    """Set `out = start + left @ right`, where `right` is used too little to be worth packing."""
-    if left.shape != (len(out), len(right)) or right.shape[1] != out.shape[1]:
-        raise ValueError("the shapes of a matrix product do not match")
-    columns = np.int64(right.ctypes.data), right.strides[0], 4 * TILE_COLUMNS
-    operands = _place(left), columns, _place(start), _place(out)
-    _multiply_tiles(operands, (len(out), len(right), out.shape[1]), np.int64(0), right.dtype)
+    # The tiles of a group each fetch a share: of the next rows or, in a transpose, of the next lines.
+    pace = -(-4 * TILE_ROWS // group_size) if ahead else 0
+    share = pace * depth
+    if left.strides[1] > 4:
+        pace = share = left.strides[1]
+    for first in range(0, count, group_size):
+        row = 0
+        while row < rows:
+            # A tile of one or two rows waits for memory, so the last two share their rows evenly.
+            rest = rows - row
+            height = rest // 2 if TILE_ROWS < rest <= 2 * TILE_ROWS else min(rest, TILE_ROWS)
+            factors, stride = _row_address(left, row)
+            starts, sums = _row_address(start, row), _row_address(out, row)
+            for panel in range(first, min(count, first + group_size)):
+                column = panel * TILE_COLUMNS
+                operands = (
+                    *(factors, stride, left.strides[1]),
+                    np.int64(panels.ctypes.data) + panel * panels.strides[0],
+                    *(starts[0] + 4 * column, starts[1], sums[0] + 4 * column, sums[1]),
+                    *(factors + ahead * stride + (panel - first) * share, pace),
+                    *(depth, height, min(TILE_COLUMNS, columns - column)),
+                )
+                multiply_tile(operands, panels.dtype)
+            row += height
 
 
 @kernel
@@ -215,7 +172,7 @@ def multiply_part(
     step = -(-depth // -(-depth // _DEPTH))
     width = _panels_at_a_time(step, end - first) * TILE_COLUMNS
     room = empty_panels(step, width).view(right.dtype)
-    ahead = np.int64(0) if left_is_transposed else NEXT_TILE
+    ahead = np.int64(_CACHE_LINE) if left_is_transposed else NEXT_TILE
     start = start[top:bottom] if len(start) > 1 else start
     for inner in range(0, depth, step):
         terms = slice(inner, min(depth, inner + step))

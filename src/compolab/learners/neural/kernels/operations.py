@@ -10,12 +10,13 @@ from functools import partial
 import numpy as np
 import torch
 
-from compolab.learners.neural.kernels import attention, recurrence
+from compolab.learners.neural.kernels import attention, loss, recurrence
 from compolab.learners.neural.kernels.attention import AttentionHeads, Inputs, Layout
 from compolab.learners.neural.kernels.bfloat16 import pair_columns, pair_rows
 from compolab.learners.neural.kernels.compiled import Floats, Integers
 from compolab.learners.neural.kernels.dense import (
     activate,
+    added,
     deactivate,
     look_up,
     norm_backward,
@@ -30,19 +31,64 @@ from compolab.learners.neural.kernels.threads import count_parts, in_parts, run_
 
 Gradients = Sequence[Floats]
 Result = tuple[Floats, Callable[[Floats], Gradients]]
+Operation = Callable[..., Result]
+Operations = Sequence[tuple[Operation, int]]
+"""Each with the number of arrays that it takes after its inputs."""
+
+
+def in_sequence(operations: Operations, inputs: Floats, *arrays: Floats) -> Result:
+    """Operations one after another, each of which takes the outputs of the one before."""
+    passes, first = [], 0
+    for operation, count in operations:
+        inputs, own_pass = operation(inputs, *arrays[first : first + count])
+        passes.append(own_pass)
+        first += count
+
+    def backward(gradient: Floats) -> Gradients:
+        gradients: list[Floats] = []
+        while passes:  # what a pass has kept is freed at once, so the next can reuse its memory
+            gradient, *gradients[:0] = passes.pop()(gradient)
+        return gradient, *gradients
+
+    return inputs, backward
+
+
+def fork(
+    join: Operation, branches: tuple[Operations, Operations], inputs: Floats, *arrays: Floats
+) -> Result:
+    """Two sequences from the same inputs, whose outputs are joined."""
+    split = sum(count for _, count in branches[0])
+    left, left_pass = in_sequence(branches[0], inputs, *arrays[:split])
+    right, right_pass = in_sequence(branches[1], inputs, *arrays[split:])
+    outputs, join_pass = join(left, right)
+
+    def backward(gradient: Floats) -> Gradients:
+        to_left, to_right = join_pass(gradient)
+        from_left, from_right = left_pass(to_left), right_pass(to_right)
+        return added(from_left[0], from_right[0]), *from_left[1:], *from_right[1:]
+
+    return outputs, backward
 
 
 def add(inputs: Floats, other: Floats) -> Result:
     """The sum of two arrays of one shape."""
-    return np.add(inputs, other, out=empty(*inputs.shape)), lambda gradient: (gradient, gradient)
+    return added(inputs, other), lambda gradient: (gradient, gradient)
 
 
-def embed(tokens: Integers, frozen: int, table: Floats) -> Result:
-    """The table's row for each token. The `frozen` row gets no gradient."""
+def concatenate(left: Floats, right: Floats) -> Result:
+    """Two arrays side by side."""
+    split = left.shape[1]
+    out = np.concatenate((left, right), 1, empty(len(left), split + right.shape[1]))
+    return out, lambda gradient: (gradient[:, :split].copy(), gradient[:, split:].copy())
+
+
+def embed(tokens: Integers, frozen: int | None, table: Floats) -> Result:
+    """The table's row for each token. A `frozen` row gets no gradient."""
 
     def backward(gradient: Floats) -> Gradients:
         sums = sum_by_token(gradient, tokens, len(table))
-        sums[frozen] = 0
+        if frozen is not None:
+            sums[frozen] = 0
         return (sums,)
 
     return look_up(table, tokens), backward
@@ -88,6 +134,12 @@ def dense(activation: int, inputs: Floats, *parts: Floats) -> Result:
     return outputs, backward
 
 
+def cross_entropy(wanted: Integers, logits: Floats) -> Result:
+    """The summed loss, as an array without axes."""
+    total, to_logits = loss.cross_entropy(logits, wanted)
+    return np.array(total, np.float32), lambda gradient: (to_logits * gradient[0],)
+
+
 def _columns(parts: Sequence[Floats]) -> Inputs:
     """Where the queries, keys and values are. The last array holds those that have none of their own."""
     *separate, last = parts
@@ -127,10 +179,10 @@ def _run_directions(
     threads, jobs = count_parts(int(bounds[-1]) * sum(part.size for part in panels)), []
     parts = -(-threads // len(histories))
     for direction, (history, weights) in enumerate(zip(histories, panels, strict=True)):
-        shape = bounds[1] + parts, weights.shape[1]
-        room = np.empty(shape, np.uint32) if weights.dtype == np.uint32 else None
-        given = history, weights, room, bounds, direction > 0, *arrays[direction]
-        jobs += [partial(run, *given, part, parts) for part in range(parts)]
+        for part in range(parts):
+            shape, in_pairs = (bounds[1], weights.shape[1]), weights.dtype == np.uint32
+            given = history, weights, np.empty(shape, np.uint32) if in_pairs else None, bounds
+            jobs.append(partial(run, *given, direction > 0, *arrays[direction], part, parts))
     run_jobs(jobs, threads)
 
 

@@ -3,17 +3,16 @@
 A packed batch lists every row's first token, then every second token, and so on, with the longest
 rows first. `bounds[step]` is where a step's tokens begin. Gates are in PyTorch's order.
 
-Rows never meet, so a call does every `parts`-th of them from `part` on. `room` is None, or has a
-share for each part, where the weights are bfloat16.
+Rows never meet, so a call does every `parts`-th of them from `part` on. `room` is for
+`multiply_rows`.
 """
 
 import numpy as np
 
 from compolab.core.compiler import inner_kernel
-from compolab.learners.neural.kernels.bfloat16 import Pairs, as_left_factor
+from compolab.learners.neural.kernels.bfloat16 import Pairs, multiply_rows
 from compolab.learners.neural.kernels.compiled import Floats, Integers
 from compolab.learners.neural.kernels.elementwise import sigmoid, tanh
-from compolab.learners.neural.kernels.matmul import multiply
 from compolab.learners.neural.kernels.vectors import LANES, filled, load, store
 
 History = tuple[Floats, Floats, Floats]
@@ -69,8 +68,7 @@ def run_forward(
             for unit in range(0, inputs.shape[1], LANES):
                 store(kept_inputs, first + row, unit, load(inputs, first + row, unit))
         own = slice(first + part, first + continuing, parts)
-        left = as_left_factor(old_states[own], room, part, parts)
-        multiply(left, panels, gates[own], gates[own], np.int64(0))
+        multiply_rows(old_states[own], room, panels, gates[own], gates[own], np.int64(0))
         for row in range(part, count, parts):
             token = first + row
             # In short loops, the processor overlaps the long chains of several vectors.
@@ -124,5 +122,5 @@ def run_backward(
                 gate = load(forget_gates, token, unit)
                 store(forget_gates, token, unit, to_cell * old_cell * gate * (1 - gate))
                 store(to_cells, row, unit, to_cell * gate)
-        left = as_left_factor(gates[first + part : first + continuing : parts], room, part, parts)
-        multiply(left, panels, zeros, to_states[part:continuing:parts], before - first)
+        left = gates[first + part : first + continuing : parts]
+        multiply_rows(left, room, panels, zeros, to_states[part:continuing:parts], before - first)

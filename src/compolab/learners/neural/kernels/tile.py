@@ -20,6 +20,7 @@ from compolab.learners.neural.kernels.vectors import (
     VECTOR,
     broadcast,
     call,
+    emit_multiply_add,
     emit_prefetch,
     first_lanes,
 )
@@ -31,7 +32,6 @@ _INDEX = ir.IntType(64)
 _VECTORS = 2 if LANES == 8 else 4
 _UNROLL = 4
 
-BLOCK = LANES
 TILE_ROWS = 6
 TILE_COLUMNS = LANES * _VECTORS
 
@@ -43,7 +43,6 @@ class _Operands(NamedTuple):
     left_row_stride: Any
     left_inner_stride: Any
     right: Any
-    right_row_stride: Any
     start: Any
     start_row_stride: Any
     out: Any
@@ -66,7 +65,7 @@ def _pointer(builder: Any, base: Any, *terms: tuple[Any, Any]) -> Any:
 
 def _multiply_add(builder: Any, left: Any, right: Any, sums: Any, in_pairs: bool) -> Any:
     if not in_pairs:
-        return call(builder, f"llvm.fmuladd.v{LANES}f32", VECTOR, left, right, sums)
+        return emit_multiply_add(builder, left, right, sums)
     # llvmlite has no bfloat type, and LLVM still accepts this instruction's older form without one.
     words = (builder.bitcast(side, ir.VectorType(INT32, LANES)) for side in (left, right))
     return call(builder, "llvm.x86.avx512bf16.dpbf16ps.512", VECTOR, sums, *words)
@@ -100,10 +99,7 @@ def _emit_tile(builder: Any, operands: _Operands, rows: int, case: int, in_pairs
         emit_prefetch(builder, cell(operands.out, operands.out_row_stride, *place))
 
     def accumulate(inner: Any) -> None:
-        right = [
-            load(operands.right, operands.right_row_stride, inner, vector)
-            for vector in range(vectors)
-        ]
+        right = [load(operands.right, 4 * TILE_COLUMNS, inner, vector) for vector in range(vectors)]
         for row in range(rows):
             steps = (row, operands.left_row_stride), (inner, operands.left_inner_stride)
             pointer = builder.bitcast(_pointer(builder, operands.left, *steps), FLOAT.as_pointer())
@@ -170,36 +166,3 @@ def multiply_tile(_typing_context: Any, operands: Any, element: Any) -> Any:
         builder.position_at_end(done)
 
     return types.none(types.UniTuple(types.int64, len(_Operands._fields)), element), generate
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def transpose_block(
-    _typing_context: Any, source: Any, source_stride: Any, destination: Any, stride: Any
-) -> Any:
-    """Copy a square of `BLOCK` rows, transposed, given the addresses and the bytes from row to row."""
-
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        source, source_stride, destination, destination_stride = arguments
-        half = BLOCK // 2
-
-        def row(base: Any, stride: Any, index: int) -> Any:
-            return builder.bitcast(_pointer(builder, base, (index, stride)), VECTOR.as_pointer())
-
-        rows = [builder.load(row(source, source_stride, index), align=4) for index in range(BLOCK)]
-        interleavings = [
-            ir.VectorType(INT32, BLOCK)(
-                [first + lane // 2 + lane % 2 * BLOCK for lane in range(BLOCK)]
-            )
-            for first in (0, half)
-        ]
-        # Interleaving the upper half of the rows with the lower half, log₂ times, transposes them.
-        for _ in range(half.bit_length()):
-            rows = [
-                builder.shuffle_vector(rows[index], rows[index + half], interleaving)
-                for index in range(half)
-                for interleaving in interleavings
-            ]
-        for index, vector in enumerate(rows):
-            builder.store(vector, row(destination, destination_stride, index), align=4)
-
-    return types.none(*[types.int64] * 4), generate

@@ -31,7 +31,7 @@ class _VectorType(types.Type):  # type: ignore[misc]
     pass
 
 
-_vector = _VectorType("Vector")
+vector_type = _VectorType("Vector")
 register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, VECTOR))
 
 
@@ -48,6 +48,11 @@ def call(builder: Any, name: str, result_type: Any, *arguments: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
 
+def emit_multiply_add(builder: Any, left: Any, right: Any, sums: Any) -> Any:
+    """Emit `sums + left * right`, for vectors."""
+    return call(builder, f"llvm.fmuladd.v{LANES}f32", VECTOR, left, right, sums)
+
+
 def first_lanes(builder: Any, count: Any) -> Any:
     """Emit the mask of the first `count` lanes."""
     lanes = ir.VectorType(INT32, LANES)(list(range(LANES)))
@@ -61,7 +66,7 @@ def emit_prefetch(builder: Any, pointer: Any) -> None:
     call(builder, "llvm.prefetch.p0", ir.VoidType(), address, for_reading, second_level, data_cache)
 
 
-def _locate(context: Any, builder: Any, signature: Any, arguments: Any) -> tuple[Any, Any]:
+def locate(context: Any, builder: Any, signature: Any, arguments: Any) -> tuple[Any, Any]:
     """The address of a matrix's row and column, and how many columns there are from that one on."""
     matrix = context.make_array(signature.args[0])(context, builder, arguments[0])
     row, column = arguments[1:3]
@@ -72,17 +77,20 @@ def _locate(context: Any, builder: Any, signature: Any, arguments: Any) -> tuple
     return builder.bitcast(address, VECTOR.as_pointer()), remaining
 
 
+def _locate_flat(context: Any, builder: Any, signature: Any, arguments: Any) -> tuple[Any, Any]:
+    """`locate` for a contiguous array, an offset into it and a count."""
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    return builder.bitcast(builder.gep(data, [arguments[1]]), VECTOR.as_pointer()), arguments[2]
+
+
 def _if_whole(builder: Any, remaining: Any) -> Any:
     # A mask is slow on some processors, so only the end of a row gets one.
     return builder.if_else(builder.icmp_signed(">=", remaining, remaining.type(LANES)), likely=True)
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def load(_typing_context: Any, matrix: Any, _row: Any, _column: Any) -> Any:
-    """The vector that starts at a row and a column, with zeros beyond the end of the row."""
-
+def _loading(array: Any, find: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address, remaining = _locate(context, builder, signature, arguments)
+        address, remaining = find(context, builder, signature, arguments)
         result = cgutils.alloca_once(builder, VECTOR)
         with _if_whole(builder, remaining) as (whole, partial):
             with whole:
@@ -93,15 +101,12 @@ def load(_typing_context: Any, matrix: Any, _row: Any, _column: Any) -> Any:
                 builder.store(call(builder, name, VECTOR, *terms), result)
         return builder.load(result)
 
-    return _vector(matrix, types.int64, types.int64), generate
+    return vector_type(array, types.int64, types.int64), generate
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def store(_typing_context: Any, matrix: Any, _row: Any, _column: Any, _values: Any) -> Any:
-    """Write as much of a vector as the row has room for."""
-
+def _storing(array: Any, find: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address, remaining = _locate(context, builder, signature, arguments)
+        address, remaining = find(context, builder, signature, arguments)
         with _if_whole(builder, remaining) as (whole, partial):
             with whole:
                 builder.store(arguments[3], address, align=4)
@@ -109,7 +114,31 @@ def store(_typing_context: Any, matrix: Any, _row: Any, _column: Any, _values: A
                 terms = arguments[3], address, INT32(4), first_lanes(builder, remaining)
                 call(builder, f"llvm.masked.store.v{LANES}f32.p0", ir.VoidType(), *terms)
 
-    return types.none(matrix, types.int64, types.int64, _vector), generate
+    return types.none(array, types.int64, types.int64, vector_type), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def load(_typing_context: Any, matrix: Any, _row: Any, _column: Any) -> Any:
+    """The vector that starts at a row and a column, with zeros beyond the end of the row."""
+    return _loading(matrix, locate)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def store(_typing_context: Any, matrix: Any, _row: Any, _column: Any, _values: Any) -> Any:
+    """Write as much of a vector as the row has room for."""
+    return _storing(matrix, locate)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def load_flat(_typing_context: Any, array: Any, _offset: Any, _count: Any) -> Any:
+    """Up to `count` floats from a flat offset into a contiguous array, and zeros after them."""
+    return _loading(array, _locate_flat)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def store_flat(_typing_context: Any, array: Any, _offset: Any, _count: Any, _values: Any) -> Any:
+    """Write up to `count` of the lanes where `load_flat` would read them."""
+    return _storing(array, _locate_flat)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -117,7 +146,7 @@ def prefetch(_typing_context: Any, matrix: Any, _row: Any, _column: Any) -> Any:
     """Begin to fetch a vector into the cache."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        emit_prefetch(builder, _locate(context, builder, signature, arguments)[0])
+        emit_prefetch(builder, locate(context, builder, signature, arguments)[0])
 
     return types.none(matrix, types.int64, types.int64), generate
 
@@ -125,15 +154,15 @@ def prefetch(_typing_context: Any, matrix: Any, _row: Any, _column: Any) -> Any:
 def _alike(context: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:
     """The arguments in the type of the result, so a number fills all lanes where that is a vector."""
     values = [
-        value if kind == _vector else context.cast(builder, value, kind, types.float32)
+        value if kind == vector_type else context.cast(builder, value, kind, types.float32)
         for kind, value in zip(signature.args, arguments, strict=True)
     ]
-    widens = signature.return_type == _vector
+    widens = signature.return_type == vector_type
     return [broadcast(builder, one) if widens and one.type == FLOAT else one for one in values]
 
 
 def _widest(*kinds: Any) -> Any:
-    return (_vector if _vector in kinds else types.float32)(*kinds)
+    return (vector_type if vector_type in kinds else types.float32)(*kinds)
 
 
 def _define(operation: Any, instruction: str) -> None:
@@ -141,8 +170,12 @@ def _define(operation: Any, instruction: str) -> None:
         operands = _alike(context, builder, signature, arguments)
         return getattr(builder, instruction)(*operands, flags=("contract",))
 
-    type_callable(operation)(lambda _: lambda a, b: _vector if _vector in (a, b) else None)
-    for kinds in (_vector, _vector), (_vector, types.Number), (types.Number, _vector):
+    type_callable(operation)(lambda _: lambda a, b: vector_type if vector_type in (a, b) else None)
+    for kinds in (
+        (vector_type, vector_type),
+        (vector_type, types.Number),
+        (types.Number, vector_type),
+    ):
         lower_builtin(operation, *kinds)(generate)
 
 
@@ -154,13 +187,13 @@ for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truedi
 @intrinsic  # type: ignore[untyped-decorator]
 def filled(_typing_context: Any, number: Any) -> Any:
     """The vector with this number in every lane."""
-    return _vector(number), lambda *arguments: _alike(*arguments)[0]
+    return vector_type(number), lambda *arguments: _alike(*arguments)[0]
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def lane_numbers(_typing_context: Any) -> Any:
     """The vector 0, 1, 2 and so on."""
-    return _vector(), lambda *_: VECTOR(list(map(float, range(LANES))))
+    return vector_type(), lambda *_: VECTOR(list(map(float, range(LANES))))
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -194,7 +227,7 @@ def square_root(_typing_context: Any, _values: Any) -> Any:
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         return call(builder, f"llvm.sqrt.v{LANES}f32", VECTOR, *arguments)
 
-    return _vector(_vector), generate
+    return vector_type(vector_type), generate
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -208,7 +241,7 @@ def total(_typing_context: Any, _values: Any) -> Any:
             sums = builder.fadd(sums, builder.shuffle_vector(sums, sums, order))
         return builder.extract_element(sums, INT32(0))
 
-    return types.float32(_vector), generate
+    return types.float32(vector_type), generate
 
 
 @intrinsic  # type: ignore[untyped-decorator]

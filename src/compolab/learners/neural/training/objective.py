@@ -20,7 +20,7 @@ class Objective:
     def __len__(self) -> int:
         return len(self.lengths)
 
-    def __call__(self, rows: Integers) -> tuple[Tensor, Tensor]:
+    def __call__(self, rows: Integers) -> tuple[Tensor, Tensor | int]:
         """The mean loss on `rows`, and how many of them are exactly right.
 
         Long rows go apart from the others, so that nothing is ever padded to their length.

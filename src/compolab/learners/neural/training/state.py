@@ -19,9 +19,9 @@ class RunningMeans:
     right: Tensor | float = 0.0
     rows: int = 0
 
-    def add(self, loss: Tensor, right: Tensor, rows: int) -> None:
+    def add(self, loss: Tensor, right: Tensor | int, rows: int) -> None:
         """Count one more batch."""
-        self.loss = self.loss + loss.detach() * rows
+        self.loss = self.loss + (loss.item() if loss.is_cpu else loss.detach()) * rows
         self.right = self.right + right
         self.rows += rows
 
