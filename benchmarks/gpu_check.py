@@ -56,19 +56,23 @@ def check_against_the_cpu(name, device, progress=silent, **sizes):
     model = compolab.make_learner(kind, settings | {"steps": 3, "check_every": 3}, device=device)
     known = model.settings_model.model_fields
     changes = {key: value for key, value in sizes.items() if key in known}
-    model, found = model.fresh(**changes).fit(pairs, dev=pairs, progress=progress), []
+    model = model.fresh(**changes).fit(pairs, dev=pairs, progress=progress)
     with tempfile.TemporaryDirectory() as folder:
         model.save(folder)
         on_the_cpu = compolab.load_model(folder, learner=kind, device="cpu")
-    for place, each in ((device, model), ("cpu", on_the_cpu)):
+
+    # Only this comparison does without TF32. The fit, and its checks of a user's module, had it.
+    @runtime.without_tf32()
+    def results(each, place):
         weights = list(each.network.train().parameters())
         assert weights[0].device.type == runtime.choose_device(place).type
         objective = Objective(each._head, Dataset.of(pairs), training=True)
         loss, _ = objective(np.arange(len(objective)))
         values = [part.cpu() for part in (loss, *torch.autograd.grad(loss, weights))]
         each.network.eval()
-        found.append((values, each.predict(SOURCES), ranked(each)))
-    (values, outputs, scores), expected = found
+        return values, each.predict(SOURCES), ranked(each)
+
+    (values, outputs, scores), expected = results(model, device), results(on_the_cpu, "cpu")
     torch.testing.assert_close((values, scores), expected[::2], atol=1e-4, rtol=2e-3)
     assert outputs == expected[1], f"it predicts {outputs}, and on the CPU {expected[1]}"
 
@@ -125,16 +129,17 @@ def main(device="cuda"):
         sys.exit(f"error: {error}")
     checks = {name: partial(check_against_the_cpu, name) for name in NETWORKS}
     failures = 0
-    # cuDNN's default keeps only ten bits of each factor.
-    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-        for name, check in (checks | {"a resumed fit": check_resuming}).items():
-            try:
-                check(device)
-                show(name, "passed")
-            except Exception as error:  # one run should show all that is wrong
-                failures += 1
-                show(name, "FAILED")
-                print(f"{type(error).__name__}: {error}\n")
+    # Larger weights round more coarsely, so a user's modules are also checked after a real fit.
+    for name in ("a user's GRU", "a user's Transformer"):
+        checks[f"{name}, trained"] = partial(check_against_the_cpu, name, steps=300)
+    for name, check in (checks | {"a resumed fit": check_resuming}).items():
+        try:
+            check(device)
+            show(name, "passed")
+        except Exception as error:  # one run should show all that is wrong
+            failures += 1
+            show(name, "FAILED")
+            print(f"{type(error).__name__}: {error}\n")
     rows = compolab.generate("sfst", sampler="dense", states=20).train
     for kind in ("lstm", "lstm-small", "transformer", "tagger", "decoder"):
         ours, plain = time_steps(kind, rows, device)

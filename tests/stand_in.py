@@ -4,7 +4,6 @@ As on a GPU, they cannot be mixed with the CPU's or be read by NumPy, and their 
 from a generator of their own.
 """
 
-import sys
 from contextlib import contextmanager
 from types import SimpleNamespace
 
@@ -104,23 +103,18 @@ class StandIn(TorchDispatchMode):
 @contextmanager
 def as_cuda():
     """Within this, the device "cuda" is the stand-in."""
-    stand_in, choose_device, manual_seed = StandIn(), runtime.choose_device, torch.manual_seed
+    stand_in, choose_device = StandIn(), runtime.choose_device
     module = SimpleNamespace(
         get_rng_state=lambda _device: stand_in.random.get_state(),
         set_rng_state=lambda state, _device: stand_in.random.set_state(state),
+        manual_seed=stand_in.random.manual_seed,
     )
 
     def choose(name):
         return DEVICE if name == "cuda" else choose_device(name)
 
-    def seed(value):
-        stand_in.random.manual_seed(value)
-        manual_seed(value)
-
-    adam = sys.modules["torch.optim.adam"]
     with pytest.MonkeyPatch.context() as patch, stand_in:
         patch.setattr(runtime, "choose_device", choose)
         patch.setattr(torch, "get_device_module", lambda _device: module)
-        patch.setattr(torch, "manual_seed", seed)
-        patch.setattr(adam, "_device_dtype_check_for_fused", lambda *_, **__: None)
+        patch.setattr(runtime, "_used_gpus", set())
         yield stand_in

@@ -14,7 +14,6 @@ from processes import GATE, has_ended, started, stored, table, wait_for, waiting
 import compolab
 from compolab.evaluation.grid_search import fit_best
 from compolab.learners.checkpoint import Checkpoint
-from compolab.learners.neural import runtime
 from compolab.studies import engine
 from compolab.studies.plan import plan
 from compolab.studies.study_files import load_study
@@ -358,12 +357,13 @@ def test_a_dry_run_estimates_the_time_and_stores_nothing(cli):
         ("auto", 4, "ostia", 64),
     ],
 )
-def test_the_default_number_of_workers_follows_the_gpus(
+def test_the_default_number_of_workers_follows_the_gpus_and_tries_none(
     monkeypatch, device, gpus, learner, workers
 ):
     monkeypatch.setattr(engine, "usable_cores", lambda: 64)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: gpus)
-    monkeypatch.setattr(runtime, "choose_device", lambda _: torch.device("cuda" if gpus else "cpu"))
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: gpus > 0)
+    monkeypatch.setattr(torch.cuda, "_lazy_init", lambda: pytest.fail("the driver uses a GPU"))
     assert engine.ComputeOptions(device=device).local_workers(["lookup", learner]) == workers
     assert engine.ComputeOptions(5, device=device).local_workers([learner]) == 5
 

@@ -1,10 +1,12 @@
 """Where and how PyTorch computes: the device, the threads and the random state."""
 
+import gc
 import os
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -15,7 +17,11 @@ from compolab.core.errors import CompolabError, notes
 from compolab.learners.base import WORKER_NUMBER
 from compolab.learners.neural.kernels.threads import flushing_denormals
 
-_NO_MEMORY = "DefaultCPUAllocator"
+# Only CUDA's own allocator has a class for this. The CPU's, C++, CUDA's runtime, MPS, cuBLAS, cuFFT
+# and cuDNN each raise a RuntimeError.
+_NO_MEMORY = re.compile("DefaultCPUAllocator|bad_alloc|out of memory|_ALLOC(ATION)?_FAILED")
+
+_used_gpus: set[torch.device] = set()
 
 
 @cache
@@ -72,10 +78,34 @@ def describe_device(name: str) -> str:
 
 
 def count_gpus(name: str) -> int:
-    """How many GPUs a study's workers share, given this device."""
-    device = choose_device(name)
-    is_any = device.type == "cuda" and ":" not in name
-    return torch.cuda.device_count() if is_any else int(device.type != "cpu")
+    """How many GPUs a study's workers share. Trying one would take some of its memory for good."""
+    if name == "mps":
+        return int(torch.backends.mps.is_available())
+    if name == "cpu" or not torch.cuda.is_available():
+        return 0
+    return 1 if ":" in name else torch.cuda.device_count()
+
+
+def _selecting(device: torch.device) -> AbstractContextManager[None]:
+    """Make this the GPU that a plain "cuda" means, in a user's code and in CUDA's libraries."""
+    return torch.cuda.device(device) if device.type == "cuda" else nullcontext()
+
+
+def release_gpus() -> bool:
+    """Give back the memory of what has ended, and say whether this process can still use its GPUs.
+
+    After a fault in a kernel, such as a bad index, every call of CUDA fails until the process ends.
+    """
+    unnamed = [torch.device("cuda")] * torch.cuda.is_initialized()  # type: ignore[no-untyped-call]
+    try:
+        for device in _used_gpus or unnamed:
+            gc.collect()  # a learner and its network may refer to each other
+            with _selecting(device):
+                torch.get_device_module(device).synchronize()
+                torch.get_device_module(device).empty_cache()
+    except RuntimeError:
+        return False
+    return True
 
 
 @cache
@@ -89,29 +119,49 @@ def _warm_the_heap() -> None:
     _ = [np.empty(28 << 20, np.uint8) for _ in range(2)]
 
 
+def keeping_random_state(device: torch.device) -> AbstractContextManager[None]:
+    """Put back the generators of the CPU and of this device afterwards."""
+    return torch.random.fork_rng([device] * (device.type != "cpu"), device_type=device.type)
+
+
 @contextmanager
 def computing(device: torch.device, threads: int, seed: int = 0) -> Iterator[None]:
     """Compute with these threads and this seed, and leave the caller's settings as they were."""
     threads_before = torch.get_num_threads()
     _warm_the_heap()
-    accelerators = [] if device.type == "cpu" else [device.index or 0]
-    with torch.random.fork_rng(accelerators, device_type=device.type), flushing_denormals():
-        torch.default_generator.manual_seed(seed)
-        if accelerators:
-            torch.manual_seed(seed)
-        torch.set_num_threads(threads)
-        try:
+    try:
+        with _selecting(device), keeping_random_state(device), flushing_denormals():
+            torch.default_generator.manual_seed(seed)
+            if device.type != "cpu":
+                _used_gpus.add(device)
+                torch.get_device_module(device).manual_seed(seed)
+            torch.set_num_threads(threads)
             yield
-        except (MemoryError, RuntimeError) as error:
-            # PyTorch has a class for this only on a GPU.
-            if isinstance(error, MemoryError | torch.OutOfMemoryError) or _NO_MEMORY in str(error):
-                raise CompolabError(
-                    f"the network ran out of memory on the device {device}. Lower batch_size, "
-                    "beam_size or the network's size, or shorten the longest rows."
-                ) from error
-            raise
-        finally:
-            torch.set_num_threads(threads_before)
+    except (MemoryError, RuntimeError) as error:
+        if isinstance(error, MemoryError | torch.OutOfMemoryError) or _NO_MEMORY.search(str(error)):
+            raise CompolabError(
+                f"the network ran out of memory on the device {device}. Lower batch_size, "
+                "beam_size or the network's size, or shorten the longest rows."
+            ) from error
+        raise
+    finally:
+        torch.set_num_threads(threads_before)
+
+
+@contextmanager
+def without_tf32() -> Iterator[None]:
+    """Multiply in full single precision. By default, cuDNN keeps only ten bits of each factor."""
+    cudnn: Any = torch.backends.cudnn
+    # Once the switches of PyTorch 2.9 have been used, reading the older ones fails.
+    if hasattr(cudnn, "conv"):
+        owners, switch, off = [cudnn.conv, cudnn.rnn], "fp32_precision", cast(Any, "ieee")
+    else:
+        owners, switch, off = [cudnn], "allow_tf32", False
+    with ExitStack() as stack:
+        for owner in (*owners, torch.backends.cuda.matmul):
+            stack.callback(setattr, owner, switch, getattr(owner, switch))
+            setattr(owner, switch, off)
+        yield
 
 
 @contextmanager

@@ -8,24 +8,37 @@ from compolab.core.errors import CompolabError
 from compolab.core.nested import leaves
 from compolab.core.user_code.in_memory import is_in_memory
 from compolab.studies.definition import Study
-from compolab.studies.execution.messages import Executor, Message, ProgressUpdate, RunRequest
+from compolab.studies.execution.messages import (
+    Executor,
+    Message,
+    ProgressUpdate,
+    Retirement,
+    RunRequest,
+)
 from compolab.studies.execution.server import Server
 from compolab.studies.records import Outcome, RunFacts
 
 
 def _do_in_this_process(request: RunRequest, send: Callable[[Message], None]) -> None:
-    facts = RunFacts()
+    facts, can_go_on = RunFacts(), True
 
     def receive(message: Message) -> None:
-        nonlocal facts
+        nonlocal facts, can_go_on
         if isinstance(message, RunFacts):
             facts = message
+        elif isinstance(message, Retirement):
+            can_go_on = False
         else:
             send(message)
 
     send(ProgressUpdate())
     ending = Server(receive).answer(request)
     send(ending.described(facts) if isinstance(ending, Outcome) else ending)
+    if not can_go_on:
+        raise CompolabError(
+            "a run has left the GPU unusable in this process. Restart Python and run the study "
+            "again, which carries on. Code in a file of its own gets a new worker instead."
+        )
 
 
 def _in_memory(content: Any) -> list[str]:

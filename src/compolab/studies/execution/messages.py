@@ -25,6 +25,10 @@ class Note(Record):
     text: str
 
 
+class Retirement(Record):
+    """Word from a worker that the run which now ends must be its last."""
+
+
 class Refusal(Record):
     """The end of a run whose settings or data are impossible."""
 
@@ -45,7 +49,7 @@ class Timing(Record):
 
 
 Ending = Outcome | Refusal | FatalError | Timing
-Message = ProgressUpdate | Note | RunFacts | Ending
+Message = ProgressUpdate | Note | RunFacts | Retirement | Ending
 
 _MESSAGES = {kind.__name__: kind for kind in get_args(Message)}
 

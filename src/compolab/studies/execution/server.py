@@ -15,6 +15,7 @@ from compolab.studies.execution.messages import (
     Message,
     ProgressUpdate,
     Refusal,
+    Retirement,
     RunRequest,
     Timing,
 )
@@ -101,8 +102,14 @@ class Server:
     def answer(self, request: RunRequest) -> Ending:
         """Do the run and return its last message, whatever goes wrong in it."""
         try:
-            return self._answer(request)
+            ending = self._answer(request)
         except NoReplyError as error:  # a failed run would count as an unsolved one
-            return FatalError(reason=str(error))
+            ending = FatalError(reason=str(error))
         except Exception as error:
-            return failure_of(error)
+            ending = failure_of(error)
+        if "torch" in sys.modules:
+            from compolab.learners.neural.runtime import release_gpus
+
+            if not release_gpus():
+                self._send(Retirement())
+        return ending

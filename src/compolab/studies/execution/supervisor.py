@@ -19,7 +19,13 @@ import psutil
 
 from compolab.learners.base import WORKER_NUMBER
 from compolab.learners.checkpoint import last_written
-from compolab.studies.execution.messages import Ending, Message, RunRequest, parse_message
+from compolab.studies.execution.messages import (
+    Ending,
+    Message,
+    Retirement,
+    RunRequest,
+    parse_message,
+)
 from compolab.studies.records import Outcome, RunFacts
 
 _ONE_THREAD = dict.fromkeys(
@@ -46,18 +52,21 @@ class _WorkerProcess:
     def __init__(self, number: int) -> None:
         watched, self._lifeline = os.pipe()
         passed = [watched] if os.name == "posix" else []
+        environment = os.environ | _ONE_THREAD | {WORKER_NUMBER: str(number)}
+        # Dask sets this, and glibc then fetches every large array of every step from the system anew.
+        environment.pop("MALLOC_TRIM_THRESHOLD_", None)
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "compolab.studies.execution.worker", *map(str, passed)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | _ONE_THREAD | {WORKER_NUMBER: str(number)},
+            env=environment,
             pass_fds=passed,
             # Ctrl-C is for the driver, which then stops the workers.
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
         os.close(watched)
-        self.runs_begun = 0
+        self.runs_begun, self.is_retiring = 0, False
         self.messages: queue.Queue[Message | None] = queue.Queue()
         threading.Thread(target=self._read_messages, daemon=True).start()
 
@@ -185,8 +194,12 @@ class Supervisor:
                 if message is None:
                     return self._outcome_of_death(worker)
                 if isinstance(message, Ending):
+                    if worker.is_retiring:
+                        self.close()
                     return message
-                if isinstance(message, RunFacts):
+                if isinstance(message, Retirement):
+                    worker.is_retiring = True
+                elif isinstance(message, RunFacts):
                     self._facts, began = message, time.monotonic()
                 else:
                     send(message)

@@ -10,6 +10,7 @@ from torch import Tensor
 from compolab.core.errors import CompolabError
 from compolab.learners.neural.architectures.base import EncoderDecoder
 from compolab.learners.neural.batches import Batch
+from compolab.learners.neural.runtime import keeping_random_state, without_tf32
 from compolab.learners.neural.vocabulary import END, START, UNKNOWN
 
 _ROWS, _STEPS = 16, 4
@@ -38,9 +39,8 @@ def _agree(first: Tensor, second: Tensor) -> bool:
 
 def _logits(network: EncoderDecoder, source: Batch, target: Batch) -> Tensor:
     """(rows, length, outputs), leaving the random generators and the network's statistics as they were."""
-    device, buffers = source.device, [(buffer, buffer.clone()) for buffer in network.buffers()]
-    accelerators = [] if device.type == "cpu" else [device.index or 0]
-    with torch.random.fork_rng(accelerators, device_type=device.type):
+    buffers = [(buffer, buffer.clone()) for buffer in network.buffers()]
+    with keeping_random_state(source.device):
         logits = target.packing.pad(network.next_logits(source, target)).cpu()
     for buffer, before in buffers:
         buffer.copy_(before)
@@ -48,6 +48,7 @@ def _logits(network: EncoderDecoder, source: Batch, target: Batch) -> Tensor:
 
 
 @torch.no_grad()
+@without_tf32()
 def check_causality(
     network: EncoderDecoder, name: str, lengths: tuple[int, int], *, decodes: bool
 ) -> None:

@@ -37,6 +37,8 @@ Columns = tuple[Floats, int, int]
 """A packed array, and the first and the number of the columns that are meant."""
 Inputs = tuple[Columns, Columns, Columns]
 """The queries, the keys and the values."""
+Blocks = tuple[Floats, Floats, Floats]
+"""The same of one row."""
 Weights = tuple[Floats, Integers, Integers]
 """All weights, the rows in the order of their turns, and where each turn's weights begin."""
 
@@ -52,6 +54,10 @@ class AttentionHeads(NamedTuple):
     """For each head, or for none, how fast its scores fall with distance."""
     turns: Floats
     """For rotary positions, what `turns_of` gives. Else it has no positions."""
+
+
+Task = tuple[Inputs, tuple[Layout, Layout], AttentionHeads, Weights, bool]
+"""All that both passes need. The last says whether attention is causal."""
 
 
 def turns_of(cosines: Floats, sines: Floats) -> Floats:
@@ -89,7 +95,7 @@ def _new_block(layout: Layout, columns: Columns, heads: int) -> Floats:
 
 
 @kernel
-def _new_blocks(inputs: Inputs, layouts: tuple[Layout, Layout], heads: int) -> tuple[Floats, ...]:
+def _new_blocks(inputs: Inputs, layouts: tuple[Layout, Layout], heads: int) -> Blocks:
     targets, sources = layouts
     queries, keys = _new_block(targets, inputs[0], heads), _new_block(sources, inputs[1], heads)
     return queries, keys, _new_block(sources, inputs[2], heads)
@@ -191,8 +197,8 @@ def _credit(
 
 
 @inner_kernel
-def _clear(block: Floats, first: int, end: int) -> None:
-    for position in range(first, end):
+def _clear(block: Floats) -> None:
+    for position in range(len(block)):
         for column in range(0, block.shape[1], LANES):
             store(block, position, column, filled(0))
 
@@ -237,8 +243,8 @@ def _fetch_row(
     heads: AttentionHeads,
     rows: Integers,
     turns: tuple[int, int],
-    spare: tuple[Floats, ...],
-    blocks: tuple[Floats, ...],
+    spare: Blocks,
+    blocks: Blocks,
 ) -> None:
     """Put the queries, keys and values of the first of the turns in `blocks`."""
     turned = 2 if heads.turns.size else 0
@@ -249,105 +255,82 @@ def _fetch_row(
         _turn(spare[side], layouts[side][1][rows[turns[0]]], heads, _FORWARDS, blocks[side])
 
 
-@kernel
-def attend_forward(
-    inputs: Inputs,
-    layouts: tuple[Layout, Layout],
-    heads: AttentionHeads,
-    kept: Weights,
-    causal: bool,
-    out: Floats,
-    part: int,
-    parts: int,
+@inner_kernel
+def _forward_rows(
+    task: Task, out: Columns, share: tuple[int, int], room: tuple[Blocks, Blocks, Floats]
 ) -> None:
-    """Write the weights to `kept`, and each query's context to `out`."""
-    (all_weights, rows, starts), count = kept, heads.number
-    blocks, spare = _new_blocks(inputs, layouts, count), _new_blocks(inputs, layouts, count)
-    contexts = _new_block(layouts[0], inputs[2], count)
+    (inputs, layouts, heads, (all_weights, rows, starts), causal), (part, parts) = task, share
+    blocks, spare, contexts = room
+    queries, keys, values = blocks
+    narrow, wide = keys.shape[1] // heads.number, values.shape[1] // heads.number
     for turn in range(part, len(rows), parts):
         _fetch_row(inputs, layouts, heads, rows, (turn, turn + parts), spare, blocks)
-        lengths = layouts[0][1][rows[turn]], layouts[1][1][rows[turn]]
-        _row_forward(blocks, lengths, heads, causal, all_weights[starts[turn] :], contexts)
-        _scatter(contexts, layouts[0], rows, turn, count, (out, np.int64(0), out.shape[1]))
+        lengths, taken = (layouts[0][1][rows[turn]], layouts[1][1][rows[turn]]), starts[turn]
+        for first in range(0, lengths[0], LANES):
+            seen = min(first + LANES, lengths[1]) if causal else lengths[1]
+            for head in range(heads.number):
+                weights, taken = all_weights[taken : taken + seen], taken + seen
+                slope = heads.slopes[head] if len(heads.slopes) else np.float32(0)
+                _compare(keys, queries, first, (head * narrow, (head + 1) * narrow), weights)
+                _softmax(weights, first, heads.scale, slope, causal)
+                _mix(weights, values, first, (head * wide, (head + 1) * wide), contexts)
+        _scatter(contexts, layouts[0], rows, turn, heads.number, out)
+
+
+@kernel
+def attend_forward(task: Task, out: Columns, part: int, parts: int) -> None:
+    """Write the task's weights, and each query's context to `out`."""
+    inputs, layouts, heads = task[0], task[1], task[2].number
+    blocks, spare = _new_blocks(inputs, layouts, heads), _new_blocks(inputs, layouts, heads)
+    _forward_rows(task, out, (part, parts), (blocks, spare, _new_block(layouts[0], out, heads)))
 
 
 @inner_kernel
-def _row_forward(
-    blocks: tuple[Floats, ...],
-    lengths: tuple[int, int],
-    heads: AttentionHeads,
-    causal: bool,
-    all_weights: Floats,
-    contexts: Floats,
-) -> None:
-    queries, keys, values = blocks
-    narrow, wide, taken = keys.shape[1] // heads.number, values.shape[1] // heads.number, 0
-    for first in range(0, lengths[0], LANES):
-        seen = min(first + LANES, lengths[1]) if causal else lengths[1]
-        for head in range(heads.number):
-            weights, taken = all_weights[taken : taken + seen], taken + seen
-            slope = heads.slopes[head] if len(heads.slopes) else np.float32(0)
-            _compare(keys, queries, first, (head * narrow, (head + 1) * narrow), weights)
-            _softmax(weights, first, heads.scale, slope, causal)
-            _mix(weights, values, first, (head * wide, (head + 1) * wide), contexts)
-
-
-@kernel
-def attend_backward(
-    inputs: Inputs,
-    layouts: tuple[Layout, Layout],
-    heads: AttentionHeads,
-    kept: Weights,
-    causal: bool,
-    gradient: Floats,
+def _backward_rows(
+    task: Task,
+    gradient: Columns,
     out: Inputs,
-    part: int,
-    parts: int,
+    share: tuple[int, int],
+    room: tuple[Blocks, Blocks, Blocks, Floats, Floats],
 ) -> None:
-    """Write the gradients of the queries, keys and values in `inputs` to `out`."""
-    (all_weights, rows, starts), count = kept, heads.number
-    blocks, spare = _new_blocks(inputs, layouts, count), _new_blocks(inputs, layouts, count)
-    sums, from_above = _new_blocks(inputs, layouts, count), _new_block(layouts[0], inputs[2], count)
-    scores, given = empty(len(blocks[1]), LANES), (gradient, np.int64(0), gradient.shape[1])
+    (inputs, layouts, heads, (all_weights, rows, starts), causal), (part, parts) = task, share
+    blocks, spare, sums, from_above, all_scores = room
+    (queries, keys, values), (to_queries, to_keys, to_values) = blocks, sums
+    narrow, wide = keys.shape[1] // heads.number, values.shape[1] // heads.number
     for turn in range(part, len(rows), parts):
         _fetch_row(inputs, layouts, heads, rows, (turn, turn + parts), spare, blocks)
-        _gather(given, layouts[0], rows, (turn, turn + parts), count, from_above)
-        lengths = layouts[0][1][rows[turn]], layouts[1][1][rows[turn]]
-        weights = all_weights[starts[turn] :]
-        _row_backward(blocks, lengths, heads, causal, weights, scores, from_above, sums)
+        _gather(gradient, layouts[0], rows, (turn, turn + parts), heads.number, from_above)
+        lengths, taken = (layouts[0][1][rows[turn]], layouts[1][1][rows[turn]]), starts[turn]
+        # The queries that fill up the last square are an earlier row's, and must add nothing.
+        _clear(from_above[lengths[0] : _padded(lengths[0])])
+        _clear(to_keys[: lengths[1]])
+        _clear(to_values[: lengths[1]])
+        for first in range(0, lengths[0], LANES):
+            seen = min(first + LANES, lengths[1]) if causal else lengths[1]
+            scores = all_scores[:seen]
+            for head in range(heads.number):
+                own, value = (head * narrow, (head + 1) * narrow), (head * wide, (head + 1) * wide)
+                weights, taken = all_weights[taken : taken + seen], taken + seen
+                for line in range(taken, taken + seen):
+                    prefetch(all_weights, line, 0)
+                _compare(values, from_above, first, value, scores)
+                _credit(weights, from_above, first, value, to_values)
+                _softmax_backward(weights, scores, heads.scale)
+                _mix(scores, keys, first, own, to_queries)
+                _credit(scores, queries, first, own, to_keys)
         for side in range(3):
             block = sums[side]
             if side < 2 and heads.turns.size:
                 _turn(block, lengths[side], heads, _BACKWARDS, spare[side])
                 block = spare[side]
-            _scatter(block, layouts[min(side, 1)], rows, turn, count, out[side])
+            _scatter(block, layouts[min(side, 1)], rows, turn, heads.number, out[side])
 
 
-@inner_kernel
-def _row_backward(
-    blocks: tuple[Floats, ...],
-    lengths: tuple[int, int],
-    heads: AttentionHeads,
-    causal: bool,
-    all_weights: Floats,
-    all_scores: Floats,
-    from_above: Floats,
-    sums: tuple[Floats, ...],
-) -> None:
-    (queries, keys, values), (to_queries, to_keys, to_values) = blocks, sums
-    narrow, wide, taken = keys.shape[1] // heads.number, values.shape[1] // heads.number, 0
-    # The queries that fill up the last square are an earlier row's, and must add nothing.
-    _clear(from_above, lengths[0], _padded(lengths[0]))
-    _clear(to_keys, np.int64(0), lengths[1])
-    _clear(to_values, np.int64(0), lengths[1])
-    for first in range(0, lengths[0], LANES):
-        seen = min(first + LANES, lengths[1]) if causal else lengths[1]
-        scores = all_scores[:seen]
-        for head in range(heads.number):
-            own, value = (head * narrow, (head + 1) * narrow), (head * wide, (head + 1) * wide)
-            weights, taken = all_weights[taken : taken + seen], taken + seen
-            _compare(values, from_above, first, value, scores)
-            _credit(weights, from_above, first, value, to_values)
-            _softmax_backward(weights, scores, heads.scale)
-            _mix(scores, keys, first, own, to_queries)
-            _credit(scores, queries, first, own, to_keys)
+@kernel
+def attend_backward(task: Task, gradient: Columns, out: Inputs, part: int, parts: int) -> None:
+    """Write the gradients of the task's queries, keys and values to `out`."""
+    inputs, layouts, heads = task[0], task[1], task[2].number
+    blocks, spare = _new_blocks(inputs, layouts, heads), _new_blocks(inputs, layouts, heads)
+    sums, from_above = _new_blocks(inputs, layouts, heads), _new_block(layouts[0], gradient, heads)
+    room = blocks, spare, sums, from_above, empty(len(blocks[1]), LANES)
+    _backward_rows(task, gradient, out, (part, parts), room)

@@ -75,7 +75,7 @@ def pair_rows(matrix: Floats) -> Any:
 
 @inner_kernel
 def multiply_rows(
-    left: Floats, room: Pairs | None, panels: Floats, start: Floats, out: Floats, ahead: Any
+    left: Floats, room: Any, panels: Floats, start: Floats, out: Floats, ahead: Any
 ) -> None:
     """`multiply` by panels of floats or, given room for the pairs of `left`, by panels of pairs."""
     if room is None:

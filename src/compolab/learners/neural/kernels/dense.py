@@ -70,7 +70,8 @@ def sum_rows(rows: Floats) -> Floats:
             for row in range(first, min(first + 8, len(rows))):
                 partial += load(rows, row, column)
             store(sums, 0, column, load(sums, 0, column) + partial)
-    return sums[0]
+    summed: Floats = sums[0]
+    return summed
 
 
 @kernel

@@ -155,14 +155,15 @@ def attend(
 ) -> Result:
     """For each query and head, the mean of its row's values, weighted by a softmax over its keys."""
     inputs, kept = _columns(parts), attention.new_weights(layouts, heads.number)
-    contexts, given = empty(len(parts[0]), inputs[2][2]), (inputs, layouts, heads, kept, causal)
+    contexts, task = empty(len(parts[0]), inputs[2][2]), (inputs, layouts, heads, kept, causal)
     # Its small products run at a fraction of the speed of large ones.
     work = 4 * kept[0].size * (inputs[1][2] + inputs[2][2]) // heads.number
-    in_parts(work, attention.attend_forward, *given, contexts)
+    in_parts(work, attention.attend_forward, task, (contexts, 0, inputs[2][2]))
 
     def backward(gradient: Floats) -> Gradients:
         gradients = [empty(*part.shape) for part in parts]
-        in_parts(2 * work, attention.attend_backward, *given, gradient, _columns(gradients))
+        from_above = gradient, 0, gradient.shape[1]
+        in_parts(2 * work, attention.attend_backward, task, from_above, _columns(gradients))
         return gradients
 
     return contexts, backward

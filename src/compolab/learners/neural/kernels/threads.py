@@ -15,7 +15,6 @@ import torch
 # Multiplications that take about as long as waking a thread.
 _LEAST_WORK = 4_000_000
 
-_Body = ctypes.CFUNCTYPE(None, ctypes.py_object)
 
 
 @cache
@@ -37,10 +36,12 @@ def flushing_denormals() -> Iterator[None]:
         torch.set_flush_denormal(before)
 
 
-@_Body
 def _help(work: Callable[[], None]) -> None:
     with flushing_denormals():
         work()
+
+
+_HELPER = ctypes.CFUNCTYPE(None, ctypes.py_object)(_help)
 
 
 def count_parts(multiplications: int) -> int:
@@ -64,7 +65,7 @@ def run_jobs(jobs: Sequence[Callable[[], object]], threads: int) -> None:
     if threads > 1 and (openmp := _openmp()):
         try:
             # A smaller team would end the other threads, and PyTorch would start them again.
-            openmp.GOMP_parallel_start(_help, ctypes.py_object(work), torch.get_num_threads())
+            openmp.GOMP_parallel_start(_HELPER, ctypes.py_object(work), torch.get_num_threads())
             work()
         finally:
             openmp.GOMP_parallel_end()
