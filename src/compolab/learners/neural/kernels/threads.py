@@ -16,7 +16,6 @@ import torch
 _LEAST_WORK = 4_000_000
 
 
-
 @cache
 def _openmp() -> Any:
     """PyTorch's OpenMP library, or None where it lacks GNU's interface, as on Windows."""
