@@ -127,3 +127,15 @@ def test_noise_spoils_only_scored_positions():
 def test_rows_with_nothing_scored_are_refused(cli):
     Path("rows.tsv").write_text(f"a b\t{GAP} {GAP}\nb a c\t{GAP} {GAP} {GAP}\n")
     assert cli("train rows.tsv --learner tagger").refuses("no position of the targets is scored")
+
+
+def test_a_studys_table_has_the_score_that_ranks_each_run(tmp_path):
+    tasks = [{"kind": "mqar", "values": 4}, {"kind": "parity", "test_lengths": "50"}]
+    tasks = [task | {"size": 300, "test_rows": 100} for task in tasks]
+    study = {"name": "s", "task": tasks, "learners": [{"kind": "window"}]}
+    recall, parity = compolab.run_study(study, tmp_path, workers=1).to_dicts()
+    assert (recall["score"], recall["score_is"]) == (recall["token_accuracy"], "token accuracy")
+    assert parity["score_is"] == "token accuracy near position 50"
+    for run, chance in ((recall, 0.25), (parity, 0.5)):
+        assert [run["chance"], run["score"]] == pytest.approx([chance, chance], abs=0.08)
+        assert not run["solved"]

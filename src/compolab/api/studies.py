@@ -13,6 +13,7 @@ from compolab.core.files import PathLike
 from compolab.core.spelling import plural
 from compolab.evaluation.prediction_files import SCHEMA, read_frame
 from compolab.learners.prompting.replies import Cost
+from compolab.report.claims.cells import GroupedResults
 from compolab.report.contents import read_report
 from compolab.report.results_csv import runs_table
 from compolab.studies.engine import ComputeOptions
@@ -104,7 +105,7 @@ def run_study(
     definition = load_study(study, overrides or {}, _listed(learners), _listed(mixers))
     labels = [only] if isinstance(only, str) else only
     job = Job(definition, out, ComputeOptions(workers, cluster, device), retry_failed, labels)
-    return _pending(job) if dry_run else runs_table(job.run(progress=progress).results.stored)
+    return _pending(job) if dry_run else runs_table(job.run(progress=progress).results)
 
 
 def frontier(
@@ -199,7 +200,8 @@ def load_results(folder: PathLike) -> pl.DataFrame:
     ...     load_results(folder).select("learner", "train_exact_match").rows()
     [('lookup', 1.0)]
     """
-    return runs_table(Store(folder).read())
+    store = Store(folder)
+    return runs_table(GroupedResults(store.read(), store))
 
 
 def load_predictions(folder: PathLike, runs: str | Iterable[str] | None = None) -> pl.DataFrame:

@@ -32,7 +32,7 @@ def write_report(report: Report) -> None:
     """Replace the earlier report in the study's folder, and remove what this one no longer has."""
     files = {name: content for block in report.blocks for name, content in _files_of(block).items()}
     contents = files | {
-        "results.csv": format_csv(runs_table(report.results.stored)),
+        "results.csv": format_csv(runs_table(report.results)),
         "claims.json": format_json(
             {"claims": [claim.as_json() for claim in report.results.claims]}
         ),

@@ -7,8 +7,9 @@ import polars as pl
 
 from compolab.core.spelling import spell
 from compolab.evaluation.measures import MEASURES
+from compolab.report.claims.cells import Cell, GroupedResults
+from compolab.report.claims.criteria import name_of
 from compolab.studies.records import RunRecord
-from compolab.studies.store import StudyResults
 
 _LEADING_SCORES = ("exact_match", "train_exact_match", "token_error_rate", "weights", "steps")
 _FORMULA = re.compile(r"\s*[-=+@]|[\t\r]")
@@ -19,8 +20,8 @@ def _scalar(value: Any) -> Any:
     return spell(value) if isinstance(value, list | dict) else value
 
 
-def _row(run: RunRecord, swept: list[str]) -> dict[str, Any]:
-    scores = run.scores
+def _row(run: RunRecord, swept: list[str], cell: Cell) -> dict[str, Any]:
+    scores, criterion = run.scores, cell.criterion
     figures = {key: value for key, value in scores if key in scores.model_fields_set}
     # `states` is the reference machine's in this table.
     figures["learned_states"] = figures.pop("states", None)
@@ -38,6 +39,10 @@ def _row(run: RunRecord, swept: list[str]) -> dict[str, Any]:
         "status": run.status,
         **{name: scores.get(name) for name in _LEADING_SCORES},
         "fitted": scores.fitted,
+        "score": criterion.score(run) if run.is_ok else None,
+        "score_is": name_of([criterion]),
+        "solved": criterion.is_solved(run),
+        "chance": cell.chance,
         **{name: value for name, value in figures.items() if not isinstance(value, list | dict)},
         **({"grid_edges": " ".join(scores.grid_edges)} if scores.grid_edges else {}),
         **{f"error_rate_{name}": rate for name, rate in rates.items()},
@@ -74,9 +79,11 @@ def format_csv(table: pl.DataFrame) -> str:
     return table.with_columns(texts).rename(inert).write_csv()
 
 
-def runs_table(stored: StudyResults) -> pl.DataFrame:
+def runs_table(results: GroupedResults) -> pl.DataFrame:
     """The finished runs, in the order of the study's plan."""
-    rows = [_row(result, list(stored.swept)) for result in stored.results]
+    cells = {id(run): cell for cell in results.cells for run in cell.attempts}
+    stored = results.stored
+    rows = [_row(run, list(stored.swept), cells[id(run)]) for run in stored.results]
     # A failed run has fewer keys, so the fullest row sets the order of the columns.
     columns = dict.fromkeys(name for row in sorted(rows, key=len, reverse=True) for name in row)
     return pl.DataFrame({name: [row.get(name) for row in rows] for name in columns}, strict=False)
