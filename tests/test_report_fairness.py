@@ -128,3 +128,56 @@ def test_a_sweep_of_widths_opens_with_the_score_against_the_state_size(tmp_path)
     assert names == ["attention (grows)", "delta", "lstm", "window", "chance"]
     assert figures_in(finding := report.answer.findings[0]) == [512, 1600]
     assert finding.index("delta") < finding.index("attention") < finding.index("lstm")
+
+
+def two_languages(folder, learners):
+    """Each learner is better than the one before it: by exact match on relations, by MSE on sums."""
+    tasks = [{"kind": "relations"}, {"kind": "arithmetic"}]
+    tables = [
+        {"kind": "cnn", "label": label, "epochs": 1 + number} | own
+        for number, (label, own) in enumerate(learners.items())
+    ]
+
+    def outcome_of(run):
+        merit = run.learner["epochs"] + run.seed * run.learner["epochs"] / 100
+        errors = {"mse": 50 - 10 * merit} if run.task["kind"] == "arithmetic" else {}
+        return outcome(merit / 5, {"fingerprint": str(run.seed)}, **errors)
+
+    document = {"name": "two", "seeds": 8, "task": tasks, "learners": tables}
+    return read_report(fill(folder, document, outcome_of))
+
+
+def test_shares_and_errors_each_have_a_winner(tmp_path):
+    only = {"task": "relations"}, {"task": "arithmetic"}
+    report = two_languages(tmp_path, {"a": {}, "b": only[0], "c": only[1]})
+    assert [ranking.winner for ranking in report.results.rankings] == ["b", "c"]
+    assert [finding.partition(",")[0] for finding in report.answer.findings[:2]] == [
+        "b is the best on relations",
+        "c is the best on arithmetic",
+    ]
+
+
+def test_learners_that_share_no_task_are_ranked_on_each(tmp_path):
+    scores = {"first": {"a": 0.5, "b": 0.9}, "second": {"c": 0.7, "d": 0.7}}
+    document = {
+        "name": "apart",
+        "seeds": 8,
+        "task": [{"kind": "sfst", "label": task, "states": 20 + len(task)} for task in scores],
+        "learners": [
+            {"kind": "lstm", "label": label, "task": task, "hidden": ord(label)}
+            for task in scores
+            for label in scores[task]
+        ],
+    }
+
+    def outcome_of(run):
+        return outcome(scores[run.cell["task.label"]][run.label], {"fingerprint": str(run.seed)})
+
+    (finding, *_), *_ = told(fill(tmp_path, document, outcome_of))[0]
+    assert "the best is b on first. No learner is surely the best on second." in finding
+
+
+def test_one_seed_gives_only_a_least_number_of_seeds(tmp_path):
+    models = {"a": {"score": 0.9, "weights": 1000}, "b": {"score": 0.5, "weights": 1000}}
+    answer, _ = told(comparison(tmp_path, models, finished=1))
+    assert answer.findings[0].endswith("It takes at least 6 seeds to decide, and this study has 1.")

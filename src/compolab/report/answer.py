@@ -42,7 +42,7 @@ def _headlines(blocks: Iterable[Block]) -> list[str]:
 
 def _findings(results: Analysis, chapters: Mapping[str, Sequence[Block]]) -> list[str]:
     """Who won is always told. What a study varies goes before that, and other headlines after it."""
-    chosen = _headlines(chapters["Ranking"])
+    chosen = _headlines(chapters["Ranking"])[:_MOST_FINDINGS]
     subject = "Coverage" if results.growths else "Along the sweep"
     order = [*_headlines(chapters["State size"] or chapters[subject]), *chosen]
     order += _headlines(block for chapter in chapters.values() for block in chapter)

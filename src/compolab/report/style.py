@@ -138,7 +138,9 @@ def panels_left_out(wanted: Sized) -> str:
 
 def wrapped(text: str, inches: float) -> str:
     """The text in lines of about that width."""
-    return textwrap.fill(text, max(8, int(inches * _LETTERS_PER_INCH)), break_on_hyphens=False)
+    letters = max(8, int(inches * _LETTERS_PER_INCH))
+    must_break = any(len(word) > letters for word in text.split())
+    return textwrap.fill(text, letters, break_on_hyphens=must_break)
 
 
 def set_title(axes: Axes, title: str) -> None:

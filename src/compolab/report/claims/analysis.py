@@ -67,7 +67,7 @@ class Analysis(GroupedResults):
 
     @cached_property
     def rankings(self) -> list[Ranking]:
-        """The learners in order over the tasks that they share: one list, or two if some see outputs."""
+        """The learners in order over the tasks that they share, apart where they cannot be compared."""
         return self._tested(self._untested_rankings[0])
 
     @cached_property

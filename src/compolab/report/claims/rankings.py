@@ -132,11 +132,8 @@ def _by_learner(cells: Sequence[Cell]) -> dict[str, dict[str, Cell]]:
 
 
 def _standings(cells: Sequence[Cell]) -> list[Standing]:
-    """The learners on the tasks that all share, the best first and those at chance last.
-
-    Shares and errors cannot be averaged, so where both occur only shares count.
-    """
-    learners = _by_learner([cell for cell in cells if cell.criterion.is_share] or cells)
+    """The learners on the tasks that all share, the best first and those at chance last."""
+    learners = _by_learner(cells)
     tasks = next(iter(learners.values()), {})
     shared = [task for task in tasks if all(task in by_task for by_task in learners.values())]
     if not shared:
@@ -221,11 +218,16 @@ def divisions(cells: Sequence[Cell]) -> dict[bool | None, list[Cell]]:
 
 
 def overall_rankings(cells: Sequence[Cell]) -> list[Ranking]:
-    """The learners on the tasks that they share, still to be tested."""
+    """The learners on the tasks that they share, still to be tested.
+
+    Shares and errors cannot be averaged, so each has a ranking of its own.
+    """
+    by_scale = sorted(cells, key=lambda cell: not cell.criterion.is_share)
     return [
         Ranking(placed, sees_outputs=sees_outputs)
-        for sees_outputs, members in divisions(cells).items()
-        if (placed := _standings(members))
+        for sees_outputs, members in divisions(by_scale).items()
+        for on_scale in group(members, lambda cell: cell.criterion.is_share).values()
+        if (placed := _standings(on_scale))
     ]
 
 

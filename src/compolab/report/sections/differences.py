@@ -22,14 +22,14 @@ OBSTACLES = {
     "at-chance": "not ranked: at chance",
 }
 
-KINDS = {False: "never see earlier outputs", True: "see earlier outputs"}
+_KINDS = {False: "never see earlier outputs", True: "see earlier outputs"}
 
 _ROUNDING = 1e-9
 
 
 def among(*, sees_outputs: bool | None) -> str:
     """The learners that a ranking is of, where those that see earlier outputs stand apart."""
-    return "" if sees_outputs is None else f" of those that {KINDS[sees_outputs]}"
+    return "" if sees_outputs is None else f" of those that {_KINDS[sees_outputs]}"
 
 
 def subject(claim: Claim) -> str:
@@ -79,4 +79,6 @@ def what_would_decide(claims: Sequence[Difference], fewest: int = 0) -> str:
         return (
             f" It would take over {MOST_SUGGESTED} seeds to decide, and this study has {seeds:,}."
         )
+    if seeds == 1:  # which shows no spread to reckon with
+        return f" It takes at least {max(needed, fewest)} seeds to decide, and this study has 1."
     return f" About {max(needed, fewest)} seeds would decide, and this study has {seeds:,}."

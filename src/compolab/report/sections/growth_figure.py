@@ -7,7 +7,7 @@ from operator import itemgetter
 
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import LogLocator, NullFormatter
+from matplotlib.ticker import AutoLocator, LogLocator, NullFormatter
 
 from compolab.report.blocks import Chart, Row
 from compolab.report.claims.analysis import Analysis
@@ -43,7 +43,8 @@ def draw_growth(data: Sequence[Row], size_name: str, noun: str) -> Figure:
         xscale="log", yscale="log", xlabel=capital(size_name), ylabel=f"Examples per {noun} needed"
     )
     for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        least, most = axis.get_data_interval()
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5)) if most > 5 * least else AutoLocator())
         axis.set_major_formatter(lambda value, _: f"{value:,.10g}")
         axis.set_minor_formatter(NullFormatter())
     hollow = Line2D([], [], color=GREY, marker="o", markersize=4, fillstyle="none", linestyle="")

@@ -14,9 +14,9 @@ from compolab.report.sections.differences import among
 
 
 def _where(claims: Sequence[LeastData], tasks: int) -> str:
-    if len(claims) == tasks:
-        return f" on all {tasks} tasks" * (tasks > 1)
-    return f" on {named_list([claim.task for claim in claims], 'task')}"
+    if len(claims) == tasks > 1:
+        return f" on all {tasks} tasks"
+    return f" on {named_list([claim.task for claim in claims], 'task')}" * bool(claims[0].task)
 
 
 def _what_would_decide(claim: LeastData) -> str:

@@ -1,7 +1,7 @@
 """The section that puts the learners in order, and says how much of that order the runs decide."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from compolab.core.spelling import MISSING, interval, listed, percent_interval, plural
 from compolab.report.blocks import Finding, TableBlock
@@ -11,7 +11,6 @@ from compolab.report.claims.rankings import FEWEST_SEEDS, Lead, Ranking, Standin
 from compolab.report.layout import named, named_list, tabulate
 from compolab.report.links import Link, Phrase
 from compolab.report.sections.differences import (
-    KINDS,
     NOTE,
     among,
     entries,
@@ -37,26 +36,42 @@ def _name(standing: Standing) -> str:
     return Phrase.of("the baseline " * standing.is_baseline, link)
 
 
-def _tasks_ranked(results: Analysis, standing: Standing) -> str:
-    """The tasks that a ranking is about, where those are not all."""
-    shared = [cell.task_name for cell in standing.cells]
-    tasks = len({cell.task_name for cell in results.cells})
-    if len(shared) == tasks:
-        return ""
-    return f" on {named(shared[0])}" if len(shared) == 1 else f" on {len(shared)} of {tasks} tasks"
+def _winner(ranking: Ranking) -> str:
+    """A link to the runs of the sure winner, with all its settings if none of those is surely best."""
+    own = (each for each in ranking.standings if ranking.winner in (each.name, each.label))
+    return Link.to(
+        [cell for standing in own for cell in standing.cells], named(str(ranking.winner))
+    )
 
 
-def _mean(results: Analysis, ranking: Ranking) -> tuple[str, str]:
-    """The name of the score that ranks, and the words on what it is the mean of."""
-    first = ranking.standings[0]
-    cells = [cell for standing in ranking.standings for cell in standing.cells]
-    name, tasks = score_name(cell for cell in cells if cell.runs), ""
-    if len(first.cells) > 1:
-        name = "score" if cells[0].criterion.part else name
-        tasks = f" over the {f'{len(first.cells)} tasks' if results.has_named_tasks else 'sweep'}"
-    has_failures = cells[0].criterion.is_share and any(len(c.runs) < len(c.attempts) for c in cells)
+def _measure(ranking: Ranking) -> str:
+    """The name of the score that ranks."""
+    cells = [cell for standing in ranking.standings for cell in standing.cells if cell.runs]
+    is_mixed = len(ranking.standings[0].cells) > 1 and any(cell.criterion.part for cell in cells)
+    return "score" if is_mixed else score_name(cells)
+
+
+def _has_both_scales(results: Analysis) -> bool:
+    return len({cell.criterion.is_share for cell in results.fair_cells}) > 1
+
+
+def _scope(results: Analysis, ranking: Ranking) -> tuple[str, str]:
+    """The words that limit a ranking to some tasks, and those on what its means are over."""
+    cells, tasks = ranking.standings[0].cells, len({cell.task_name for cell in results.cells})
+    if len(cells) == tasks:
+        over = f"{tasks} tasks" if results.has_named_tasks else "sweep"
+        return "", f" over the {over}" * (tasks > 1)
+    if len(cells) == 1:
+        return f" on {named(cells[0].task_name)}", ""
+    limit = f" by {_measure(ranking)}" if _has_both_scales(results) else " on the shared tasks"
+    return limit, f" over {len(cells)} of the {tasks} tasks"
+
+
+def _seeds_counted(ranking: Ranking) -> str:
+    first, cells = ranking.standings[0], [cell for each in ranking.standings for cell in each.cells]
+    has_failures = any(len(cell.runs) < len(cell.attempts) for cell in cells)
     shared = f" for the {plural(len(first.seeds), 'seed')} that all have" if first.seeds else ""
-    return f"mean {name}", f"{tasks}{shared}{', with failed runs as 0' * has_failures}"
+    return shared + ", with failed runs as 0" * (has_failures and cells[0].criterion.is_share)
 
 
 def _why_undecided(ranking: Ranking) -> str:
@@ -68,14 +83,15 @@ def _why_undecided(ranking: Ranking) -> str:
     if "failed-runs" in obstacles:
         return " It takes a leader without failed runs to decide."
     if "too-slight" in obstacles:
-        return " That is a tie, so it takes a harder task to decide."
+        return " The lead is too slight to count, so it takes a harder task to decide."
     return what_would_decide(leads, FEWEST_SEEDS)
 
 
 def _sentence(results: Analysis, ranking: Ranking) -> str:
     """Who is the best and how surely, or else who leads and what would decide."""
-    first, second, (name, basis) = ranking.standings[0], ranking.rivals[0], _mean(results, ranking)
-    rivals, where = among(sees_outputs=ranking.sees_outputs), _tasks_ranked(results, first)
+    first, second, name = ranking.standings[0], ranking.rivals[0], f"mean {_measure(ranking)}"
+    rivals, (where, tasks) = among(sees_outputs=ranking.sees_outputs), _scope(results, ranking)
+    basis = tasks + _seeds_counted(ranking)
     if first.is_at_chance:
         return f"No learner{rivals} wins{where}, since no {name} is better than chance."
     scores = Phrase.of(
@@ -84,10 +100,9 @@ def _sentence(results: Analysis, ranking: Ranking) -> str:
     if not (ranking.winner and (lead := ranking.lead_over(second))):
         opening = f"No learner{rivals} is surely the best{where}: "
         return Phrase.of(opening, _name(first), scores, ".", _why_undecided(ranking))
-    cells = [cell for cell in results.cells if ranking.winner in (cell.learner, cell.learner_name)]
     return Phrase.of(
         "The baseline " * first.is_baseline,
-        Link.to(cells, named(ranking.winner)),
+        _winner(ranking),
         f" is the best{rivals}{where}, with 95% confidence: ",
         "it" if ranking.best else _name(first),
         scores,
@@ -98,8 +113,11 @@ def _sentence(results: Analysis, ranking: Ranking) -> str:
     )
 
 
-def _rows(ranking: Ranking, name: str) -> Iterator[tuple[list[str], dict[str, str]]]:
-    panel = [] if ranking.sees_outputs is None else [f"learners that {KINDS[ranking.sees_outputs]}"]
+def _rows(
+    ranking: Ranking, name: str, *, has_panels: bool
+) -> Iterator[tuple[list[str], dict[str, str]]]:
+    rivals = among(sees_outputs=ranking.sees_outputs)
+    panel = [f"{_measure(ranking)}{rivals}"] * has_panels
     for place, standing in enumerate(ranking.standings, 1):
         beaten = [
             lead.rival for lead in ranking.leads if lead.learner == standing.name and lead.decided
@@ -118,17 +136,17 @@ def _rows(ranking: Ranking, name: str) -> Iterator[tuple[list[str], dict[str, st
 def _table(rankings: list[Ranking]) -> TableBlock:
     standings = (standing for ranking in rankings for standing in ranking.standings)
     name = score_name(cell for standing in standings for cell in standing.cells if cell.runs)
-    rows = (row for ranking in rankings for row in _rows(ranking, f"mean {name}"))
-    is_divided = rankings[0].sees_outputs is not None
+    has_panels = len(rankings) > 1
+    rows = (row for each in rankings for row in _rows(each, f"mean {name}", has_panels=has_panels))
     note = (
         f"Only the tasks that all learners share count. It takes at least {FEWEST_SEEDS} seeds, and a "
         "lead of over a point, to be surely ahead, and bold marks a learner that is so of all others. "
         "A learner at chance does no better than a constant."
     )
-    if is_divided:
+    if rankings[0].sees_outputs is not None:
         note += " Earlier outputs can give away the state, so the two kinds are ranked apart."
-    content = tabulate([*["kind"] * is_divided, "learner"], rows)
-    return TableBlock("ranking", "Learners in order", content, note, has_panels=is_divided)
+    content = tabulate([*["ranking"] * has_panels, "learner"], rows)
+    return TableBlock("ranking", "Learners in order", content, note, has_panels=has_panels)
 
 
 def _alone(ranking: Ranking) -> str:
@@ -156,11 +174,31 @@ def _alone(ranking: Ranking) -> str:
     return Phrase.of(f"The mean {score_name(cells)} of ", Link.to(only.cells, only.name), ending)
 
 
+def _task_by_task(rankings: Sequence[Ranking]) -> str:
+    """The sure winner of each task, and what it would take to find one on the first of the others."""
+    contested = [ranking for ranking in rankings if ranking.rivals]
+    parts = ["No task has all the learners", ", so each is ranked apart" * bool(contested), "."]
+    if won := [ranking for ranking in contested if ranking.winner]:
+        winners = (
+            Phrase.of(
+                _winner(each), f"{among(sees_outputs=each.sees_outputs)} on {named(each.task)}"
+            )
+            for each in won[:_MOST_NAMED]
+        )
+        parts += [" With 95% confidence, the best is ", Phrase.listing(winners), "."]
+    if undecided := [ranking for ranking in contested if not ranking.winner]:
+        first, others = undecided[0], len(undecided) - 1
+        parts += [f" No learner is surely the best on {named(first.task)}.", _why_undecided(first)]
+        parts.append(
+            f" There is no winner on {plural(others, 'other task')} either." * bool(others)
+        )
+    return Phrase.of(*parts)
+
+
 def ranking(results: Analysis) -> Iterator[Finding | TableBlock]:
     """The learners in order of their mean score on the tasks that they share."""
     if results.fair_cells and not results.rankings:
-        text = "No learner is ranked, since it takes a task that all of them were run on."
-        yield Finding(text, is_headline=True)
+        yield Finding(_task_by_task(results.rankings_by_task), is_headline=True)
     # With one learner, a study of one change at a time is about the changes.
     learners = {cell.learner for cell in results.drawn_cells}
     is_headline = results.stored.study.vary != "one-at-a-time" or len(learners) > 1
@@ -184,9 +222,10 @@ def comparisons(results: Analysis) -> Iterator[TableBlock]:
     """A row for each two learners, on all tasks and on each. The page has only the decided rows."""
     leads = results.leads
     keys = ["learners", "task"] if any(lead.task for lead in leads) else ["learners"]
+    overall = "all with {}" if _has_both_scales(results) else "all together"
     rows = [
         (
-            [_pair(lead), lead.task or "all together"][: len(keys)],
+            [_pair(lead), lead.task or overall.format(lead.measure)][: len(keys)],
             entries(lead, f"{lead.learner} is better"),
         )
         for lead in leads

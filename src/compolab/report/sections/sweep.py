@@ -110,6 +110,7 @@ def _swept_axis(axes: Axes, values: Sequence[float], most_ticks: int) -> None:
                 axes.set_xscale("log")
             else:
                 axes.set_xscale("symlog", linthresh=threshold)
+                axes.set_xlim(-threshold / 8, 1.3 * values[-1])
     ticks = values[:: -(-len(values) // most_ticks)]
     axes.set_xticks(ticks, list(map(_number, ticks)))
     axes.xaxis.set_minor_locator(NullLocator())

@@ -97,6 +97,8 @@ def task_chart(results: GroupedResults) -> Iterator[Chart]:
         for row in _rows(cell, chance_of(tasks[cell.task_name]), is_apart=cell.number in apart)
     ]
     caption = "Bars are means, and dots are runs."
+    if not all(cell.criterion.is_share for cell in cells):
+        caption += " For an error such as MSE, shorter is better."
     if apart:
         caption += " The learners below the line see earlier outputs, and are ranked apart."
     title = "Each learner on each task" if len(tasks) > 1 else "Each learner's score"
