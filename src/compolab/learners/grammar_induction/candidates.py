@@ -5,9 +5,7 @@ from typing import NamedTuple
 
 from compolab.learners.grammar_induction.alphabet import ANYTHING, CHILDREN, MOST_CHILDREN, TextPair
 from compolab.learners.grammar_induction.forest import Forest
-from compolab.learners.grammar_induction.templates import Template
-
-_MOST_WORDS = 4
+from compolab.learners.grammar_induction.templates import MOST_WORDS, Template
 
 _Part = tuple[int, int, str]
 """The start and the end of a derivable part of a source, and its target."""
@@ -22,6 +20,8 @@ class Strategy(NamedTuple):
     """Whether a rule may leave a child unwritten."""
     most_common_word: float = 1
     """A word in a greater share of the rows is not guessed to mean anything alone, as "the" does not."""
+    starts_from_inner_spans: bool = False
+    """Whether it starts from the rules that the rows' inner spans suggest, and not from words alone."""
 
 
 class Candidates:
@@ -76,11 +76,11 @@ class Candidates:
             place: int, read: str, pieces: tuple[str, ...], words: int
         ) -> Iterator[Template]:
             self._forest.cuts.spend(1)
-            if words + len(source) - place <= _MOST_WORDS:
+            if words + len(source) - place <= MOST_WORDS:
                 for target in _targets(pair[1], pieces):
                     yield Template(read + source[place:], target)
             first = place + (self._least_gap if pieces else 0)
-            for start in range(first, min(len(source), place + _MOST_WORDS - words + 1)):
+            for start in range(first, min(len(source), place + MOST_WORDS - words + 1)):
                 for _, end, piece in parts[start] if len(pieces) < MOST_CHILDREN else ():
                     longer = read + source[place:start] + CHILDREN[len(pieces)]
                     yield from extend(end, longer, (*pieces, piece), words + start - place)

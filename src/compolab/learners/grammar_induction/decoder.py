@@ -1,6 +1,5 @@
 """The likeliest derivations of a source."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from heapq import nlargest
 from itertools import product
@@ -10,6 +9,7 @@ from typing import NamedTuple
 from compolab.analysis.structure import Floats
 from compolab.learners.grammar_induction.templates import (
     ROOT_PLACE,
+    RuleIndex,
     Template,
     first_places,
     source_cuts,
@@ -51,11 +51,7 @@ class Decoder:
         self._spend = spend
         self._rules, self._firsts = rules, first_places(rules)
         self._scores, self._count = scores.tolist(), count
-        self._words: dict[str, list[int]] = defaultdict(list)
-        self._by_anchor: dict[str, list[int]] = defaultdict(list)
-        for number, rule in enumerate(rules):
-            alike = self._by_anchor[rule.anchor] if rule.arity else self._words[rule.source]
-            alike.append(number)
+        self._index = RuleIndex(rules)
         self._of_text: dict[str, list[Reading]] = {}
         self._in_place: dict[tuple[str, int], list[Reading]] = {}
 
@@ -103,9 +99,7 @@ class Decoder:
 
     def _read(self, text: str) -> list[Reading]:
         if (found := self._of_text.get(text)) is None:
-            numbers = list(self._words.get(text, ()))
-            for anchor in (*dict.fromkeys(text), ""):
-                numbers += self._by_anchor.get(anchor, ())
+            numbers = self._index(text)
             self._spend(len(numbers))
             found = self._of_text[text] = [
                 reading for number in numbers for reading in self._by_rule(text, number)

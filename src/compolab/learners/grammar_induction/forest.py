@@ -1,11 +1,11 @@
 """All derivations of some pairs under a set of untyped rules."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from copy import copy
 
-from compolab.learners.grammar_induction.alphabet import ANYTHING, Partners, TextPair
-from compolab.learners.grammar_induction.templates import Template, pair_cuts, source_cuts
+from compolab.learners.grammar_induction.alphabet import ANYTHING, TextPair
+from compolab.learners.grammar_induction.partners import Partners
+from compolab.learners.grammar_induction.templates import RuleIndex, Template, pair_cuts, source_cuts
 
 Edge = tuple[Template, tuple[TextPair, ...]]
 """A rule, with the pairs of its children."""
@@ -51,23 +51,19 @@ class Forest:
 
     def __init__(self, rules: Iterable[Template], cuts: Cuts) -> None:
         self.rules, self.cuts = list(rules), cuts
-        self._words: dict[str, list[Template]] = defaultdict(list)
-        self._by_anchor: dict[str, list[Template]] = defaultdict(list)
-        for rule in self.rules:
-            (self._by_anchor[rule.anchor] if rule.arity else self._words[rule.source]).append(rule)
+        self._index = RuleIndex(self.rules)
         self._first: dict[TextPair, Edge | None] = {}
         self._all: dict[TextPair, list[Edge]] = {}
 
     def tops(self, pair: TextPair) -> Iterator[Edge]:
         """Each way to put a rule at the top of the pair, whether or not its children can be derived."""
-        for rule in self._words.get(pair[0], ()):
-            if pair[1] in (rule.target, ANYTHING):
-                yield rule, ()
         self.cuts.spend(1)
-        for anchor in (*dict.fromkeys(pair[0]), ""):
-            for rule in self._by_anchor.get(anchor, ()):
+        for rule in map(self.rules.__getitem__, self._index(pair[0])):
+            if rule.arity:
                 for children in self.cuts(rule, pair):
                     yield rule, children
+            elif pair[1] in (rule.target, ANYTHING):
+                yield rule, ()
 
     def _derivable_tops(self, pair: TextPair) -> Iterator[Edge]:
         return (edge for edge in self.tops(pair) if all(map(self.derives, edge[1])))

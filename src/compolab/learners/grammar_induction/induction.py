@@ -9,16 +9,18 @@ from typing import NamedTuple
 import numpy as np
 
 from compolab.core.progress import Progress
-from compolab.learners.grammar_induction.alphabet import Partners, TextPair
+from compolab.learners.grammar_induction.alphabet import TextPair
 from compolab.learners.grammar_induction.candidates import Strategy
 from compolab.learners.grammar_induction.decoder import Decoder
 from compolab.learners.grammar_induction.forest import BudgetSpentError, Cuts
+from compolab.learners.grammar_induction.inner_spans import rules_of_inner_spans
+from compolab.learners.grammar_induction.partners import Occurrences, Partners
 from compolab.learners.grammar_induction.places import Places, learn_places
 from compolab.learners.grammar_induction.search import RuleSearch, by_length
 from compolab.learners.grammar_induction.templates import Template
 
 STRATEGIES = (
-    Strategy(),
+    Strategy(starts_from_inner_spans=True),
     Strategy(allows_dropping=True),
     Strategy(allows_neighbours=True, most_common_word=0.05),
     Strategy(allows_neighbours=True),
@@ -26,8 +28,6 @@ STRATEGIES = (
 """In the order in which they are tried. A later one finds more kinds of rule, and more wrong ones."""
 LONGEST_SOURCE, LONGEST_TARGET = 30, 100
 """Longer rows are not learned from, since the ways to cut one grow steeply."""
-GOOD_ENOUGH = 0.9
-"""The exact match on held-out rows from which the rules count as the language's grammar."""
 
 _SHORTEST, _OTHERS, _SEARCHED_LENGTH = 500, 700, 16
 _MOST_HELD_OUT, _MOST_COUNTED, _ROWS_OF_A_WORD, _NEARLY_ALL = 200, 3000, 4, 0.97
@@ -64,9 +64,11 @@ def _exact_match(decoder: Decoder, pairs: Sequence[TextPair]) -> float | None:
 
 
 def _attempt(
-    searched: Sequence[TextPair], held_out: Sequence[TextPair], search: RuleSearch, stage: _Stage
+    searched: Sequence[TextPair], held_out: Sequence[TextPair], strategy: Strategy, stage: _Stage
 ) -> Induced:
-    is_finished = search.run(searched, stage(_LONG_STAGE))
+    start = rules_of_inner_spans(searched, stage(_LONG_STAGE)) if strategy.starts_from_inner_spans else []
+    search = RuleSearch(start, searched, strategy, stage(_LONG_STAGE))
+    is_finished = search.run(undoes=True)
     rules = search.with_unread_words()
     places = learn_places(rules, searched, stage(_SHORT_STAGE), stage(_SHORT_STAGE))
     decoder = Decoder(rules, places.scores, 1, stage(_SHORT_STAGE).spend)
@@ -91,10 +93,11 @@ def _winners(decoder: Decoder, pairs: Sequence[TextPair]) -> set[int]:
 
 
 def _completed(
-    found: Induced, search: RuleSearch, pairs: Sequence[TextPair], stage: _Stage
+    found: Induced, strategy: Strategy, pairs: Sequence[TextPair], stage: _Stage
 ) -> Induced:
     """With the rules that further rows need, as for rare words, and without any that never wins."""
-    is_finished = search.extend(pairs, stage(_LONG_STAGE))
+    search = RuleSearch(found.rules, pairs, strategy, stage(_LONG_STAGE))
+    is_finished = search.run(undoes=False)
     rules, refuting = search.rules, stage(_SHORT_STAGE)
     places = learn_places(rules, pairs, stage(_LONG_STAGE), refuting)
     with suppress(BudgetSpentError):
@@ -122,20 +125,19 @@ def induce(
     rest = list(filterfalse(set(held_out).__contains__, usable))
     others = [pair for pair in rest if len(pair[0]) <= _SEARCHED_LENGTH][:_OTHERS]
     searched = list(dict.fromkeys([*others, *sorted(rest, key=by_length)[:_SHORTEST]]))
-    attempts = []
+    occurrences, attempts = Occurrences(rest), []
     for number, strategy in enumerate(STRATEGIES):
         progress(number, len(STRATEGIES) + 1, "finding rules")
-        partners = Partners(rest, allows_dropping=strategy.allows_dropping)
-        search = RuleSearch(partners, strategy)
-        found = _attempt(searched, held_out, search, Cuts(partners, budget).share)
-        attempts.append((found, search, partners))
+        partners = Partners(occurrences, allows_dropping=strategy.allows_dropping)
+        found = _attempt(searched, held_out, strategy, Cuts(partners, budget).share)
+        attempts.append((found, strategy, partners))
         if not held_out or (found.held_out_exact_match or 0) >= _NEARLY_ALL:
             break
     progress(len(STRATEGIES), len(STRATEGIES) + 1, "ranking parses")
-    found, search, partners = max(
+    found, strategy, partners = max(
         attempts, key=lambda attempt: attempt[0].held_out_exact_match or 0
     )
     counted = dict.fromkeys([*_of_every_word(usable), *searched, *usable[:_MOST_COUNTED]])
     if len(held_out) < _FEWEST_HELD_OUT:
         found = found._replace(held_out_exact_match=None)
-    return _completed(found, search, list(counted), Cuts(partners, budget).share)
+    return _completed(found, strategy, list(counted), Cuts(partners, budget).share)

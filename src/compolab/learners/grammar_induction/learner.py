@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
+from compolab.analysis.intervals import SOLVED
 from compolab.core.errors import CompolabError, notes
 from compolab.core.files import write_file
 from compolab.core.progress import Progress
@@ -19,11 +20,10 @@ from compolab.grammar.grammar import Grammar
 from compolab.grammar.hiero import format_grammar
 from compolab.learners.abilities import Alternatives, Step
 from compolab.learners.base import FitRecord, Learner
-from compolab.learners.grammar_induction.alphabet import CHILDREN, Alphabet, Partners
+from compolab.learners.grammar_induction.alphabet import CHILDREN, Alphabet
 from compolab.learners.grammar_induction.decoder import Decoder, Reading
 from compolab.learners.grammar_induction.forest import BudgetSpentError, Cuts, Forest
 from compolab.learners.grammar_induction.induction import (
-    GOOD_ENOUGH,
     LONGEST_SOURCE,
     LONGEST_TARGET,
     Induced,
@@ -31,6 +31,7 @@ from compolab.learners.grammar_induction.induction import (
     is_usable,
 )
 from compolab.learners.grammar_induction.nonterminals import as_grammar
+from compolab.learners.grammar_induction.partners import Occurrences, Partners
 from compolab.learners.grammar_induction.places import Places
 from compolab.learners.grammar_induction.templates import Template, first_places
 
@@ -82,7 +83,7 @@ class InducedGrammar(Learner[InductionSettings]):
     def _note(self, found: Induced) -> None:
         if (accuracy := found.held_out_exact_match) is None:
             notes.warning("There are too few distinct rows to tell whether the grammar is general.")
-        elif accuracy < GOOD_ENOUGH:
+        elif accuracy < SOLVED:
             notes.warning(
                 "%s found %s: its rules get %s of the training rows that were kept from its search.%s",
                 self.kind,
@@ -105,7 +106,7 @@ class InducedGrammar(Learner[InductionSettings]):
         right = [pair for pair in sample if self._predict([pair[0]]) == [pair[1]]]
         if not self._grammar:
             notes.warning("No rule was found, so there is no %s.", GRAMMAR_FILE)
-        elif (kept := sum(_gives(self._grammar, *pair) for pair in right)) < GOOD_ENOUGH * len(
+        elif (kept := sum(_gives(self._grammar, *pair) for pair in right)) < SOLVED * len(
             right
         ):
             notes.warning(
@@ -158,14 +159,14 @@ class InducedGrammar(Learner[InductionSettings]):
 
         There are none where the grammar is not general, since most such rows are then right.
         """
-        if (self.record.details["unsearched_exact_match"] or 0) < GOOD_ENOUGH:
+        if (self.record.details["unsearched_exact_match"] or 0) < SOLVED:
             return {}
         rows = [row for row, pair in enumerate(train) if is_usable(pair)]
         outputs = zip(rows, self.predict([train[row][0] for row in rows]), strict=True)
         wrong = {row: output for row, output in outputs if output != train[row][1]}
-        if len(wrong) > (1 - GOOD_ENOUGH) * len(rows):
+        if len(wrong) > (1 - SOLVED) * len(rows):
             return {}
-        forest = Forest(self._rules, Cuts(Partners([]), self.settings.budget // 10))
+        forest = Forest(self._rules, Cuts(Partners(Occurrences([])), self.settings.budget // 10))
         exceptions: dict[int, Tokens | None] = {}
         try:
             for row, output in wrong.items():

@@ -1,6 +1,5 @@
 """Which rule may stand in which place. That takes the part of nonterminals, and chooses between parses."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -11,8 +10,9 @@ import numpy as np
 from compolab.analysis.structure import Floats
 from compolab.learners.grammar_induction.alphabet import TextPair
 from compolab.learners.grammar_induction.decoder import Cell, Decoder
+from compolab.learners.grammar_induction.expectation import Derivations
 from compolab.learners.grammar_induction.forest import BudgetSpentError, Cuts, Forest
-from compolab.learners.grammar_induction.templates import ROOT_PLACE, Template, first_places
+from compolab.learners.grammar_induction.templates import Template, first_places
 
 SEEN = 0.5
 """The expected uses from which a rule counts as seen in a place."""
@@ -53,56 +53,14 @@ class Places:
 
 
 def _count(forest: Forest, pairs: Sequence[TextPair]) -> Floats:
-    """The expected uses of each rule in each place, as (places, rules), by inside and outside weights."""
-    rules, firsts = forest.rules, first_places(forest.rules)
-    numbers = {rule: number for number, rule in enumerate(rules)}
-    # An edge is a rule with a slot for each child. A slot is a place with the edges that can fill it.
-    edge_rules: list[int] = []
-    edges_of: dict[TextPair, list[int]] = {}
-    levels: dict[int, tuple[list[int], list[int], list[int], list[int]]] = defaultdict(
-        lambda: ([], [], [], [])
+    """The expected uses of each rule in each place, as (places, rules), by EM."""
+    firsts = first_places(forest.rules)
+    derivations = Derivations(
+        pairs, forest.edges, forest.rules, lambda rule, child: firsts[rule] + child
     )
-
-    def add_slot(level: int, parent: int, place: int, pair: TextPair) -> None:
-        fillers, (parents, places, slots, children) = edges(pair), levels[level]
-        slots += [len(parents)] * len(fillers)
-        children += fillers
-        parents.append(parent)
-        places.append(place)
-
-    def edges(pair: TextPair) -> list[int]:
-        if pair not in edges_of:
-            edges_of[pair] = []
-            for rule, children in forest.edges(pair):
-                edges_of[pair].append(edge := len(edge_rules))
-                edge_rules.append(numbers[rule])
-                for child, part in enumerate(children):
-                    add_slot(len(pair[0]), edge, firsts[numbers[rule]] + child, part)
-        return edges_of[pair]
-
-    top = 1 + max((len(source) for source, _ in pairs), default=0)
-    for pair in pairs:
-        edge_rules.append(0)
-        add_slot(top, len(edge_rules) - 1, ROOT_PLACE, pair)
-    rule_of = np.array(edge_rules, int)
-    # A child's source is shorter than its parent's, so the lengths give an order to work in.
-    steps = [[np.array(column, int) for column in levels[level]] for level in sorted(levels)]
-    counts = np.ones((firsts[-1], len(rules)))
+    counts: Floats = np.ones((firsts[-1], len(forest.rules)))
     for _ in range(_ROUNDS):
-        logarithms, inside, shares = np.log(_smoothed(counts)), np.zeros(len(rule_of)), []
-        for parents, places, slots, children in steps:
-            weights = logarithms[places[slots], rule_of[children]] + inside[children]
-            totals = np.logaddexp.reduceat(weights, np.flatnonzero(np.diff(slots, prepend=-1)))
-            np.add.at(inside, parents, totals)
-            shares.append(np.exp(weights - totals[slots]))
-        counts, uses = np.zeros_like(counts), np.zeros(len(rule_of))
-        uses[levels[top][0]] = 1
-        for (parents, places, slots, children), share in zip(
-            steps[::-1], shares[::-1], strict=True
-        ):
-            expected = uses[parents[slots]] * share
-            np.add.at(uses, children, expected)
-            np.add.at(counts, (places[slots], rule_of[children]), expected)
+        counts = derivations.expected_uses(np.log(_smoothed(counts)))
     return counts
 
 

@@ -4,13 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import islice
+from math import inf
 
-from compolab.learners.grammar_induction.alphabet import Partners, TextPair
+from compolab.learners.grammar_induction.alphabet import TextPair
 from compolab.learners.grammar_induction.candidates import Candidates, Strategy
 from compolab.learners.grammar_induction.forest import BudgetSpentError, Cuts, Forest
 from compolab.learners.grammar_induction.templates import Template
 
-_VOTERS, _FEWEST_VOTES = 80, 2
+_VOTERS, _FEWEST_VOTES, _MOST_REPLACING = 80, 2, 2
 
 
 def by_length(pair: TextPair) -> tuple[int, int, TextPair]:
@@ -29,14 +30,16 @@ class RuleSearch:
     The winner is added, and rules that later ones make needless go again.
     """
 
-    def __init__(self, partners: Partners, strategy: Strategy) -> None:
-        self._strategy = strategy
+    def __init__(
+        self, rules: Iterable[Template], pairs: Iterable[TextPair], strategy: Strategy, cuts: Cuts
+    ) -> None:
+        self._pairs, self._strategy, self._cuts = sorted(pairs, key=by_length), strategy, cuts
         self._guesses = [
             Template(*word)
-            for word, share in partners.likely_words.items()
+            for word, share in cuts.partners.likely_words.items()
             if share <= strategy.most_common_word
         ]
-        self.rules: list[Template] = []
+        self.rules = list(dict.fromkeys([*rules, *self._guesses]))
         """The best so far, which are of use even if the budget is spent."""
 
     def _forest(self, rules: Iterable[Template]) -> Forest:
@@ -58,12 +61,12 @@ class RuleSearch:
         return min(eligible, key=lambda rule: _preference(rule, votes[rule]), default=None)
 
     def _grown(
-        self, rules: list[Template], pairs: Sequence[TextPair], banned: Template | None = None
+        self, rules: list[Template], pairs: Sequence[TextPair], banned: Template | None = None, most: float = inf
     ) -> list[Template]:
-        """The same list, with winners added until no row is left to vote."""
+        """The same list, with winners added until no row is left to vote or it has the most rules."""
         waiting, passed_over, added = list(pairs), list[TextPair](), 0
         forest = self._forest([*rules, *self._guesses])
-        while waiting:
+        while waiting and len(rules) < most:
             rest = iter(waiting)
             voters = list(islice((pair for pair in rest if not forest.derives(pair)), _VOTERS))
             if winner := self._winner(forest, voters, banned):
@@ -116,31 +119,23 @@ class RuleSearch:
         ):
             tried.add(undone)
             voters = sorted(set(users[undone]), key=by_length)[: _VOTERS // 2]
-            grown = self._grown([rule for rule in self.rules if rule != undone], voters, undone)
-            if len(grown) <= len(self.rules) + 1:
+            others = [rule for rule in self.rules if rule != undone]
+            too_many = len(others) + _MOST_REPLACING + 1
+            if len(grown := self._grown(others, voters, undone, too_many)) < too_many:
                 rules, their_users = self._pruned([*grown, *self._guesses])
                 if (their_cost := self._cost(rules)) < cost:
                     self.rules, users, cost = rules, their_users, their_cost
-
-    def _grow(self, pairs: Sequence[TextPair], cuts: Cuts) -> dict[Template, list[TextPair]]:
-        self._pairs, self._cuts = sorted(pairs, key=by_length), cuts
-        self.rules = list(dict.fromkeys([*self.rules, *self._guesses]))
-        self.rules, users = self._pruned(self._grown(self.rules, self._pairs))
-        return users
 
     def with_unread_words(self) -> list[Template]:
         """The rules, and the guess for each word that none of them reads."""
         read = set("".join(rule.source for rule in self.rules))
         return [*self.rules, *(guess for guess in self._guesses if guess.source not in read)]
 
-    def run(self, pairs: Sequence[TextPair], cuts: Cuts) -> bool:
-        """Grow, prune and undo. Says whether the budget sufficed."""
+    def run(self, *, undoes: bool) -> bool:
+        """Grow, prune, and undo if asked. Says whether the budget sufficed."""
         with suppress(BudgetSpentError):
-            self._undo_each_rule(self._grow(pairs, cuts))
-        return cuts.steps <= cuts.budget
-
-    def extend(self, pairs: Sequence[TextPair], cuts: Cuts) -> bool:
-        """Only grow and prune, for more rows."""
-        with suppress(BudgetSpentError):
-            self._grow(pairs, cuts)
-        return cuts.steps <= cuts.budget
+            self.rules, users = self._pruned(self._grown(self.rules, self._pairs))
+            if undoes:
+                self._undo_each_rule(users)
+            return True
+        return False

@@ -1,11 +1,16 @@
 """Untyped rules, and the ways in which one can be the top of a source or of a pair."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate, takewhile
 from typing import NamedTuple
 
-from compolab.learners.grammar_induction.alphabet import ANYTHING, CHILDREN, Partners, TextPair
+from compolab.learners.grammar_induction.alphabet import ANYTHING, CHILDREN, TextPair
+from compolab.learners.grammar_induction.partners import Partners
+
+MOST_WORDS = 4
+"""The most words that a rule reads."""
 
 ROOT_PLACE = 0
 """A place is where a rule can stand: at the root, or as one child of one rule."""
@@ -35,6 +40,24 @@ class Template(NamedTuple):
     def written(self, children: tuple[str, ...]) -> str:
         """Its target, given those of its children."""
         return self.target.translate(dict(enumerate(children)))
+
+
+class RuleIndex:
+    """Finds the rules that a source could have at its top, without trying them all."""
+
+    def __init__(self, rules: Sequence[Template]) -> None:
+        self._words: dict[str, list[int]] = defaultdict(list)
+        self._by_anchor: dict[str, list[int]] = defaultdict(list)
+        for number, rule in enumerate(rules):
+            alike = self._by_anchor[rule.anchor] if rule.arity else self._words[rule.source]
+            alike.append(number)
+
+    def __call__(self, source: str) -> list[int]:
+        """Their numbers, with those of the rules that have no children first."""
+        numbers = list(self._words.get(source, ()))
+        for anchor in (*dict.fromkeys(source), ""):
+            numbers += self._by_anchor.get(anchor, ())
+        return numbers
 
 
 def first_places(rules: Sequence[Template]) -> list[int]:
