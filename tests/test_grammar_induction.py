@@ -8,7 +8,8 @@ import pytest
 
 import compolab
 from compolab.grammar import parse_grammar, read_grammar
-from compolab.learners.grammar_induction.alphabet import CHILDREN, Partners
+from compolab.learners.grammar_induction.alphabet import CHILDREN
+from compolab.learners.grammar_induction.partners import Partners
 from compolab.learners.grammar_induction.templates import Template, pair_cuts, source_cuts
 
 COMMANDS = Path(__file__).parents[1] / "examples" / "commands.txt"
@@ -53,7 +54,7 @@ def test_the_cuts_of_a_pair_are_those_of_brute_force(rule):
         found = {
             cut
             for sources in source_cuts(rule.source, source)
-            for cut in pair_cuts(rule.target, target, sources, Partners([]))
+            for cut in pair_cuts(rule.target, target, sources, Partners())
         }
         assert {
             cut for cut in found if all(len(side) < 4 for each in cut for side in each)

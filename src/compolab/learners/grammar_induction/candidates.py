@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from compolab.learners.grammar_induction.alphabet import ANYTHING, CHILDREN, MOST_CHILDREN, TextPair
 from compolab.learners.grammar_induction.forest import Forest
+from compolab.learners.grammar_induction.phrases import Phrases
 from compolab.learners.grammar_induction.templates import MOST_WORDS, Template
 
 _Part = tuple[int, int, str]
@@ -31,7 +32,8 @@ class Candidates:
     At each such gap, a candidate is what is left once some derivable parts become its children.
     """
 
-    def __init__(self, forest: Forest, strategy: Strategy) -> None:
+    def __init__(self, forest: Forest, strategy: Strategy, phrases: Phrases) -> None:
+        self._phrases = phrases
         self._forest, self._least_gap = forest, int(not strategy.allows_neighbours)
         self._unwritten = [ANYTHING] * strategy.allows_dropping
         self._found: dict[TextPair, frozenset[Template]] = {}
@@ -71,19 +73,26 @@ class Candidates:
 
     def _at_top(self, pair: TextPair) -> Iterator[Template]:
         source, parts = pair[0], self._parts(pair)
+        phrases = self._phrases.split(source)
+        phrase_at = [number for number, phrase in enumerate(phrases) for _ in phrase]
+
+        def words_in(start: int, end: int) -> int:
+            return phrase_at[end - 1] - phrase_at[start] + 1 if start < end else 0
 
         def extend(
             place: int, read: str, pieces: tuple[str, ...], words: int
         ) -> Iterator[Template]:
             self._forest.cuts.spend(1)
-            if words + len(source) - place <= MOST_WORDS:
+            if words + words_in(place, len(source)) <= MOST_WORDS:
                 for target in _targets(pair[1], pieces):
                     yield Template(read + source[place:], target)
             first = place + (self._least_gap if pieces else 0)
-            for start in range(first, min(len(source), place + MOST_WORDS - words + 1)):
+            for start in range(first, len(source)):
+                if (more_words := words + words_in(place, start)) > MOST_WORDS:
+                    break
                 for _, end, piece in parts[start] if len(pieces) < MOST_CHILDREN else ():
                     longer = read + source[place:start] + CHILDREN[len(pieces)]
-                    yield from extend(end, longer, (*pieces, piece), words + start - place)
+                    yield from extend(end, longer, (*pieces, piece), more_words)
 
         return extend(0, "", (), 0)
 

@@ -14,7 +14,8 @@ from compolab.learners.grammar_induction.candidates import Strategy
 from compolab.learners.grammar_induction.decoder import Decoder
 from compolab.learners.grammar_induction.forest import BudgetSpentError, Cuts
 from compolab.learners.grammar_induction.inner_spans import rules_of_inner_spans
-from compolab.learners.grammar_induction.partners import Occurrences, Partners
+from compolab.learners.grammar_induction.occurrences import Occurrences
+from compolab.learners.grammar_induction.partners import Partners
 from compolab.learners.grammar_induction.places import Places, learn_places
 from compolab.learners.grammar_induction.search import RuleSearch, by_length
 from compolab.learners.grammar_induction.templates import Template
@@ -64,10 +65,10 @@ def _exact_match(decoder: Decoder, pairs: Sequence[TextPair]) -> float | None:
 
 
 def _attempt(
-    searched: Sequence[TextPair], held_out: Sequence[TextPair], strategy: Strategy, stage: _Stage
+    searched: Sequence[TextPair], held_out: Sequence[TextPair], occurrences: Occurrences, strategy: Strategy, stage: _Stage
 ) -> Induced:
-    start = rules_of_inner_spans(searched, stage(_LONG_STAGE)) if strategy.starts_from_inner_spans else []
-    search = RuleSearch(start, searched, strategy, stage(_LONG_STAGE))
+    start = rules_of_inner_spans(searched, occurrences, stage(_LONG_STAGE)) if strategy.starts_from_inner_spans else []
+    search = RuleSearch(start, searched, occurrences, strategy, stage(_LONG_STAGE))
     is_finished = search.run(undoes=True)
     rules = search.with_unread_words()
     places = learn_places(rules, searched, stage(_SHORT_STAGE), stage(_SHORT_STAGE))
@@ -93,10 +94,10 @@ def _winners(decoder: Decoder, pairs: Sequence[TextPair]) -> set[int]:
 
 
 def _completed(
-    found: Induced, strategy: Strategy, pairs: Sequence[TextPair], stage: _Stage
+    found: Induced, pairs: Sequence[TextPair], occurrences: Occurrences, strategy: Strategy, stage: _Stage
 ) -> Induced:
     """With the rules that further rows need, as for rare words, and without any that never wins."""
-    search = RuleSearch(found.rules, pairs, strategy, stage(_LONG_STAGE))
+    search = RuleSearch(found.rules, pairs, occurrences, strategy, stage(_LONG_STAGE))
     is_finished = search.run(undoes=False)
     rules, refuting = search.rules, stage(_SHORT_STAGE)
     places = learn_places(rules, pairs, stage(_LONG_STAGE), refuting)
@@ -128,8 +129,9 @@ def induce(
     occurrences, attempts = Occurrences(rest), []
     for number, strategy in enumerate(STRATEGIES):
         progress(number, len(STRATEGIES) + 1, "finding rules")
-        partners = Partners(occurrences, allows_dropping=strategy.allows_dropping)
-        found = _attempt(searched, held_out, strategy, Cuts(partners, budget).share)
+        # A word in a child that is not written lacks its partner.
+        partners = Partners(() if strategy.allows_dropping else occurrences.inseparable())
+        found = _attempt(searched, held_out, occurrences, strategy, Cuts(partners, budget).share)
         attempts.append((found, strategy, partners))
         if not held_out or (found.held_out_exact_match or 0) >= _NEARLY_ALL:
             break
@@ -140,4 +142,4 @@ def induce(
     counted = dict.fromkeys([*_of_every_word(usable), *searched, *usable[:_MOST_COUNTED]])
     if len(held_out) < _FEWEST_HELD_OUT:
         found = found._replace(held_out_exact_match=None)
-    return _completed(found, strategy, list(counted), Cuts(partners, budget).share)
+    return _completed(found, list(counted), occurrences, strategy, Cuts(partners, budget).share)

@@ -14,6 +14,7 @@ from compolab.analysis.structure import Floats
 from compolab.learners.grammar_induction.alphabet import CHILDREN, MOST_CHILDREN, TextPair
 from compolab.learners.grammar_induction.expectation import Derivations
 from compolab.learners.grammar_induction.forest import BudgetSpentError, Cuts, Edge
+from compolab.learners.grammar_induction.occurrences import Occurrences
 from compolab.learners.grammar_induction.search import by_length
 from compolab.learners.grammar_induction.templates import MOST_WORDS, ROOT_PLACE, Template
 
@@ -23,30 +24,34 @@ _MOST_ROWS, _LONGEST_TARGET_SIDE, _ROUNDS, _FEWEST_USES = 150, 8, 20, 1.5
 class _AllDerivations:
     """The derivations of pairs by any rules whose words belong together."""
 
-    def __init__(self, cuts: Cuts) -> None:
-        self._spend, self._partners = cuts.spend, cuts.partners
+    def __init__(self, occurrences: Occurrences, cuts: Cuts) -> None:
+        self._occurrences, self._spend, self._partners = occurrences, cuts.spend, cuts.partners
         self.known: dict[TextPair, list[Edge]] = {}
 
-    def _word_positions(self, source: str) -> Iterator[tuple[int, ...]]:
-        """Where the top rule's words may be: one word, with some of those that it brings."""
-        companions = self._partners.companions
-        for head, word in enumerate(source):
-            others = [at for at, other in enumerate(source) if (word, other) in companions]
+    def _word_positions(self, phrases: Sequence[str]) -> Iterator[tuple[int, ...]]:
+        """Which words or phrases the top rule may read: one, with some of those that it brings."""
+        companions = self._occurrences.companions
+        for head, phrase in enumerate(phrases):
+            brought = set[str]().union(*(companions.get(word, ()) for word in phrase))
+            others = [
+                at for at, other in enumerate(phrases) if other != phrase and brought >= set(other)
+            ]
             for count in range(min(MOST_WORDS, len(others) + 1)):
                 for chosen in combinations(others, count):
                     self._spend(1)
-                    if len({source[at] for at in chosen}) == count:
+                    if len({phrases[at] for at in chosen}) == count:
                         yield tuple(sorted((head, *chosen)))
 
     def _source_sides(self, source: str) -> Iterator[tuple[str, list[str]]]:
         """Each source side with the sources of its children, which are all that its words leave."""
-        for positions in dict.fromkeys(self._word_positions(source)):
+        phrases = self._occurrences.phrases.split(source)
+        for positions in dict.fromkeys(self._word_positions(phrases)):
             side, parts = "", list[str]()
-            for before, at in pairwise((-1, *positions, len(source))):
-                if part := source[before + 1 : at]:
+            for before, at in pairwise((-1, *positions, len(phrases))):
+                if part := "".join(phrases[before + 1 : at]):
                     side += chr(len(parts))
                     parts.append(part)
-                side += source[at : at + 1]
+                side += "".join(phrases[at : at + 1])
             if len(parts) <= MOST_CHILDREN:
                 yield side, parts
 
@@ -93,9 +98,9 @@ class _AllDerivations:
         return self.known[pair]
 
 
-def rules_of_inner_spans(pairs: Sequence[TextPair], cuts: Cuts) -> list[Template]:
+def rules_of_inner_spans(pairs: Sequence[TextPair], occurrences: Occurrences, cuts: Cuts) -> list[Template]:
     """The rules that recur in the shortest rows, or in as many of those as the budget allows."""
-    forest, derived = _AllDerivations(cuts), list[TextPair]()
+    forest, derived = _AllDerivations(occurrences, cuts), list[TextPair]()
     with suppress(BudgetSpentError):
         derived += filter(forest.edges, sorted(pairs, key=by_length)[:_MOST_ROWS])
     if not derived:

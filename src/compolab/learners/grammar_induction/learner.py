@@ -31,7 +31,7 @@ from compolab.learners.grammar_induction.induction import (
     is_usable,
 )
 from compolab.learners.grammar_induction.nonterminals import as_grammar
-from compolab.learners.grammar_induction.partners import Occurrences, Partners
+from compolab.learners.grammar_induction.partners import Partners
 from compolab.learners.grammar_induction.places import Places
 from compolab.learners.grammar_induction.templates import Template, first_places
 
@@ -166,7 +166,7 @@ class InducedGrammar(Learner[InductionSettings]):
         wrong = {row: output for row, output in outputs if output != train[row][1]}
         if len(wrong) > (1 - SOLVED) * len(rows):
             return {}
-        forest = Forest(self._rules, Cuts(Partners(Occurrences([])), self.settings.budget // 10))
+        forest = Forest(self._rules, Cuts(Partners(), self.settings.budget // 10))
         exceptions: dict[int, Tokens | None] = {}
         try:
             for row, output in wrong.items():

@@ -9,6 +9,7 @@ from math import inf
 from compolab.learners.grammar_induction.alphabet import TextPair
 from compolab.learners.grammar_induction.candidates import Candidates, Strategy
 from compolab.learners.grammar_induction.forest import BudgetSpentError, Cuts, Forest
+from compolab.learners.grammar_induction.occurrences import Occurrences
 from compolab.learners.grammar_induction.templates import Template
 
 _VOTERS, _FEWEST_VOTES, _MOST_REPLACING = 80, 2, 2
@@ -31,12 +32,14 @@ class RuleSearch:
     """
 
     def __init__(
-        self, rules: Iterable[Template], pairs: Iterable[TextPair], strategy: Strategy, cuts: Cuts
+        self, rules: Iterable[Template], pairs: Iterable[TextPair], occurrences: Occurrences, strategy: Strategy, cuts: Cuts
     ) -> None:
         self._pairs, self._strategy, self._cuts = sorted(pairs, key=by_length), strategy, cuts
+        self._phrases = occurrences.phrases
+        meanings = occurrences.likely_meanings(allows_dropping=strategy.allows_dropping)
         self._guesses = [
             Template(*word)
-            for word, share in cuts.partners.likely_words.items()
+            for word, share in meanings.items()
             if share <= strategy.most_common_word
         ]
         self.rules = list(dict.fromkeys([*rules, *self._guesses]))
@@ -48,7 +51,7 @@ class RuleSearch:
     def _winner(
         self, forest: Forest, voters: Sequence[TextPair], banned: Template | None
     ) -> Template | None:
-        candidates = Candidates(forest, self._strategy)
+        candidates = Candidates(forest, self._strategy, self._phrases)
         votes = Counter(rule for pair in voters for rule in candidates(pair))
         # A word needs no second row, unless it already has a meaning.
         known = {rule.source for rule in forest.rules}
@@ -129,7 +132,7 @@ class RuleSearch:
     def with_unread_words(self) -> list[Template]:
         """The rules, and the guess for each word that none of them reads."""
         read = set("".join(rule.source for rule in self.rules))
-        return [*self.rules, *(guess for guess in self._guesses if guess.source not in read)]
+        return [*self.rules, *(guess for guess in self._guesses if read.isdisjoint(guess.source))]
 
     def run(self, *, undoes: bool) -> bool:
         """Grow, prune, and undo if asked. Says whether the budget sufficed."""

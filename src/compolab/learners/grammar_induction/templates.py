@@ -10,7 +10,7 @@ from compolab.learners.grammar_induction.alphabet import ANYTHING, CHILDREN, Tex
 from compolab.learners.grammar_induction.partners import Partners
 
 MOST_WORDS = 4
-"""The most words that a rule reads."""
+"""The most words that a rule reads, where a fixed phrase counts as one."""
 
 ROOT_PLACE = 0
 """A place is where a rule can stand: at the root, or as one child of one rule."""
