@@ -32,9 +32,9 @@ LONGEST_SOURCE, LONGEST_TARGET = 30, 100
 
 _SHORTEST, _OTHERS, _SEARCHED_LENGTH = 500, 700, 16
 _MOST_HELD_OUT, _MOST_COUNTED, _ROWS_OF_A_WORD, _NEARLY_ALL = 200, 3000, 4, 0.97
-_FEWEST_HELD_OUT = 10
-# Four attempts and the completion of one have eight long stages and thirteen short ones.
-_LONG_STAGE, _SHORT_STAGE = 1 / 10, 1 / 65
+_FEWEST_HELD_OUT, _CHECKS = 10, 3
+# Four attempts and the completion of one have nine long stages and eighteen short ones.
+_LONG_STAGE, _SHORT_STAGE = 1 / 12, 1 / 72
 
 _Stage = Callable[[float], Cuts]
 """Gives a stage its share of the budget."""
@@ -71,7 +71,7 @@ def _attempt(
     search = RuleSearch(start, searched, occurrences, strategy, stage(_LONG_STAGE))
     is_finished = search.run(undoes=True)
     rules = search.with_unread_words()
-    places = learn_places(rules, searched, stage(_SHORT_STAGE), stage(_SHORT_STAGE))
+    places = learn_places(rules, searched, stage(_SHORT_STAGE), [stage(_SHORT_STAGE)])
     decoder = Decoder(rules, places.scores, 1, stage(_SHORT_STAGE).spend)
     return Induced(rules, places, _exact_match(decoder, held_out), not is_finished)
 
@@ -99,13 +99,17 @@ def _completed(
     """With the rules that further rows need, as for rare words, and without any that never wins."""
     search = RuleSearch(found.rules, pairs, occurrences, strategy, stage(_LONG_STAGE))
     is_finished = search.run(undoes=False)
-    rules, refuting = search.rules, stage(_SHORT_STAGE)
-    places = learn_places(rules, pairs, stage(_LONG_STAGE), refuting)
+
+    def places_of(rules: list[Template]) -> Places:
+        checks = [stage(_SHORT_STAGE) for _ in range(_CHECKS)]
+        return learn_places(rules, pairs, stage(_LONG_STAGE), checks)
+
+    rules, places = search.rules, places_of(search.rules)
     with suppress(BudgetSpentError):
         winners = _winners(Decoder(rules, places.scores, 1, stage(_LONG_STAGE).spend), pairs)
         if len(winners) < len(rules):
             rules = [rules[rule] for rule in sorted(winners)]
-            places = learn_places(rules, pairs, stage(_LONG_STAGE), refuting)
+            places = places_of(rules)
     return Induced(rules, places, found.held_out_exact_match, found.budget_spent or not is_finished)
 
 

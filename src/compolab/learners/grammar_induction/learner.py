@@ -50,7 +50,7 @@ def _gives(grammar: Grammar, source: Tokens, target: Tokens) -> bool:
 class InductionSettings(Settings):
     """How a grammar is induced."""
 
-    budget: int = Field(30_000_000, ge=1000, le=10**12)
+    budget: int = Field(36_000_000, ge=1000, le=10**12)
     """The most steps of the search. Time and memory grow with it."""
 
 
