@@ -33,6 +33,7 @@ LONGEST_SOURCE, LONGEST_TARGET = 30, 100
 _SHORTEST, _OTHERS, _SEARCHED_LENGTH = 500, 700, 16
 _MOST_HELD_OUT, _MOST_COUNTED, _ROWS_OF_A_WORD, _NEARLY_ALL = 200, 3000, 4, 0.97
 _FEWEST_HELD_OUT, _CHECKS = 10, 3
+_ROWS_FOR_ALL_STEPS, _LEAST_SHARE = 100, 0.1
 # Four attempts and the completion of one have nine long stages and eighteen short ones.
 _LONG_STAGE, _SHORT_STAGE = 1 / 12, 1 / 72
 
@@ -130,6 +131,8 @@ def induce(
     rest = list(filterfalse(set(held_out).__contains__, usable))
     others = [pair for pair in rest if len(pair[0]) <= _SEARCHED_LENGTH][:_OTHERS]
     searched = list(dict.fromkeys([*others, *sorted(rest, key=by_length)[:_SHORTEST]]))
+    # A few rows hold too little to repay a long search.
+    budget = int(budget * np.clip(len(usable) / _ROWS_FOR_ALL_STEPS, _LEAST_SHARE, 1))
     occurrences, attempts = Occurrences(rest), []
     for number, strategy in enumerate(STRATEGIES):
         progress(number, len(STRATEGIES) + 1, "finding rules")
