@@ -9,8 +9,10 @@ import pytest
 import compolab
 from compolab.grammar import parse_grammar, read_grammar
 from compolab.learners.grammar_induction.alphabet import CHILDREN
+from compolab.learners.grammar_induction.expectation import Derivations
+from compolab.learners.grammar_induction.forest import Cuts, Forest
 from compolab.learners.grammar_induction.partners import Partners
-from compolab.learners.grammar_induction.templates import Template, pair_cuts, source_cuts
+from compolab.learners.grammar_induction.templates import ROOT_PLACE, Template, first_places, pair_cuts, source_cuts
 
 COMMANDS = Path(__file__).parents[1] / "examples" / "commands.txt"
 # Two rules share a source side, and no word stands between the children of another two.
@@ -19,6 +21,25 @@ SHARED = """
 [S] ||| [N,1] [W,2] ||| [W,2] < [N,1] >
 [N] ||| [A,1] [N,2] ||| [N,2] [A,1]
 """ + "".join(f"[{kind}] ||| {kind}{n} ||| {kind * 2}{n}\n" for kind in "NVWA" for n in range(5))
+# Words are shared between phrases, and one rule reads seven.
+PHRASES = """
+[S] ||| it is said that [S,1] ||| RUMOUR ( [1] )
+[S] ||| it is not so that [S,1] ||| NOT ( [1] )
+[S] ||| as soon as [S,1] it is so that [S,2] ||| WHEN ( [1] , [2] )
+[S] ||| [N,1] is fond of [N,2] ||| LIKE ( [1] , [2] )
+[S] ||| [N,1] kicks the bucket ||| DIE ( [1] )
+[N] ||| the man in the moon ||| MOON
+[N] ||| the friend of [N,1] ||| FRIEND ( [1] )
+""" + "".join(f"[N] ||| n{n} ||| N{n}\n" for n in range(5))
+# "the (cat on X)" and "(the cat) on X" have one target, but only one way of nesting two X is right.
+MODIFIERS = "".join(
+    [
+        "[S] ||| see [P,1] ||| SEE [1]\n[P] ||| the [M,1] ||| * [1]\n[P] ||| a [M,1] ||| [1]\n",
+        "[M] ||| [N,1] ||| [1] ||| 6\n",
+        *(f"[M] ||| [N,1] {word} [P,2] ||| [1] ( {word} [2] )\n" for word in ("in", "on", "by")),
+        *(f"[N] ||| n{n} ||| N{n}\n" for n in range(12)),
+    ]
+)
 
 
 def fitted(rows, **settings):
@@ -81,6 +102,47 @@ def test_the_kind_of_a_child_chooses_between_rules_with_one_source_side(tmp_path
     (path := tmp_path / "shared.txt").write_text(SHARED)
     data = compolab.generate("grammar", grammar=str(path), size=500, split="length", max_length=6)
     assert share_right(fitted(data.train), data.test.pairs) == 1
+
+
+def test_fixed_phrases_are_learned_whole(tmp_path):
+    (path := tmp_path / "phrases.txt").write_text(PHRASES)
+    data = compolab.generate("grammar", grammar=str(path), size=500, split="length", max_length=24)
+    model = fitted(data.train)
+    assert share_right(model, data.test.pairs) == 1
+    assert len(model.learner.as_grammar().rules) == len(data.reference.rules)
+
+
+def test_two_groupings_with_one_target_do_not_spoil_long_chains(tmp_path):
+    (path := tmp_path / "modifiers.txt").write_text(MODIFIERS)
+    short = compolab.generate("grammar", grammar=str(path), size=600, max_length=9)
+    chains = compolab.generate("grammar", grammar=str(path), size=50, depth=15)
+    assert share_right(fitted(short.train), chains.train.pairs) == 1
+
+
+def test_rules_are_found_inside_rows_that_are_all_deep():
+    data = compolab.generate("scfg", seed=200, rules=14, size=150, depth=7, max_length=16)
+    assert min(map(len, data.train.sources)) >= 7
+    assert share_right(fitted(data.train, budget=6_000_000), data.test.pairs) == 1
+
+
+def test_expected_uses_are_those_of_listing_every_derivation():
+    rules = [Template("\0\1", "\0\1"), Template("\0a", "\0x"), Template("a", "x")]
+    forest, firsts = Forest(rules, Cuts(Partners(), 10_000)), first_places(rules)
+    scores = np.random.default_rng(0).normal(size=(firsts[-1], len(rules)))
+
+    def listed(pair, place):
+        for rule, children in forest.edges(pair):
+            places = enumerate(children, firsts[number := rules.index(rule)])
+            for below in itertools.product(*(listed(child, own) for own, child in places)):
+                yield [(place, number), *itertools.chain(*below)]
+
+    pairs, wanted = [("aaaa", "xxxx"), ("aa", "xx")], np.zeros_like(scores)
+    for trees in (list(listed(pair, ROOT_PLACE)) for pair in pairs):
+        weights = np.exp([sum(scores[cell] for cell in tree) for tree in trees])
+        for tree, share in zip(trees, weights / weights.sum(), strict=True):
+            np.add.at(wanted, tuple(zip(*tree, strict=True)), share)
+    derivations = Derivations(pairs, forest.edges, rules, lambda rule, child: firsts[rule] + child)
+    assert derivations.expected_uses(scores) == pytest.approx(wanted)
 
 
 def test_a_word_that_was_only_seen_alone_is_used_like_its_kind(commands):

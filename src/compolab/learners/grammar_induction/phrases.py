@@ -4,32 +4,38 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import pairwise
 
-_FEWEST_USES = 5
+_FEWEST_USES = {2: 5, 3: 20, 4: 20}
+"""By the length of a run of words. There are many longer runs, so more of them look fixed by chance."""
 
 
 class Phrases:
-    """Two neighbours are bound if either of them never occurs without the other beside it."""
+    """A word is bound to its neighbour if the few words on that side never occur without it."""
 
     def __init__(self, sources: Iterable[str]) -> None:
-        words, neighbours = Counter[str](), Counter[tuple[str, str]]()
-        for source in sources:
-            words.update(source)
-            neighbours.update(pairwise(source))
-        common = {two: uses for two, uses in neighbours.items() if uses >= _FEWEST_USES}
-        followed = {two for two, uses in common.items() if uses == words[two[0]]}
-        preceded = {two for two, uses in common.items() if uses == words[two[1]]}
-        self._bound, self._next = followed | preceded, dict(followed & preceded)
-        self._previous = {second: first for first, second in self._next.items()}
+        runs = Counter(
+            source[start : start + length]
+            for source in sources
+            for length in (1, *_FEWEST_USES)
+            for start in range(len(source) - length + 1)
+        )
+        common = [run for run, uses in runs.items() if run[1:] and uses >= _FEWEST_USES[len(run)]]
+        self._end_is_bound = {run for run in common if runs[run] == runs[run[:-1]]}
+        self._start_is_bound = {run for run in common if runs[run] == runs[run[1:]]}
+        mutual = [run for run in self._end_is_bound & self._start_is_bound if len(run) == 2]
+        self._next = {run[0]: run[1] for run in mutual}
+        self._previous = {run[1]: run[0] for run in mutual}
+
+    def _is_bound(self, before: str, after: str) -> bool:
+        return any(
+            before[1 - length :] + after[0] in self._end_is_bound
+            or before[-1] + after[: length - 1] in self._start_is_bound
+            for length in _FEWEST_USES
+        )
 
     def split(self, source: str) -> list[str]:
         """The source, cut between all neighbours that are not bound."""
-        phrases = list(source[:1])
-        for first, second in pairwise(source):
-            if (first, second) in self._bound:
-                phrases[-1] += second
-            else:
-                phrases.append(second)
-        return phrases
+        cuts = [at for at in range(1, len(source)) if not self._is_bound(source[:at], source[at:])]
+        return [source[start:end] for start, end in pairwise((0, *cuts, len(source)))]
 
     def around(self, word: str) -> str:
         """The word with the neighbours that occur just where it does, and so share its meaning."""
