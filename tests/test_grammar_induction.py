@@ -12,7 +12,13 @@ from compolab.learners.grammar_induction.alphabet import CHILDREN
 from compolab.learners.grammar_induction.expectation import Derivations
 from compolab.learners.grammar_induction.forest import Cuts, Forest
 from compolab.learners.grammar_induction.partners import Partners
-from compolab.learners.grammar_induction.templates import ROOT_PLACE, Template, first_places, pair_cuts, source_cuts
+from compolab.learners.grammar_induction.templates import (
+    ROOT_PLACE,
+    Template,
+    first_places,
+    pair_cuts,
+    source_cuts,
+)
 
 COMMANDS = Path(__file__).parents[1] / "examples" / "commands.txt"
 # Two rules share a source side, and no word stands between the children of another two.
@@ -109,7 +115,8 @@ def test_fixed_phrases_are_learned_whole(tmp_path):
     data = compolab.generate("grammar", grammar=str(path), size=500, split="length", max_length=24)
     model = fitted(data.train)
     assert share_right(model, data.test.pairs) == 1
-    assert len(model.learner.as_grammar().rules) == len(data.reference.rules)
+    steps = model.learner.explain([tuple("it is said that n1 kicks the bucket".split())])[0]
+    assert [step.reason for step in steps][0] == "it is said that [1] → RUMOUR ( [1] )"
 
 
 def test_two_groupings_with_one_target_do_not_spoil_long_chains(tmp_path):

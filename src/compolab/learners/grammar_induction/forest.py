@@ -5,7 +5,12 @@ from copy import copy
 
 from compolab.learners.grammar_induction.alphabet import ANYTHING, TextPair
 from compolab.learners.grammar_induction.partners import Partners
-from compolab.learners.grammar_induction.templates import RuleIndex, Template, pair_cuts, source_cuts
+from compolab.learners.grammar_induction.templates import (
+    RuleIndex,
+    Template,
+    pair_cuts,
+    source_cuts,
+)
 
 Edge = tuple[Template, tuple[TextPair, ...]]
 """A rule, with the pairs of its children."""

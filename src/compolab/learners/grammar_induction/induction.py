@@ -66,9 +66,17 @@ def _exact_match(decoder: Decoder, pairs: Sequence[TextPair]) -> float | None:
 
 
 def _attempt(
-    searched: Sequence[TextPair], held_out: Sequence[TextPair], occurrences: Occurrences, strategy: Strategy, stage: _Stage
+    searched: Sequence[TextPair],
+    held_out: Sequence[TextPair],
+    occurrences: Occurrences,
+    strategy: Strategy,
+    stage: _Stage,
 ) -> Induced:
-    start = rules_of_inner_spans(searched, occurrences, stage(_LONG_STAGE)) if strategy.starts_from_inner_spans else []
+    start = (
+        rules_of_inner_spans(searched, occurrences, stage(_LONG_STAGE))
+        if strategy.starts_from_inner_spans
+        else []
+    )
     search = RuleSearch(start, searched, occurrences, strategy, stage(_LONG_STAGE))
     is_finished = search.run(undoes=True)
     rules = search.with_unread_words()
@@ -95,7 +103,11 @@ def _winners(decoder: Decoder, pairs: Sequence[TextPair]) -> set[int]:
 
 
 def _completed(
-    found: Induced, pairs: Sequence[TextPair], occurrences: Occurrences, strategy: Strategy, stage: _Stage
+    found: Induced,
+    pairs: Sequence[TextPair],
+    occurrences: Occurrences,
+    strategy: Strategy,
+    stage: _Stage,
 ) -> Induced:
     """With the rules that further rows need, as for rare words, and without any that never wins."""
     search = RuleSearch(found.rules, pairs, occurrences, strategy, stage(_LONG_STAGE))

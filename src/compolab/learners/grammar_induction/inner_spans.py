@@ -19,6 +19,8 @@ from compolab.learners.grammar_induction.search import by_length
 from compolab.learners.grammar_induction.templates import MOST_WORDS, ROOT_PLACE, Template
 
 _MOST_ROWS, _LONGEST_TARGET_SIDE, _ROUNDS, _FEWEST_USES = 150, 8, 20, 1.5
+_STEPS_OF_AN_EDGE = 2 * _ROUNDS
+"""Every round of EM visits it twice. Where words have no partners, the edges are soon too many."""
 
 
 class _AllDerivations:
@@ -95,10 +97,13 @@ class _AllDerivations:
         """The rules that can be at the top of the pair, each with children that have derivations too."""
         if pair not in self.known:
             self.known[pair] = [edge for edge in self._tops(pair) if all(map(self.edges, edge[1]))]
+            self._spend(_STEPS_OF_AN_EDGE * len(self.known[pair]))
         return self.known[pair]
 
 
-def rules_of_inner_spans(pairs: Sequence[TextPair], occurrences: Occurrences, cuts: Cuts) -> list[Template]:
+def rules_of_inner_spans(
+    pairs: Sequence[TextPair], occurrences: Occurrences, cuts: Cuts
+) -> list[Template]:
     """The rules that recur in the shortest rows, or in as many of those as the budget allows."""
     forest, derived = _AllDerivations(occurrences, cuts), list[TextPair]()
     with suppress(BudgetSpentError):

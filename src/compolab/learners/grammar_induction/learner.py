@@ -106,9 +106,7 @@ class InducedGrammar(Learner[InductionSettings]):
         right = [pair for pair in sample if self._predict([pair[0]]) == [pair[1]]]
         if not self._grammar:
             notes.warning("No rule was found, so there is no %s.", GRAMMAR_FILE)
-        elif (kept := sum(_gives(self._grammar, *pair) for pair in right)) < SOLVED * len(
-            right
-        ):
+        elif (kept := sum(_gives(self._grammar, *pair) for pair in right)) < SOLVED * len(right):
             notes.warning(
                 "The rules are ambiguous, so %s gives only %d of %d rows that the model gets right.",
                 GRAMMAR_FILE,

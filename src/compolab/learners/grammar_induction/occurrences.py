@@ -36,7 +36,6 @@ class Occurrences:
         lacking_by_chance = first * (1 - second / self.rows)
         return both >= _FEWEST_ROWS and first - both <= (1 - _NEARLY_ALWAYS) * lacking_by_chance
 
-
     def likely_meanings(self, *, allows_dropping: bool) -> dict[TextPair, float]:
         """Each word or phrase with the likeliest token that it usually brings, and its share of rows."""
         least = _MOSTLY if allows_dropping else _NEARLY_ALWAYS

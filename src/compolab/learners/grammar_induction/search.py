@@ -32,7 +32,12 @@ class RuleSearch:
     """
 
     def __init__(
-        self, rules: Iterable[Template], pairs: Iterable[TextPair], occurrences: Occurrences, strategy: Strategy, cuts: Cuts
+        self,
+        rules: Iterable[Template],
+        pairs: Iterable[TextPair],
+        occurrences: Occurrences,
+        strategy: Strategy,
+        cuts: Cuts,
     ) -> None:
         self._pairs, self._strategy, self._cuts = sorted(pairs, key=by_length), strategy, cuts
         self._phrases = occurrences.phrases
@@ -64,7 +69,11 @@ class RuleSearch:
         return min(eligible, key=lambda rule: _preference(rule, votes[rule]), default=None)
 
     def _grown(
-        self, rules: list[Template], pairs: Sequence[TextPair], banned: Template | None = None, most: float = inf
+        self,
+        rules: list[Template],
+        pairs: Sequence[TextPair],
+        banned: Template | None = None,
+        most: float = inf,
     ) -> list[Template]:
         """The same list, with winners added until no row is left to vote or it has the most rules."""
         waiting, passed_over, added = list(pairs), list[TextPair](), 0
