@@ -116,7 +116,15 @@ def test_fixed_phrases_are_learned_whole(tmp_path):
     model = fitted(data.train)
     assert share_right(model, data.test.pairs) == 1
     steps = model.learner.explain([tuple("it is said that n1 kicks the bucket".split())])[0]
-    assert [step.reason for step in steps][0] == "it is said that [1] → RUMOUR ( [1] )"
+    assert steps[0].reason == "it is said that [1] → RUMOUR ( [1] )"
+
+
+def test_a_phrase_whose_parts_have_meanings_is_not_taken_for_a_fixed_one():
+    words = [((word,), (word.upper(),)) for word in "abcdef"]
+    rows = [*words, *(((*source, "via", "a"), ("A", *target, "A")) for source, target in words)]
+    joined = itertools.product(rows, repeat=2)
+    rows += [((*left[0], "and", *right[0]), left[1] + right[1]) for left, right in joined]
+    assert fitted(rows).predict(["b via c"]) == [("C", "B", "C")]
 
 
 def test_two_groupings_with_one_target_do_not_spoil_long_chains(tmp_path):

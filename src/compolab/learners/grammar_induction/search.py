@@ -117,11 +117,11 @@ class RuleSearch:
                         users[other].append(pair)
         return kept, users
 
-    def _cost(self, rules: Sequence[Template]) -> int:
-        """The length of the rules, and of the rows that they leave to be listed."""
+    def _cost(self, rules: Sequence[Template]) -> tuple[int, int]:
+        """The length of the rules and of the rows that they leave out. At a tie, more general rules win."""
         forest = self._forest(rules)
         listed = (Template(*pair) for pair in self._pairs if not forest.derives(pair))
-        return sum(rule.size for rule in (*rules, *listed))
+        return sum(rule.size for rule in (*rules, *listed)), -sum(rule.arity for rule in rules)
 
     def _undo_each_rule(self, users: dict[Template, list[TextPair]]) -> None:
         """Keep what grows back without it, if that is shorter."""
