@@ -137,7 +137,7 @@ def test_two_groupings_with_one_target_do_not_spoil_long_chains(tmp_path):
 def test_rules_are_found_inside_rows_that_are_all_deep():
     data = compolab.generate("scfg", seed=200, rules=14, size=150, depth=7, max_length=16)
     assert min(map(len, data.train.sources)) >= 7
-    assert share_right(fitted(data.train, budget=6_000_000), data.test.pairs) == 1
+    assert share_right(fitted(data.train), data.test.pairs) == 1
 
 
 def test_expected_uses_are_those_of_listing_every_derivation():
