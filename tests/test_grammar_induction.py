@@ -9,9 +9,11 @@ import pytest
 import compolab
 from compolab.grammar import parse_grammar, read_grammar
 from compolab.learners.grammar_induction.alphabet import CHILDREN
+from compolab.learners.grammar_induction.decoder import Decoder
 from compolab.learners.grammar_induction.expectation import Derivations
 from compolab.learners.grammar_induction.forest import Cuts, Forest
 from compolab.learners.grammar_induction.partners import Partners
+from compolab.learners.grammar_induction.places import learn_places
 from compolab.learners.grammar_induction.templates import (
     ROOT_PLACE,
     Template,
@@ -37,15 +39,6 @@ PHRASES = """
 [N] ||| the man in the moon ||| MOON
 [N] ||| the friend of [N,1] ||| FRIEND ( [1] )
 """ + "".join(f"[N] ||| n{n} ||| N{n}\n" for n in range(5))
-# "the (cat on X)" and "(the cat) on X" have one target, but only one way of nesting two X is right.
-MODIFIERS = "".join(
-    [
-        "[S] ||| see [P,1] ||| SEE [1]\n[P] ||| the [M,1] ||| * [1]\n[P] ||| a [M,1] ||| [1]\n",
-        "[M] ||| [N,1] ||| [1] ||| 6\n",
-        *(f"[M] ||| [N,1] {word} [P,2] ||| [1] ( {word} [2] )\n" for word in ("in", "on", "by")),
-        *(f"[N] ||| n{n} ||| N{n}\n" for n in range(12)),
-    ]
-)
 
 
 def fitted(rows, **settings):
@@ -127,11 +120,29 @@ def test_a_phrase_whose_parts_have_meanings_is_not_taken_for_a_fixed_one():
     assert fitted(rows).predict(["b via c"]) == [("C", "B", "C")]
 
 
-def test_two_groupings_with_one_target_do_not_spoil_long_chains(tmp_path):
-    (path := tmp_path / "modifiers.txt").write_text(MODIFIERS)
-    short = compolab.generate("grammar", grammar=str(path), size=600, max_length=9)
-    chains = compolab.generate("grammar", grammar=str(path), size=50, depth=15)
-    assert share_right(fitted(short.train), chains.train.pairs) == 1
+def test_two_groupings_with_one_target_do_not_spoil_chains():
+    # "t(n o X)" and "(t n) o X" have one target. Only "o" follows "a n", which draws EM to both.
+    sides = "t\0>*\0", "a\0>\0", "\0o\1>\0(O\1)", "\0i\1>\0(I\1)", "n>N"
+    rules = [Template(*rule.split(">")) for rule in sides]
+
+    def chain(*links):
+        source, target = "tn", "*N"
+        for article, word in reversed(links):
+            source = f"{article}n{word}{source}"
+            target = f"{'*' * (article == 't')}N({word.upper()}{target})"
+        return source, target
+
+    links = ["to", "ti", "ao"]
+    rows = [chain(*two) for two in itertools.product(links, repeat=2)]
+    rows += [chain("to"), chain("ti"), *[chain("ao"), chain()] * 30]
+    chains = [chain(*three) for three in itertools.product(links, repeat=3)]
+
+    def all_right(checks):
+        cuts = [Cuts(Partners(), 100_000) for _ in range(1 + checks)]
+        decoder = Decoder(rules, learn_places(rules, rows, cuts[0], cuts[1:]).scores)
+        return all(decoder.readings(source)[0].target == target for source, target in chains)
+
+    assert (all_right(checks=1), all_right(checks=3)) == (False, True)
 
 
 def test_rules_are_found_inside_rows_that_are_all_deep():
