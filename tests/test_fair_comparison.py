@@ -17,12 +17,14 @@ PAIRS = [("a b", "x y")]
 class EightHeads(torch.nn.Module):
     """Its width can be anything until it runs."""
 
+    heads = 8
+
     def __init__(self, width):
         super().__init__()
         self.layer = torch.nn.Linear(width, width)
 
     def forward(self, inputs):
-        return self.layer(inputs).unflatten(2, (8, -1)).softmax(3).flatten(2)
+        return self.layer(inputs).unflatten(2, (self.heads, -1)).softmax(3).flatten(2)
 
 
 @pytest.mark.parametrize("wanted", [9_000, 100_000])
@@ -97,6 +99,10 @@ def test_attention_recalls_on_the_backbone_of_compare():
     ("setting", "phrase"),
     [
         ("epochs=3", "epochs would do nothing, since steps is"),
+        ("hidden=128 --set match_weights=9000", "hidden would do nothing"),
+        ("measure=mse", "needs integers"),
+        ("mixer=gru", "Add a tagger with --mixer"),
+        ("convolution=100", "64"),
         ("dev_share=0.3", "dev_share would do nothing"),
         ("curriculum_epochs=9", "curriculum_epochs would do nothing"),
     ],
@@ -108,6 +114,26 @@ def test_a_setting_that_would_do_nothing_is_refused(cli, setting, phrase):
 def test_a_task_is_set_by_its_label():
     runs = plan(load_study("compare", {"seeds": 1, "mqar.pairs": 4}))
     assert {run.task["pairs"] for run in runs if run.task["kind"] == "mqar"} == {4}
+
+
+def test_the_backbone_and_the_grid_can_be_set():
+    changes = {
+        "backbone.layers": 3,
+        "grid.learning_rate": [0.1, 0.2],
+        "transformer.grid.heads": [1, 2],
+    }
+    learners = {run.label: run.learner for run in plan(load_study("compare", changes))}
+    assert learners["transformer"]["grid"] == {"heads": [1, 2], "learning_rate": [0.1, 0.2]}
+    assert (learners["tagger lstm"]["layers"], learners["lstm-small"]["layers"]) == (3, 1)
+
+
+def test_weights_are_matched_for_heads_that_the_usual_width_would_break():
+    class SixHeads(EightHeads):
+        heads = 6
+
+    settings = {"mixer": SixHeads, "match_weights": 30_000, "steps": 1}
+    scores = compolab.train(PAIRS, "tagger", settings=settings).scores
+    assert (scores["width"] % 6, scores["weights"]) == (0, pytest.approx(30_000, rel=0.05))
 
 
 def test_frontier_takes_a_labelled_mixer(cli):

@@ -1,12 +1,14 @@
 """The tasks of recall against their definitions, and positions that are not scored."""
 
 from collections import Counter
+from itertools import accumulate
 from pathlib import Path
 
 import pytest
 import torch
 
 import compolab
+from compolab.evaluation.record import Scores
 
 GAP = "-100"
 
@@ -139,3 +141,39 @@ def test_a_studys_table_has_the_score_that_ranks_each_run(tmp_path):
     for run, chance in ((recall, 0.25), (parity, 0.5)):
         assert [run["chance"], run["score"]] == pytest.approx([chance, chance], abs=0.08)
         assert not run["solved"]
+
+
+@pytest.mark.parametrize(
+    ("name", "odd_row", "phrase"),
+    [
+        ("rows.tsv", "a b c\t-100 x", "line 21: -100 seems to mark"),
+        ("rows.tsv", "a b\t-100 x -100 -100", "the source has 2 tokens and the target 4"),
+        ("rows.tsv", "a b\t-100.0 x", "written '-100.0'"),
+        ("rows.tsv", "a b\t[-100, x]", "written '[-100,'"),
+        ("rows.jsonl", '{"input": ["a", "b"], "output": [null, "x"]}', "has a null"),
+    ],
+)
+def test_marks_that_would_be_scored_are_refused(cli, name, odd_row, phrase):
+    usual = "a N\t-100 x" if "tsv" in name else '{"input": ["a", "N"], "output": [-100, "x"]}'
+    Path(name).write_text("\n".join([*(usual.replace("N", str(row)) for row in range(20)), odd_row]))
+    assert cli("train", name, "--learner window").refuses(phrase)
+    assert "json" in name or cli("train", name, "--learner window --answer sequence").status == 0
+
+
+def test_extraction_passes_over_what_a_model_gives_at_unscored_positions():
+    def last_written(sources):
+        return [list(accumulate(row, keep_or_write, initial="0"))[1:] for row in sources]
+
+    def keep_or_write(bit, word):
+        return word[-1] if "write" in word else bit
+
+    data = compolab.generate("flip-flop", size=400, train_lengths="2-12")
+    found = compolab.extract(last_written, data.train, machine=data.machine, questions=2000).scores
+    truth = found["reference"]
+    assert (found["fidelity"], truth["model_accuracy"], truth["shortest_mistakes"]) == (1, 1, [])
+    assert not any(rule["confirmed_by"] for rule in truth["wrong_rules"])
+
+
+def test_with_unscored_positions_a_run_is_fitted_by_its_tokens():
+    figures = {"answer": "aligned", "train_exact_match": 0.6, "train_token_accuracy": 0.95}
+    assert (Scores(**figures, unscored_tokens=9).fitted, Scores(**figures).fitted) == (True, False)

@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from compolab.analysis.coverage import Coverage, pair_coverage
-from compolab.core.symbols import Pair, Tokens
+from compolab.core.symbols import UNSCORED, Pair, Tokens
 
 _NGRAMS = {"symbols": 1, "bigrams": 2, "trigrams": 3}
 _SHOWN = 5
@@ -32,10 +32,11 @@ def _lengths(sequences: Sequence[Tokens]) -> dict[str, float]:
 def audit_training(train: Sequence[Pair]) -> dict[str, Any]:
     """Sizes, repeats and contradictions."""
     distinct, (sources, targets) = set(train), zip(*train, strict=True)
+    marks = {UNSCORED} if all(len(source) == len(target) for source, target in train) else set()
     return {
         "train_rows": len(train),
         "source_symbols": len(set(chain.from_iterable(sources))),
-        "target_symbols": len(set(chain.from_iterable(targets))),
+        "target_symbols": len(set(chain.from_iterable(targets)) - marks),
         "duplicate_rows": len(train) - len(distinct),
         "conflicting_sources": sum(
             count > 1 for count in Counter(pair[0] for pair in distinct).values()

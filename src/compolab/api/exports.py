@@ -7,10 +7,10 @@ from typing import Any, Literal, get_args
 
 from compolab.api.audits import read_reference
 from compolab.api.data import as_dataset, as_options
-from compolab.core.errors import CompolabError, unknown_name
+from compolab.core.errors import CompolabError, notes, unknown_name
 from compolab.core.files import PathLike
 from compolab.core.folders import finish_writing, write_folder
-from compolab.core.symbols import format_tokens
+from compolab.core.symbols import UNSCORED, format_tokens
 from compolab.data.dataset import Dataset
 from compolab.data.exports import format_json_lines, harness_files
 from compolab.data.options import ReadOptions
@@ -114,6 +114,12 @@ def export(
     finish_writing(folder := Path(folder))
     train = as_dataset(folder / "train.tsv", "training", options := as_options(reading))
     test = as_dataset(folder / "test.tsv", "test", train)
+    if train.has_unscored:
+        notes.warning(
+            "The targets have %s at unscored positions, which other tools learn and score as text. "
+            "Score their predictions with `compolab score`.",
+            UNSCORED,
+        )
     rules = reference_file(folder) if chosen.shot_choice == "cover" else {}
     reference = read_reference(rules.get("machine"), rules.get("grammar"))
     shots = choose_shots(train, chosen, seed, reference)

@@ -81,7 +81,8 @@ class Settings(BaseModel):
     def refuse_idle(self, owner: str) -> None:
         """Refuse a setting that differs from its default, and would do nothing."""
         for name, reason in self.overruled().items():
-            if getattr(self, name) not in (None, type(self).model_fields[name].default):
+            field = type(self).model_fields.get(name)
+            if field and getattr(self, name) not in (None, field.default):
                 raise CompolabError(f"{owner}: {name} would do nothing, since {reason}")
 
     @classmethod

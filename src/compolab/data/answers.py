@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Literal
 
 from compolab.core.symbols import UNSCORED, Pair, Tokens
@@ -12,6 +13,8 @@ Answer = Literal["sequence", "aligned", "label", "integer"]
 SEQUENCES: tuple[Answer, ...] = ("sequence", "aligned")
 
 _INTEGER = re.compile(r"[-+]?[0-9]{1,18}")
+_MARK_IN_ANY_SPELLING = re.compile(rf"[\[('\"]*{UNSCORED}(\.0*)?[\])'\",]*")
+_ROWS_SEARCHED, _MARKED_SHARE = 1000, 0.1
 
 
 def as_integer(tokens: Tokens | None) -> int | None:
@@ -85,3 +88,20 @@ def infer_answer(pairs: Sequence[Pair]) -> Answer:
             is_binary = kind == "integer" and len({target for _, target in pairs}) <= 2
             return "label" if is_binary else kind
     return "sequence"
+
+
+def lost_mark(answer: Answer, pairs: Sequence[Pair]) -> tuple[int, str] | None:
+    """Where targets seem to leave positions unscored that would be scored: a row, and the reason."""
+    targets = [target for _, target in pairs[:_ROWS_SEARCHED]] if answer in SEQUENCES else []
+    marks = [set(filter(_MARK_IN_ANY_SPELLING.fullmatch, target)) for target in targets]
+    if sum(map(bool, marks)) <= _MARKED_SHARE * len(marks):
+        return None
+    reasons = chain(
+        (
+            (row, f"it is written {min(spellings - {UNSCORED})!r}, and not alone between spaces")
+            for row, spellings in enumerate(marks)
+            if spellings - {UNSCORED}
+        ),
+        ((row, mismatch("aligned", pair)) for row, pair in enumerate(pairs)),
+    )
+    return next(((row, reason) for row, reason in reasons if reason), None)

@@ -6,7 +6,7 @@ from typing import Any, overload
 
 from compolab.core.errors import CompolabError
 from compolab.core.symbols import UNSCORED, Pair, Tokens, is_ordered
-from compolab.data.answers import Answer, has_unscored, infer_answer, mismatch
+from compolab.data.answers import Answer, has_unscored, infer_answer, lost_mark, mismatch
 from compolab.data.layout import Layout
 from compolab.data.options import ReadOptions
 from compolab.data.tokens import splitter
@@ -67,7 +67,13 @@ class Dataset(Sequence[Pair]):
         for row, pair in enumerate(self.pairs if answer else ()):
             if answer and (reason := mismatch(answer, pair)):
                 raise CompolabError(f"{self.place(row)}: the answer is {answer}, but {reason}")
-        return replace(self, answer=answer or infer_answer(self.pairs))
+        kind = answer or infer_answer(self.pairs)
+        if answer != "sequence" and (lost := lost_mark(kind, self.pairs)):
+            raise CompolabError(
+                f"{self.place(lost[0])}: {UNSCORED} seems to mark positions that are not scored, but "
+                f"{lost[1]}. If it is an ordinary token, pass --answer sequence."
+            )
+        return replace(self, answer=kind)
 
     def __repr__(self) -> str:
         return f"<Dataset: {len(self):,} pairs>"

@@ -86,12 +86,13 @@ class Scores(Record):
     def fitted(self) -> bool | None:
         """Whether the model learned its training rows: exactly, or else their integers' variance.
 
-        It need not have learned those that were spoiled.
+        It need not have learned those that were spoiled. With unscored positions, tokens count.
         """
         if self.train_exact_match is None:
             return None
-        on_clean_rows = self.clean_train_exact_match or 0, self.clean_train_r_squared or 0
-        return max(self.train_exact_match, self.train_r_squared or 0, *on_clean_rows) >= SOLVED
+        keys = "exact_match", "r_squared", *["token_accuracy"] * bool(self.unscored_tokens)
+        scores = (self.get(f"{rows}_{key}") for rows in ("train", "clean_train") for key in keys)
+        return any((score or 0) >= SOLVED for score in scores)
 
     @property
     def chosen(self) -> dict[str, Any]:

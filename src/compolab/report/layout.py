@@ -50,7 +50,9 @@ def _span(cell: Cell, key: str) -> str:
 def model_sizes(cell: Cell) -> dict[str, str]:
     """A table's entries for the weights and the state of a cell's models."""
     state = _span(cell, "state_size") + ", grows" * cell.state_grows
-    return {"weights": _span(cell, "weights"), "state size": state}
+    is_matched = any(run.scores.weights_wanted for run in cell.runs)
+    width = {"matched width": _span(cell, "width")} if is_matched else {}
+    return {"weights": _span(cell, "weights"), **width, "state size": state}
 
 
 def named(name: str) -> str:

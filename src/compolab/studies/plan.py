@@ -284,6 +284,10 @@ def _expand(study: Study) -> Iterator[Run]:
         task_seed = task_seeds.choose(task, seed)
         if seed == 0:
             task.check(task_seed)
+            if study.measure == "mse" and task.answer_kind() not in ("integer", None):
+                raise CompolabError(
+                    f"the measure mse needs integers, which {task.kind} does not give"
+                )
         for label, learner, cell, own_inputs, revision in learners:
             yield Run(
                 described,

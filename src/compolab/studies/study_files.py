@@ -88,6 +88,23 @@ def _read(source: PathLike) -> dict[str, Any]:
         raise CompolabError(f"{source} is not valid TOML: {error}") from error
 
 
+def _override_grid(document: dict[str, Any], owner: str, name: str, value: Any) -> None:
+    """Give new values to tune on to one learner, or to all that have the setting."""
+    learners = document["learners"]
+    if owner in ("", "learner", "every_learner"):
+        tables = [
+            document["every_learner"],
+            *(own for own in learners if name in own.get("grid", ())),
+        ]
+    elif not (tables := [own for own in learners if label_of(own) == owner]):
+        raise CompolabError(unknown_name("learner", owner, map(label_of, learners)))
+    for table in tables:
+        table.pop(name, None)
+        table["grid"] = table.get("grid", {}) | {
+            name: value if isinstance(value, list) else [value]
+        }
+
+
 def _override(document: dict[str, Any], key: str, value: Any) -> None:
     """Apply one `--set` to a study that is already known to have the right shape."""
     owner, _, name = key.rpartition(".")
@@ -96,6 +113,12 @@ def _override(document: dict[str, Any], key: str, value: Any) -> None:
     learner_keys = [name for learner in learners for name in keys_of(learner)]
     if not owner and name in Study.model_fields:
         document[name] = value
+        return
+    if owner in ("backbone", "every_learner"):
+        document[owner][name] = value
+        return
+    if owner.rpartition(".")[2] == "grid":
+        _override_grid(document, owner.removesuffix("grid").removesuffix("."), name, value)
         return
     if not owner:
         if (name in task_keys) == (name in learner_keys):
@@ -118,6 +141,11 @@ def _override(document: dict[str, Any], key: str, value: Any) -> None:
     if not chosen:
         raise CompolabError(
             unknown_name("table", owner, ["task", "learner", *map(label_of, [*learners, *tasks])])
+        )
+    if name == "mixer" and len({str(table[name]) for table in chosen if name in table}) > 1:
+        raise CompolabError(
+            "that would put one mixer under the labels of several. Add a tagger with --mixer, "
+            "or change one with LABEL.mixer."
         )
     # Where no table takes the key, giving it to all leads to the usual message.
     for table in [table for table in chosen if name in keys(table)] or chosen:

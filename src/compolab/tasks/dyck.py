@@ -15,7 +15,8 @@ class Dyck(LengthTask):
     """Balanced brackets. After each closing one, the answer is the one that must close next.
 
     `(0 (1 )1 (0 )0 )0` → `-100 -100 )0 -100 )0 -100`. After an opening bracket the answer would take
-    no stack, and with none open there is no answer, so those positions are not scored.
+    no stack, and with none open there is no answer, so those positions are not scored. Each answer
+    stands later in the source, so only a tagger, which cannot look ahead, needs a stack for it.
     """
 
     kind = "dyck"

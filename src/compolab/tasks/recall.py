@@ -38,7 +38,9 @@ class Mqar(RecallTask):
     """Pairs of a key and a value, and then each key again, among blanks, for its value.
 
     `k3 v7 k0 v2 _ k0 k3 _` → `-100 -100 -100 -100 -100 v2 v7 -100`. This is the multi-query associative
-    recall of Arora et al. (2023). Only the queries are scored.
+    recall of Arora et al. (2023). Only the queries are scored. So that it trains in seconds, the
+    vocabulary is far smaller than theirs. Their filler is random tokens, and their queries follow a
+    power law, where ours are spread evenly.
     """
 
     kind = "mqar"

@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Any
 
 from compolab.core.errors import CompolabError, unknown_name
-from compolab.core.symbols import format_tokens
+from compolab.core.symbols import UNSCORED, format_tokens
 from compolab.core.text import suffix_of
 from compolab.data.formats.table import Row, Table
 from compolab.data.names import names_both_sides
@@ -192,6 +192,8 @@ def _cell(value: Any, column: int, line: int, table: Table) -> str:
         if value is _MISSING
         else "has several turns. A path such as messages.0.content chooses one"
         if value is _SEVERAL_TURNS
+        else f"has a null among its tokens. An unscored position is {UNSCORED}"
+        if isinstance(value, list) and None in value
         else "is neither text nor a list of tokens. A path such as answers.0.text leads into a list"
     )
     table.unreadable.setdefault(column, (line, f"{(table.names or [])[column]!r} {problem}"))

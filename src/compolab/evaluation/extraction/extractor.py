@@ -1,6 +1,7 @@
 """One extraction, from a model and its inputs to a machine and its record."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import chain
 
 from pydantic import Field
@@ -10,7 +11,8 @@ from compolab.analysis.intervals import SOLVED, Estimate
 from compolab.core.errors import CompolabError, notes
 from compolab.core.progress import Progress
 from compolab.core.settings import Settings
-from compolab.core.symbols import Tokens, format_tokens
+from compolab.core.symbols import UNSCORED, Tokens, format_tokens
+from compolab.data.answers import masked
 from compolab.data.options import ReadOptions
 from compolab.evaluation.extraction.faults import check
 from compolab.evaluation.extraction.machine_search import learn_machine
@@ -69,6 +71,24 @@ def _verdict(fidelity: Estimate, chance: float) -> Verdict:
     return "no" if high < SOLVED else "undecided"
 
 
+def _masked_answers(
+    predict: Callable[[list[Tokens]], Sequence[Tokens | None]],
+    reference: Transducer,
+    sources: list[Tokens],
+) -> list[Tokens | None]:
+    """The answers without what a model happens to give at unscored positions, which is arbitrary."""
+    return [
+        answer and masked("aligned", _written(reference, source), answer)
+        for source, answer in zip(sources, predict(sources), strict=True)
+    ]
+
+
+def _written(machine: Transducer, source: Tokens) -> Tokens:
+    """What the machine writes while it reads a source, whether or not it accepts that."""
+    arcs = (machine.transitions[arc] for arc in machine.path(source))
+    return (*machine.initial_output, *(token for arc in arcs for token in arc.output))
+
+
 def extract(
     predict: Callable[[list[Tokens]], Sequence[Tokens | None]],
     inputs: Sequence[Tokens],
@@ -79,7 +99,9 @@ def extract(
     seed: int,
     progress: Progress,
 ) -> tuple[Transducer, Extraction]:
-    """The machine is found without the `reference`, which comes from `as_reference`."""
+    """The machine is found without the `reference`, from `as_reference`, apart from what that scores."""
+    if reference and UNSCORED in reference.output_symbols:
+        predict = partial(_masked_answers, predict, reference)
     oracle = Oracle(predict, settings.questions, progress)
     machine, held_out, fidelity, chance = learn_machine(oracle, inputs, settings.most_states, seed)
     comparison = check(oracle, machine, reference, held_out, reading) if reference else None

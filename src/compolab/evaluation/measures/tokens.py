@@ -10,7 +10,7 @@ from compolab.evaluation.measures.base import measure
 from compolab.evaluation.predictions import Predictions
 
 
-@measure("token accuracy", shown_for=SEQUENCES)
+@measure("token accuracy", shown_for=SEQUENCES, on_training=True)
 def token_accuracy(table: Predictions) -> float | None:
     """The share of positions at which the prediction has the target's token.
 

@@ -1,14 +1,14 @@
 """The learner of every network. PyTorch is imported only when a network is built."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import cache, partialmethod
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from compolab.core.errors import without_notes
+from compolab.core.errors import CompolabError, without_notes
 from compolab.core.progress import Progress
 from compolab.core.seeds import derive_seed, stream
 from compolab.core.symbols import Tokens
@@ -36,9 +36,15 @@ class NeuralLearner(Preset, Learner[Any]):
 
     def prepare(self) -> None:
         """Take one step with a throwaway copy, which imports PyTorch and compiles the kernels."""
-        self.fresh(
-            steps=1, patience=None, schedule="constant", curriculum=False, match_weights=None
-        ).fit(Dataset.of([("1", "1"), ("2", "2")]))
+        changes = {
+            "patience": None,
+            "schedule": "constant",
+            "curriculum": False,
+            "match_weights": None,
+        }
+        # The usual width may break heads that the matched one suits. The fit reports any other fault.
+        with suppress(CompolabError) if self.settings.match_weights else nullcontext():
+            self.fresh(steps=1, **changes).fit(Dataset.of([("1", "1"), ("2", "2")]))
 
     def device_name(self) -> str:
         """The device that its network is on."""

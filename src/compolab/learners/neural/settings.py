@@ -74,6 +74,7 @@ class TrainingSettings(Settings):
         """The settings that need another one, or that give way to another."""
         reasons = {
             "epochs": self.steps and f"steps is {self.steps:,}. Change steps instead.",
+            "hidden": self.match_weights and "match_weights chooses it",
             "dev_share": not self.patience and "patience is not set",
             "curriculum_epochs": not self.curriculum and "curriculum is off",
         }

@@ -87,6 +87,8 @@ class Criterion:
         if not self.is_share:
             explained = scores.get("r_squared")
             return None if explained in (None, 1) else scores.get(self.key) / (1 - explained)
+        if self.key == "exact_match" and scores.unscored_tokens:
+            return None  # it depends on each row's number of scored positions, which is not kept
         if self.key == "exact_match" and (lengths := scores.breakdown("by_length")):
             shares = [commonest ** entry["length"] for entry in lengths]
             return fmean(shares, [entry["rows"] for entry in lengths])

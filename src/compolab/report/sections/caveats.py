@@ -100,6 +100,16 @@ def _shortcuts(results: GroupedResults) -> Iterator[Caveat | Finding]:
         yield kind(f"{where}{text[1:]}{also}")
 
 
+def _second_readings(results: GroupedResults) -> Iterator[Finding]:
+    """Unscored positions leave no outputs to see, so such networks have another advantage there."""
+    cells = [cell for cell in results.fair_cells if cell.runs[0].scores.unscored_tokens]
+    if seeing := group((cell for cell in cells if cell.sees_outputs), lambda cell: cell.learner):
+        yield Finding(
+            f"Where positions are unscored, {named_list(seeing, 'learner')} can read the whole source "
+            "before answering, in place of earlier outputs. Later inputs may give an answer away."
+        )
+
+
 def _limits_of_coverage(runs: Sequence[RunRecord]) -> Iterator[str]:
     if any(run.data.finite_language and run.scores.is_of_sequences for run in runs):
         yield (
@@ -121,6 +131,7 @@ def caveats(results: GroupedResults) -> Iterator[Caveat | Finding]:
     )
     yield from _limits_of_training(results)
     yield from _shortcuts(results)
+    yield from _second_readings(results)
     # They change the answer only where that is a coverage.
     kind = Caveat if results.stored.is_search else Finding
     yield from map(kind, _limits_of_coverage(results.runs))

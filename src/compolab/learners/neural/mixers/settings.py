@@ -50,7 +50,7 @@ class MixerSettings(TrainingSettings):
     """The width of the blocks."""
     feedforward: int | None = Field(None, ge=0, le=65_536)
     """Units in each feed-forward layer, or 0 for none. Unset, twice the width."""
-    convolution: StrictBool | Annotated[int, Field(ge=0, le=64)] | None = None
+    convolution: Annotated[int, Field(ge=0, le=64)] | StrictBool | None = None
     """Tokens in a causal convolution before each mixer, or inside delta. Unset, 4 for delta, else 0."""
     negative_eigenvalues: bool | None = None
     """For diagonal and delta: eigenvalues in [−1, 1], as is their default, or else in [0, 1]."""
