@@ -23,6 +23,7 @@ bench: $(INSTALLED)
 	$(BIN)/python benchmarks/reading_speed.py
 	$(BIN)/python benchmarks/split_speed.py
 	$(BIN)/python benchmarks/engine_speed.py
+	$(BIN)/python benchmarks/dask_speed.py
 	$(BIN)/python benchmarks/cnn_speed.py
 	$(BIN)/python benchmarks/ostia_noise.py
 	$(BIN)/python benchmarks/word_length_speed.py

@@ -1,7 +1,8 @@
 """Whether the fast path costs accuracy at equal steps, against the plain padded network.
 
 Both start from the same weights and see the same batches. Only their dropout masks and rounding differ.
-`python lstm_accuracy.py sorted` compares with batches that are sorted by length instead.
+`python lstm_accuracy.py sorted` compares with batches that are sorted by length instead, and
+`python lstm_accuracy.py bfloat16` with that precision. After either, you may name another network.
 """
 
 import sys
@@ -71,15 +72,16 @@ def accuracy(learner, data):
     return compolab.score(data.test, outputs)["exact_match"]
 
 
-def main(rival="plain"):
+def main(rival="plain", kind="lstm-small"):
     measure = {
         "plain": plain_accuracy,
         "sorted": lambda learner, data: accuracy(learner.fresh(sorted_batches=16), data),
+        "bfloat16": lambda learner, data: accuracy(learner.fresh(precision="bfloat16"), data),
     }[rival]
     results = []
     for seed in range(SEEDS):
         data = compolab.generate("sfst", sampler="dense", states=20, seed=seed)
-        learner = compolab.make_learner("lstm-small", {"steps": STEPS}, seed=seed, device="cpu")
+        learner = compolab.make_learner(kind, {"steps": STEPS}, seed=seed, device="cpu")
         results.append((accuracy(learner, data), measure(learner, data)))
         show(f"seed {seed}: fast path, {rival}", "{:.1%}, {:.1%}".format(*results[-1]))
     show("mean", "{:.1%}, {:.1%}".format(*map(fmean, zip(*results, strict=True))))

@@ -8,6 +8,8 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+from compolab.core.versions import processor
+
 
 class Stopwatch:
     """Adds up the time spent inside `with stopwatch.running()`."""
@@ -71,7 +73,7 @@ def print_processor():
     details = Path("/proc/cpuinfo")
     lines = details.read_text().splitlines() if details.exists() else []
     names = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
-    print(f"{names[0] if names else platform.machine()}, one thread\n")
+    print(f"{names[0] if names else platform.processor()} ({processor()}), one thread\n")
 
 
 def show(name, value):

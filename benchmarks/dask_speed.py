@@ -1,0 +1,44 @@
+"""A study of six networks on two Dask workers and on two local ones, with the start of its workers."""
+
+import tempfile
+from contextlib import ExitStack
+from functools import partial
+
+import distributed
+from measuring import print_processor, seconds, show
+
+from compolab.studies.engine import ComputeOptions, Observer, Schedule, execute
+from compolab.studies.store import Store
+from compolab.studies.study_files import load_study
+
+
+def run(steps, compute):
+    document = {
+        "name": "bench",
+        "seeds": 6,
+        "task": {"kind": "sfst", "size": 3000},
+        "learners": [{"kind": "lstm-small", "steps": steps}],
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        schedule = Schedule(load_study(document, {}), Store(folder), retry_failed=False)
+        execute(schedule, compute, Observer())
+
+
+def main():
+    print_processor()
+    run(1, ComputeOptions(1, device="cpu"))  # compiles the kernels
+    totals = {"local": 0, "Dask": 0}
+    for place in ("local", "Dask", "Dask", "local"):  # an order that cancels a steady drift
+        with ExitStack() as stack:
+            cluster = None
+            if place == "Dask":
+                options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+                cluster = stack.enter_context(distributed.LocalCluster(n_workers=2, **options))
+            compute = ComputeOptions(None if cluster else 2, cluster, "cpu")
+            totals[place] += seconds(partial(run, 1000, compute), repeats=1)
+    show("on local workers", f"{totals['local'] / 2:.1f} s")
+    show("on Dask", f"{totals['Dask'] / totals['local']:.2f} times as long")
+
+
+if __name__ == "__main__":
+    main()
