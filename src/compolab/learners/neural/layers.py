@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
+from itertools import groupby
 from typing import NamedTuple, cast
 
 import torch
@@ -61,9 +62,12 @@ def chain(inputs: Tensor, *steps: Step) -> Tensor:
     if kernels and inputs.ndim == 2 and uses_kernels(inputs):
         operation = partial(operations.in_sequence, kernels)
         return cast(Tensor, OperationFunction.apply(operation, inputs, *_tensors(steps)))
-    for step in steps:
-        is_apart = step.kernel and not kernels
-        inputs = chain(inputs, step) if is_apart else step.plain(inputs, *step.tensors)
+    for has_kernels, run in groupby(steps, lambda step: bool(step.kernel)):
+        if has_kernels and not kernels:
+            inputs = chain(inputs, *run)
+            continue
+        for step in run:
+            inputs = step.plain(inputs, *step.tensors)
     return inputs
 
 

@@ -11,12 +11,8 @@ from torch.nn import functional
 
 from compolab.learners.neural.batches import Integers, Packing
 from compolab.learners.neural.kernels import operations
-from compolab.learners.neural.kernels.functions import OperationFunction
-from compolab.learners.neural.kernels.recurrent_functions import (
-    GruFunction,
-    LastStateFunction,
-)
-from compolab.learners.neural.layers import Step, chain, dense, uses_kernels
+from compolab.learners.neural.kernels.functions import LastStateFunction
+from compolab.learners.neural.layers import Step, chain, uses_kernels
 from compolab.learners.neural.runtime import to_device
 
 _FEW_UNITS = 64
@@ -76,19 +72,23 @@ class LstmLayer(nn.Module):
         return output_gate.sigmoid() * cell.tanh(), cell
 
 
-def run_packed(layer: nn.Module, inputs: Tensor, packing: Packing) -> Tensor:
-    """The (tokens, size) of an `LstmLayer`, or of one of PyTorch's layers with the rows first."""
+def recurring(layer: nn.Module, packing: Packing) -> Step:
+    """The step of an `LstmLayer`, or of one of PyTorch's layers with the rows first."""
     if isinstance(layer, LstmLayer):
-        return layer.forward(inputs, packing)
-    if isinstance(layer, nn.RNN) or not uses_kernels(inputs):
+        return layer.over(packing)
+
+    def plain(inputs: Tensor, *_: Tensor) -> Tensor:
         return packing.unpad(layer(packing.pad(inputs))[0])
-    from_input, from_state, input_bias, state_bias = layer.parameters()
-    if isinstance(layer, nn.LSTM):
-        weights, biases = torch.cat((from_state.T, from_input.T)), input_bias + state_bias
-        lstm = partial(operations.lstm, packing.bounds)
-        return cast(Tensor, OperationFunction.apply(lstm, inputs, weights[None], biases[None]))
-    preactivations = dense(inputs, from_input, input_bias)
-    return cast(Tensor, GruFunction.apply(preactivations, packing.bounds, from_state, state_bias))
+
+    if isinstance(layer, nn.RNN):
+        return Step(None, plain)
+    kernel = operations.pytorchs_lstm if isinstance(layer, nn.LSTM) else operations.gru
+    return Step(partial(kernel, packing.bounds), plain, tuple(layer.parameters()))
+
+
+def run_packed(layer: nn.Module, inputs: Tensor, packing: Packing) -> Tensor:
+    """From (tokens, inputs) to that layer's (tokens, size)."""
+    return chain(inputs, recurring(layer, packing))
 
 
 def last_state(layer: nn.RNNBase, inputs: Tensor, lengths: Integers) -> Tensor:

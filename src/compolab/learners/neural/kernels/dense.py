@@ -6,6 +6,7 @@ from compolab.core.compiler import inner_kernel, kernel
 from compolab.learners.neural.kernels.compiled import Floats, Integers, prefer_wide_vectors
 from compolab.learners.neural.kernels.elementwise import tanh
 from compolab.learners.neural.kernels.matmul import empty
+from compolab.learners.neural.kernels.squares import load_square, store_square, transposed
 from compolab.learners.neural.kernels.vectors import (
     LANES,
     filled,
@@ -56,6 +57,23 @@ def added(first: Floats, second: Floats) -> Floats:
     for index in range(0, out.size, LANES):
         rest = out.size - index
         store_flat(out, index, rest, load_flat(first, index, rest) + load_flat(second, index, rest))
+    return out
+
+
+@kernel
+def transpose(matrix: Floats) -> Floats:
+    """A copy of the transpose. Where there are whole squares, it is made of those."""
+    rows, columns = matrix.shape
+    out = empty(columns, rows)
+    if min(rows, columns) < LANES:
+        for row in range(rows):
+            for column in range(columns):
+                out[column, row] = matrix[row, column]
+        return out
+    for row in range(0, rows, LANES):
+        for column in range(0, columns, LANES):
+            top, first = min(row, rows - LANES), min(column, columns - LANES)
+            store_square(out, first, top, transposed(load_square(matrix, top, first)))
     return out
 
 

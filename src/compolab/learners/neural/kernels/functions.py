@@ -16,6 +16,7 @@ from compolab.learners.neural.kernels.convolution import (
 )
 from compolab.learners.neural.kernels.matmul import pack_transposed
 from compolab.learners.neural.kernels.operations import Operation
+from compolab.learners.neural.kernels.small_recurrence import small_backward, small_forward
 
 
 def as_array(tensor: Tensor) -> Floats:
@@ -63,3 +64,28 @@ class FeatureMapsFunction(Function):
             ctx.channels, ctx.filters, pack_transposed(ctx.filters.matrix), as_array(gradient), sums
         )
         return None, *map(torch.from_numpy, (*sums[:3], sums.second_bias[0]))
+
+
+class LastStateFunction(Function):
+    """The last state of a small simple or gated recurrent layer, given its inputs' contribution."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, input_preactivations: Tensor, lengths: Integers, weight: Tensor, bias: Tensor
+    ) -> Tensor:
+        ctx.inputs = as_array(input_preactivations), lengths, as_array(weight.T)
+        ctx.history = small_forward(
+            as_array(input_preactivations), lengths, ctx.inputs[2], as_array(bias)
+        )
+        return torch.from_numpy(ctx.history[0][np.arange(len(lengths)), lengths])
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        input_preactivations, lengths, weights = ctx.inputs
+        gradients = small_backward(
+            input_preactivations, lengths, weights, ctx.history, as_array(gradient)
+        )
+        to_input, to_recurrent = map(torch.from_numpy, gradients)
+        before = torch.from_numpy(ctx.history[0][:, :-1]).flatten(0, 1)
+        to_recurrent = to_recurrent.flatten(0, 1)
+        return to_input, None, to_recurrent.T @ before, to_recurrent.sum(0)

@@ -15,6 +15,7 @@ from compolab.learners.neural.kernels.attention import AttentionHeads, Inputs, L
 from compolab.learners.neural.kernels.bfloat16 import pair_columns, pair_rows
 from compolab.learners.neural.kernels.compiled import Floats, Integers
 from compolab.learners.neural.kernels.dense import (
+    NONE,
     activate,
     added,
     deactivate,
@@ -23,8 +24,10 @@ from compolab.learners.neural.kernels.dense import (
     norm_forward,
     sum_by_token,
     sum_rows,
+    transpose,
 )
 from compolab.learners.neural.kernels.elementwise import drop
+from compolab.learners.neural.kernels.gru import gru_backward, gru_forward
 from compolab.learners.neural.kernels.matmul import empty, pack, pack_transposed
 from compolab.learners.neural.kernels.products import in_bfloat16, product
 from compolab.learners.neural.kernels.threads import count_parts, in_parts, run_jobs
@@ -217,5 +220,37 @@ def lstm(bounds: Integers, inputs: Floats, weights: Floats, biases: Floats) -> R
             product(incoming, gates, None, to_weights[direction], transpose_left=True)
             to_biases[direction] = sum_rows(gates)
         return to_inputs, to_weights, to_biases
+
+    return states, backward
+
+
+def pytorchs_lstm(bounds: Integers, inputs: Floats, *parameters: Floats) -> Result:
+    """`lstm` for one direction, given the weights and biases of `torch.nn.LSTM`."""
+    from_input, from_state, input_bias, state_bias = parameters
+    size, weights = from_state.shape[1], transpose(np.concatenate((from_state, from_input), 1))
+    states, own_pass = lstm(bounds, inputs, weights[None], (input_bias + state_bias)[None])
+
+    def backward(gradient: Floats) -> Gradients:
+        to_inputs, (to_weights,), (to_bias,) = own_pass(gradient)
+        to_matrices = transpose(to_weights[size:]), transpose(to_weights[:size])
+        return to_inputs, *to_matrices, to_bias, to_bias.copy()
+
+    return states, backward
+
+
+def gru(bounds: Integers, inputs: Floats, *parameters: Floats) -> Result:
+    """One layer, given the weights and biases of `torch.nn.GRU`."""
+    from_input, from_state, input_bias, state_bias = parameters
+    gates, input_pass = dense(NONE, inputs, from_input, input_bias)
+    incoming = np.zeros((len(gates), from_state.shape[1]), np.float32)
+    history, states = (gates, np.empty_like(gates), incoming), np.empty_like(incoming)
+    gru_forward(history, pack_transposed(from_state), state_bias[None], bounds, states)
+
+    def backward(gradient: Floats) -> Gradients:
+        carried = np.zeros((bounds[1], gradient.shape[1]), np.float32)
+        gru_backward(history, pack(from_state), bounds, gradient, carried)
+        to_inputs, to_weight, to_bias = input_pass(history[0])
+        to_recurrent = product(history[1], incoming, transpose_left=True)
+        return to_inputs, to_weight, to_recurrent, to_bias, sum_rows(history[1])
 
     return states, backward
