@@ -83,15 +83,16 @@ def test_threads_change_no_bit_of_a_fit(monkeypatch, kind, settings):
     monkeypatch.setattr(threads, "_LEAST_WORK", 1000)
     rows = generate("sfst", states=3, size=60).train
     learners = (
-        make_learner(kind, settings | {"steps": 2}, device="cpu", threads=n) for n in (1, 3)
+        make_learner(kind, settings | {"steps": 2}, device="cpu", threads=count)
+        for count in (1, 2, 3)
     )
-    weights = (learner.fit(rows).network.state_dict() for learner in learners)
-    torch.testing.assert_close(*weights, atol=0, rtol=0)
+    alone, *shared = (learner.fit(rows).network.state_dict() for learner in learners)
+    torch.testing.assert_close(shared, [alone, alone], atol=0, rtol=0)
 
 
 def test_an_error_on_any_thread_reaches_the_caller():
     with computing(CPU, threads=2), pytest.raises(ZeroDivisionError):
-        threads.run_jobs([int, lambda: 1 / 0, int], threads=2)
+        threads.side_by_side(10**9, [int, lambda: 1 / 0])
 
 
 @pytest.mark.parametrize("rounds", [False, pytest.param(True, marks=needs_bfloat16)])

@@ -5,7 +5,8 @@ of the outputs, leaves that as it is, and returns the gradients of the inputs an
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import partial, reduce
+from typing import Any
 
 import numpy as np
 import torch
@@ -30,7 +31,7 @@ from compolab.learners.neural.kernels.elementwise import drop
 from compolab.learners.neural.kernels.gru import gru_backward, gru_forward
 from compolab.learners.neural.kernels.matmul import empty, pack, pack_transposed
 from compolab.learners.neural.kernels.products import in_bfloat16, product
-from compolab.learners.neural.kernels.threads import count_parts, in_parts, run_jobs
+from compolab.learners.neural.kernels.threads import in_parts, side_by_side
 
 Gradients = Sequence[Floats]
 Result = tuple[Floats, Callable[[Floats], Gradients]]
@@ -127,8 +128,12 @@ def dense(activation: int, inputs: Floats, *parts: Floats) -> Result:
     def backward(gradient: Floats) -> Gradients:
         if activations is not None:
             gradient = deactivate(gradient, activations, activation)
-        to_weight, to_bias = product(gradient, inputs, transpose_left=True), sum_rows(gradient)
-        gradients, first = [product(gradient, weight)], 0
+        jobs = (
+            lambda: [product(gradient, weight)],
+            lambda: [product(gradient, inputs, transpose_left=True), sum_rows(gradient)],
+        )
+        gradients, (to_weight, to_bias) = side_by_side(2 * len(inputs) * weight.size, jobs)
+        first = 0
         for units in map(len, biases):
             gradients += to_weight[first : first + units], to_bias[first : first + units]
             first += units
@@ -172,54 +177,46 @@ def attend(
     return contexts, backward
 
 
-def _run_directions(
-    run: Callable[..., None],
-    histories: list[recurrence.History],
-    panels: list[Floats],
-    bounds: Integers,
-    arrays: list[tuple[Floats, Floats]],
-) -> None:
-    """Give each direction its own threads, since threads that share one each read all its weights."""
-    threads, jobs = count_parts(int(bounds[-1]) * sum(part.size for part in panels)), []
-    parts = -(-threads // len(histories))
-    for direction, (history, weights) in enumerate(zip(histories, panels, strict=True)):
-        for part in range(parts):
-            shape, in_pairs = (bounds[1], weights.shape[1]), weights.dtype == np.uint32
-            given = history, weights, np.empty(shape, np.uint32) if in_pairs else None, bounds
-            jobs.append(partial(run, *given, direction > 0, *arrays[direction], part, parts))
-    run_jobs(jobs, threads)
+def _recur(run: Callable[..., None], panels: Floats, bounds: Integers, *given: Any) -> None:
+    """One part of a recurrence, with room of its own for what it rounds to bfloat16."""
+    in_pairs = panels.dtype == np.uint32
+    room = np.empty((bounds[1], panels.shape[1]), np.uint32) if in_pairs else None
+    run(given[0], panels, room, bounds, *given[1:])
+
+
+def _direction(
+    bounds: Integers, reverse: bool, inputs: Floats, weight: Floats, bias: Floats, states: Floats
+) -> Callable[[Floats, Floats, Floats], Floats]:
+    """Fill in one direction's `states`. Its backward pass fills in the weight's and bias's gradients."""
+    tokens, size, in_pairs = len(inputs), len(bias) // 4, in_bfloat16.get()
+    recurrent, gates = weight[:size], product(inputs, weight[size:], bias[None])
+    # With the inputs beside the incoming states, one product gives the weights' gradient.
+    history, work = (gates, empty(tokens, size), empty(tokens, len(weight))), gates.size * size
+    panels = pack(pair_rows(recurrent) if in_pairs else recurrent)
+    in_parts(work, _recur, recurrence.run_forward, panels, bounds, history, reverse, inputs, states)
+
+    def backward(gradient: Floats, to_weight: Floats, to_bias: Floats) -> Floats:
+        panels = pack_transposed(pair_columns(recurrent) if in_pairs else recurrent)
+        given = history, reverse, gradient, np.zeros((2, bounds[1] + 1, size), np.float32)
+        in_parts(work, _recur, recurrence.run_backward, panels, bounds, *given)
+        to_bias[:] = sum_rows(gates)
+        product(history[2], gates, None, to_weight, transpose_left=True)
+        return product(gates, weight[size:], transpose_right=True)
+
+    return backward
 
 
 def lstm(bounds: Integers, inputs: Floats, weights: Floats, biases: Floats) -> Result:
     """One layer, given each direction's (size + inputs, 4 × size) weights and its bias."""
-    tokens, size, in_pairs = len(inputs), biases.shape[1] // 4, in_bfloat16.get()
-    # With the inputs beside the incoming states, one product gives the weights' gradient.
-    histories = [
-        (
-            product(inputs, weight[size:], bias[None]),
-            empty(tokens, size),
-            empty(tokens, len(weight)),
-        )
-        for weight, bias in zip(weights, biases, strict=True)
-    ]
-    panels = [pack(pair_rows(part) if in_pairs else part) for part in weights[:, :size]]
-    states = empty(tokens, len(weights) * size)
-    _run_directions(recurrence.run_forward, histories, panels, bounds, [(inputs, states)] * 2)
+    states, work = empty(len(inputs), biases.size // 4), len(inputs) * weights.size
+    directions = enumerate(zip(weights, biases, strict=True))
+    jobs = [partial(_direction, bounds, side > 0, inputs, *own, states) for side, own in directions]
+    passes = side_by_side(work, jobs)
 
     def backward(gradient: Floats) -> Gradients:
-        panels = [
-            pack_transposed(pair_columns(part) if in_pairs else part) for part in weights[:, :size]
-        ]
-        arrays = [(gradient, np.zeros((2, bounds[1] + 1, size), np.float32)) for _ in weights]
-        _run_directions(recurrence.run_backward, histories, panels, bounds, arrays)
-        to_inputs, to_biases = empty(*inputs.shape), np.empty_like(biases)
-        to_weights = empty(len(weights), weights[0].size).reshape(weights.shape)
-        for direction, (gates, _, incoming) in enumerate(histories):
-            so_far = to_inputs if direction else None
-            product(gates, weights[direction, size:], so_far, to_inputs, transpose_right=True)
-            product(incoming, gates, None, to_weights[direction], transpose_left=True)
-            to_biases[direction] = sum_rows(gates)
-        return to_inputs, to_weights, to_biases
+        sums = empty(len(weights), weights[0].size).reshape(weights.shape), np.empty_like(biases)
+        jobs = [partial(own, gradient, *out) for own, *out in zip(passes, *sums, strict=True)]
+        return reduce(added, side_by_side(2 * work, jobs)), *sums
 
     return states, backward
 

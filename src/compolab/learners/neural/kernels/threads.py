@@ -7,13 +7,17 @@ would have to fight them for the cores.
 import ctypes
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
 from functools import cache, partial
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 
 # Multiplications that take about as long as waking a thread.
 _LEAST_WORK = 4_000_000
+
+_Result = TypeVar("_Result")
+_all_are_busy = ContextVar("threads", default=False)
 
 
 @cache
@@ -43,40 +47,51 @@ def _help(work: Callable[[], None]) -> None:
 _HELPER = ctypes.CFUNCTYPE(None, ctypes.py_object)(_help)
 
 
-def count_parts(multiplications: int) -> int:
+def _count_parts(multiplications: int) -> int:
     """How many threads are worth waking for this much work."""
-    if multiplications < 2 * _LEAST_WORK:
+    if multiplications < 2 * _LEAST_WORK or _all_are_busy.get():
         return 1
     return min(torch.get_num_threads(), multiplications // _LEAST_WORK)
 
 
-def run_jobs(jobs: Sequence[Callable[[], object]], threads: int) -> None:
+def _share(jobs: Sequence[Callable[[], _Result]]) -> list[_Result]:
     """Do jobs that do not depend on one another, each on whichever thread is free."""
-    waiting, errors = iter(jobs), []
+    if not (openmp := _openmp()):
+        return [job() for job in jobs]
+    waiting, results, errors, context = enumerate(jobs), {}, [], copy_context()
+    context.run(_all_are_busy.set, True)
 
     def work() -> None:
         try:
-            for job in waiting:
-                job()
+            for number, job in waiting:
+                results[number] = context.copy().run(job)
         except BaseException as error:  # it could not pass through OpenMP
             errors.append(error)
 
-    if threads > 1 and (openmp := _openmp()):
-        try:
-            # A smaller team would end the other threads, and PyTorch would start them again.
-            openmp.GOMP_parallel_start(_HELPER, ctypes.py_object(work), torch.get_num_threads())
-            work()
-        finally:
-            openmp.GOMP_parallel_end()
-    else:
+    try:
+        # A smaller team would end the other threads, and PyTorch would start them again.
+        openmp.GOMP_parallel_start(_HELPER, ctypes.py_object(work), torch.get_num_threads())
         work()
+    finally:
+        openmp.GOMP_parallel_end()
     if errors:
         raise errors[0]
+    return [results[number] for number in range(len(jobs))]
 
 
 def in_parts(multiplications: int, kernel: Callable[..., object], *arguments: Any) -> None:
     """Call `kernel(*arguments, part, parts)` for each of as many parts as suit this much work."""
-    if (parts := count_parts(multiplications)) == 1:
+    if (parts := _count_parts(multiplications)) == 1:
         kernel(*arguments, 0, 1)
     else:
-        run_jobs([partial(kernel, *arguments, part, parts) for part in range(parts)], parts)
+        _share([partial(kernel, *arguments, part, parts) for part in range(parts)])
+
+
+def side_by_side(multiplications: int, jobs: Sequence[Callable[[], _Result]]) -> list[_Result]:
+    """The results of independent jobs of like size, which each get a thread if that leaves none idle.
+
+    Otherwise each in turn shares out its own kernels, with more waiting and more data between cores.
+    """
+    if 1 < len(jobs) == _count_parts(multiplications):
+        return _share(jobs)
+    return [job() for job in jobs]
