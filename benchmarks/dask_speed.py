@@ -35,7 +35,7 @@ def main():
                 options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
                 cluster = stack.enter_context(distributed.LocalCluster(n_workers=2, **options))
             compute = ComputeOptions(None if cluster else 2, cluster, "cpu")
-            totals[place] += seconds(partial(run, 1000, compute), repeats=1)
+            totals[place] += seconds(partial(run, 600, compute), repeats=1)
     show("on local workers", f"{totals['local'] / 2:.1f} s")
     show("on Dask", f"{totals['Dask'] / totals['local']:.2f} times as long")
 

@@ -26,7 +26,7 @@ from compolab.learners.neural.kernels.vectors import HAS_BFLOAT16
 from compolab.learners.neural.layers import using_kernels
 from compolab.learners.neural.training.objective import Objective
 
-STEPS = {"lstm": 40, "lstm-small": 150, "transformer": 120}
+STEPS = {"lstm": 40, "lstm-small": 100, "transformer": 80}
 # The others have their default steps. Those of `lstm` would take hours.
 WHOLE_FITS = {"lstm": {"steps": 300}}
 
