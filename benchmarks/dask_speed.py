@@ -18,7 +18,6 @@ from compolab.studies.engine import ComputeOptions, Observer, Schedule, execute
 from compolab.studies.store import Store
 from compolab.studies.study_files import load_study
 
-
 LEAN = {"distributed.worker.profile.enabled": False, "distributed.admin.tick.interval": "1s"}
 
 

@@ -155,7 +155,9 @@ def test_a_studys_table_has_the_score_that_ranks_each_run(tmp_path):
 )
 def test_marks_that_would_be_scored_are_refused(cli, name, odd_row, phrase):
     usual = "a N\t-100 x" if "tsv" in name else '{"input": ["a", "N"], "output": [-100, "x"]}'
-    Path(name).write_text("\n".join([*(usual.replace("N", str(row)) for row in range(20)), odd_row]))
+    Path(name).write_text(
+        "\n".join([*(usual.replace("N", str(row)) for row in range(20)), odd_row])
+    )
     assert cli("train", name, "--learner window").refuses(phrase)
     assert "json" in name or cli("train", name, "--learner window --answer sequence").status == 0
 

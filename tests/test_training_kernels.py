@@ -5,6 +5,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from padding_speed import GRU
 from torch import nn
 from torch.nn.utils.rnn import pack_sequence
 
@@ -130,6 +131,8 @@ def test_bfloat16_is_refused_where_it_would_do_nothing(monkeypatch):
     learner = make_learner("lstm-small", {"steps": 1, "precision": "bfloat16"}, device="cpu")
     with layers.using_kernels(False), pytest.raises(CompolabError, match="compolab's kernels"):
         learner.fit([("a", "b")])
+    with pytest.raises(CompolabError, match="would do nothing"):
+        make_learner(GRU, {"steps": 1, "precision": "bfloat16"}, device="cpu").fit([("a", "b")])
     monkeypatch.setattr(products, "HAS_BFLOAT16", False)
     with pytest.raises(CompolabError, match="AVX-512 BF16"):
         learner.fit([("a", "b")])

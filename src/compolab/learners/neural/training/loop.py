@@ -13,7 +13,8 @@ from compolab.core.progress import Progress
 from compolab.learners.base import FitRecord
 from compolab.learners.checkpoint import Checkpoint
 from compolab.learners.neural.kernels.products import using_bfloat16
-from compolab.learners.neural.layers import uses_kernels
+from compolab.learners.neural.layers import Dense, uses_kernels
+from compolab.learners.neural.recurrence import LstmLayer
 from compolab.learners.neural.settings import TrainingSettings
 from compolab.learners.neural.training.curriculum import Stage, staged_batches
 from compolab.learners.neural.training.objective import Objective
@@ -92,10 +93,11 @@ def train_network(
     steps = sum(stage.steps for stage in stages)
     check_every = settings.check_every or math.ceil(steps / _CURVE_POINTS)
     in_bfloat16 = settings.precision == "bfloat16"
-    if in_bfloat16 and not all(map(uses_kernels, parameters)):
+    has_products = any(isinstance(layer, Dense | LstmLayer) for layer in network.modules())
+    if in_bfloat16 and not (has_products and all(map(uses_kernels, parameters))):
         raise CompolabError(
-            "the precision bfloat16 is for compolab's kernels, which need float32 weights on the "
-            "CPU. Use --device cpu, or leave precision unset."
+            "the precision bfloat16 is for compolab's kernels, which compute its own dense and LSTM "
+            "layers on the CPU. Here it would do nothing, so leave precision unset."
         )
     network.train().zero_grad()
     batches = staged_batches(stages, random, train.lengths)
