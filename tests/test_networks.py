@@ -159,12 +159,20 @@ def test_the_transformer_is_the_plain_one(positions, hidden, heads, count, longe
 
 
 @pytest.mark.parametrize("kernels", [True, False])
-@pytest.mark.parametrize("kind", ["tagger", "decoder"])
-def test_mixers_on_packed_rows_give_the_gradient_of_one_row_at_a_time(kind, kernels):
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("tagger", {}),
+        ("decoder", {}),
+        ("tagger", {"hidden": 20, "convolution": 3, "positions": "learned"}),
+        ("tagger", {"gating": True, "negative_eigenvalues": False, "feedforward": 0}),
+    ],
+)
+def test_mixers_on_packed_rows_give_the_gradient_of_one_row_at_a_time(kind, options, kernels):
     random = np.random.default_rng(0)
     pairs = [[random.choice(["a", "b"], size).tolist() for _ in "st"] for size in (3, 80, 1, 20)]
     settings = {"mixer": "lstm,attention,gru,diagonal,delta", "hidden": 8, "heads": 2, "steps": 1}
-    learner = make_learner(kind, settings).fit(pairs).learner
+    learner = make_learner(kind, settings | options).fit(pairs).learner
     backbone = learner.network
     with layers.using_kernels(kernels):
         loss, _ = Objective(learner._head, Dataset.of(pairs))(np.arange(4))

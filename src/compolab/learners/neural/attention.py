@@ -1,6 +1,6 @@
 """Multi-head attention over packed batches, which every network with attention shares."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from compolab.learners.neural.batches import Packing
 from compolab.learners.neural.kernels import operations
-from compolab.learners.neural.layers import Step, chain
+from compolab.learners.neural.layers import Step
 from compolab.learners.neural.positions import Positions
 from compolab.learners.neural.runtime import to_device
 from compolab.learners.neural.settings import LONG_ROW
@@ -24,29 +24,13 @@ _records: ContextVar[AttentionMaps | None] = ContextVar("attention", default=Non
 
 @contextmanager
 def recording_attention() -> Iterator[AttentionMaps]:
-    """Collect the weights of each call of `attend`."""
+    """Collect the weights of each step of `attending`."""
     records: AttentionMaps = {}
     before = _records.set(records)
     try:
         yield records
     finally:
         _records.reset(before)
-
-
-def attend(
-    name: str,
-    positions: Positions,
-    targets: Packing,
-    sources: Packing,
-    parts: Sequence[Tensor],
-    *,
-    causal: bool = False,
-) -> Tensor:
-    """The context of each token of `targets`, from the tokens of the same row in `sources`.
-
-    `parts` are the packed queries, keys and values, which may stand side by side in the last tensor.
-    """
-    return chain(parts[0], attending(name, positions, targets, sources, *parts[1:], causal=causal))
 
 
 def attending(
@@ -57,7 +41,10 @@ def attending(
     *later_parts: Tensor,
     causal: bool = False,
 ) -> Step:
-    """`attend` as a step of a chain, which hands it the first of the parts."""
+    """The step to the context of each token of `targets`, from the same row's tokens in `sources`.
+
+    Its inputs and the `later_parts` are the queries, keys and values. The last may hold several.
+    """
     plain = partial(_attend_plainly, name, positions, targets, sources, causal)
     # The kernel keeps every weight, which PyTorch's own attention avoids on long rows.
     is_long = max(targets.places.shape[1], sources.places.shape[1]) > LONG_ROW

@@ -1,6 +1,7 @@
 """The architecture of `tagger` and `decoder`: an embedding, blocks around mixers, and a read-out."""
 
 import inspect
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,19 @@ from compolab.learners.neural.architectures.checks import (
 )
 from compolab.learners.neural.attention import AttentionMaps
 from compolab.learners.neural.batches import Batch, Integers, Packing, cheapest_groups
-from compolab.learners.neural.layers import Dense, FeedForward, embedding
+from compolab.learners.neural.layers import (
+    SUM,
+    Chain,
+    Dense,
+    FeedForward,
+    Norm,
+    Step,
+    chain,
+    embedding,
+    forking,
+    looking_up,
+    outputs_of,
+)
 from compolab.learners.neural.mixers import MIXERS, mixer_class
 from compolab.learners.neural.mixers.delta import DeltaMixer
 from compolab.learners.neural.mixers.settings import MixerSettings
@@ -39,7 +52,7 @@ class ResidualBlock(nn.Module):
         if not isinstance(self.mixer, nn.Module):
             raise CompolabError(f"{self.name} is no mixer: it must be a torch.nn.Module")
         self.is_users = bool(MIXERS.own_name(name))
-        self.norm = nn.LayerNorm(width)
+        self.norm = Norm(width)
         units = 2 * width if settings.feedforward is None else settings.feedforward
         self.feedforward: Any = FeedForward(width, units) if units else None
         span = settings.convolution_before(name)
@@ -56,24 +69,28 @@ class ResidualBlock(nn.Module):
             return states
         return states.add(self.feedforward(states.flatten(0, -2)).view_as(states))
 
-    def mixer_inputs(self, states: Tensor, packing: Packing) -> Tensor:
-        """The normed states. The convolution adds to them, so that it hides no token from the mixer."""
-        inputs: Tensor = self.norm(states)
-        return inputs + self.convolution(inputs, packing) if self.convolution else inputs
+    def before_mixer(self, packing: Packing) -> list[Step]:
+        """The norm. The convolution adds to its outputs, so that it hides no token from the mixer."""
+        convolving = [forking(SUM, [self.convolution.over(packing)])] if self.convolution else []
+        return [self.norm.step(), *convolving]
 
-    def forward(self, states: Tensor, packing: Packing, wanted: Tensor | None = None) -> Tensor:
+    def _mixed_in_groups(self, inputs: Tensor, packing: Packing) -> Tensor:
+        # A mixer often loops over its positions in Python.
+        groups = cheapest_groups(packing.lengths, extra_rows=24)
+        padded = (packing.pad(inputs, rows) for rows in groups)
+        return packing.join(groups, [self._checked(self.mixer(group), group) for group in padded])
+
+    def steps(self, packing: Packing, wanted: Tensor | None = None) -> list[Step]:
         """From packed (tokens, width) to the same, for all tokens or for the `wanted` ones."""
-        inputs = self.mixer_inputs(states, packing)
         # A user's subclass of one of our mixers may have changed only `forward`.
-        if hasattr(self.mixer, "forward_packed") and not self.is_users:
-            states = states + self.mixer.forward_packed(inputs, packing)
+        if hasattr(self.mixer, "steps") and not self.is_users:
+            mixing = self.mixer.steps(packing)
         else:
-            # A mixer often loops over its positions in Python.
-            groups = cheapest_groups(packing.lengths, extra_rows=24)
-            padded = (packing.pad(inputs, rows) for rows in groups)
-            mixed = [self._checked(self.mixer(group), group) for group in padded]
-            states = states + packing.join(groups, mixed)
-        return self._fed_forward(states if wanted is None else states.index_select(0, wanted))
+            mix = self._mixed_in_groups if self.is_users else self.mixer.forward_packed
+            mixing = [Step(None, partial(mix, packing=packing))]
+        steps = [forking(SUM, [*self.before_mixer(packing), *mixing])]
+        steps += [] if wanted is None else [looking_up(wanted, frozen=None)]
+        return [*steps, forking(SUM, self.feedforward.steps())] if self.feedforward else steps
 
     def resume(self, states: Tensor, before: Cache | None) -> tuple[Tensor, Cache]:
         """Carry on from the memories of the mixer and of the convolution.
@@ -103,6 +120,7 @@ class ResidualBlock(nn.Module):
 class Backbone(CausalNetwork):
     """A stack of residual blocks, each of which takes any mixer."""
 
+    read_out: Chain
     resumes = True
 
     def __init__(self, settings: MixerSettings, blueprint: Blueprint) -> None:
@@ -112,7 +130,7 @@ class Backbone(CausalNetwork):
         self.blocks: Any = nn.ModuleList(
             ResidualBlock(name, settings) for name in settings.block_mixers()
         )
-        self.read_out = nn.Sequential(nn.LayerNorm(width), Dense(width, blueprint.outputs))
+        self.read_out = Chain(Norm(width), Dense(width, blueprint.outputs))
         if "knows_convolution" not in blueprint.facts:  # stored before delta had one
             for mixer in self.modules():
                 if isinstance(mixer, DeltaMixer):
@@ -136,17 +154,18 @@ class Backbone(CausalNetwork):
         check_causality(self.train(), name, lengths, decodes=False)
         check_causality(self.eval(), name, lengths, decodes=target_length is not None)
 
-    def states(self, source: Batch, wanted: Tensor | None = None) -> States:
-        """The embedding, and what each block passes on. The last may do only the `wanted` tokens."""
-        layers = {"embedding": (states := self.embedding(source.tokens))}
-        for level, block in enumerate(self.blocks, 1):
-            is_last = level == len(self.blocks)
-            layers[str(level)] = states = block(states, source.packing, wanted if is_last else None)
-        return layers
+    def states(self, source: Batch) -> States:
+        """The embedding, and what each block passes on."""
+        embedded = self.embedding(source.tokens)
+        layers = outputs_of(embedded, [block.steps(source.packing) for block in self.blocks])
+        return {"embedding": embedded} | {str(level): own for level, own in enumerate(layers, 1)}
 
     def forward(self, batch: Batch, wanted: Integers) -> Tensor:
         """The last feed-forward layer is spared the tokens that are not wanted."""
-        return self.read_out(self.states(batch, batch.on_device(wanted))[str(len(self.blocks))])
+        (*earlier, last), steps = self.blocks, [looking_up(batch.tokens)]
+        steps += [step for block in earlier for step in block.steps(batch.packing)]
+        steps += last.steps(batch.packing, batch.on_device(wanted))
+        return chain(self.embedding.weight, *steps, *self.read_out.steps())
 
     def attention(self, source: Batch, target: Batch | None = None) -> AttentionMaps:
         """The weights of those mixers that show them."""
@@ -155,7 +174,9 @@ class Backbone(CausalNetwork):
         inputs = zip(self.blocks, self.states(batch).values(), strict=False)
         for level, (block, states) in enumerate(inputs, 1):
             if inspect.ismethod(getattr(block.mixer, "attention", None)):
-                weights = block.mixer.attention(packing.pad(block.mixer_inputs(states, packing)))
+                weights = block.mixer.attention(
+                    packing.pad(chain(states, *block.before_mixer(packing)))
+                )
                 axes = {"rows": rows, "heads": None, "queries": length, "keys": length}
                 checked = require_shape(weights, f"{block.name}.attention", **axes)
                 maps[str(level)] = packing, packing, checked

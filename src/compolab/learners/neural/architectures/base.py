@@ -100,7 +100,7 @@ class Architecture(nn.Module, ABC):
         return {}
 
     def attention(self, source: Batch, target: Batch | None = None) -> AttentionMaps:
-        """The weights of each call of `attend`, for unpadded batches."""
+        """The weights of each step of `attending`, for unpadded batches."""
         with recording_attention() as maps:
             if target is None:
                 self.states(source)

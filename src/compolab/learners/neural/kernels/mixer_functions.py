@@ -10,22 +10,6 @@ from torch.autograd import Function
 from compolab.learners.neural.kernels.compiled import Integers
 from compolab.learners.neural.kernels.delta_rule import delta_backward, delta_forward
 from compolab.learners.neural.kernels.functions import as_array
-from compolab.learners.neural.kernels.short_convolution import convolve, convolve_backward
-
-
-class ShortConvolutionFunction(Function):
-    """`convolve`."""
-
-    @staticmethod
-    def forward(ctx: Any, inputs: Tensor, weights: Tensor, bounds: Integers) -> Tensor:
-        ctx.given = as_array(inputs), as_array(weights), bounds
-        return torch.from_numpy(convolve(*ctx.given))
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        inputs, weights, bounds = ctx.given
-        gradients = convolve_backward(inputs, weights, bounds, as_array(gradient))
-        return *map(torch.from_numpy, gradients), None
 
 
 class DeltaRuleFunction(Function):

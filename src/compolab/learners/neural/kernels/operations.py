@@ -27,10 +27,12 @@ from compolab.learners.neural.kernels.dense import (
     sum_rows,
     transpose,
 )
+from compolab.learners.neural.kernels.diagonal import scan, scan_backward
 from compolab.learners.neural.kernels.elementwise import drop
 from compolab.learners.neural.kernels.gru import gru_backward, gru_forward
 from compolab.learners.neural.kernels.matmul import empty, pack, pack_transposed
 from compolab.learners.neural.kernels.products import in_bfloat16, product
+from compolab.learners.neural.kernels.short_convolution import convolve, convolve_backward
 from compolab.learners.neural.kernels.threads import in_parts, side_by_side
 
 Gradients = Sequence[Floats]
@@ -251,3 +253,22 @@ def gru(bounds: Integers, inputs: Floats, *parameters: Floats) -> Result:
         return to_inputs, to_weight, to_recurrent, to_bias, sum_rows(history[1])
 
     return states, backward
+
+
+def diagonal(bounds: Integers, lowest: float, terms: Floats, initial: Floats) -> Result:
+    """A linear recurrence whose eigenvalues go from `lowest` to 1."""
+    given, states = (terms, initial[None], bounds, lowest), empty(len(terms), len(initial))
+    scan(*given, states)
+
+    def backward(gradient: Floats) -> Gradients:
+        carried, to_terms = np.zeros((bounds[1], len(initial)), np.float32), empty(*terms.shape)
+        scan_backward(*given, states, gradient, carried, to_terms)
+        return to_terms, sum_rows(carried)
+
+    return states, backward
+
+
+def short_convolution(bounds: Integers, inputs: Floats, weights: Floats) -> Result:
+    """A causal filter for each channel."""
+    given = inputs, weights, bounds
+    return convolve(*given), partial(convolve_backward, *given)

@@ -4,7 +4,7 @@ A mixer is a module `Class(width, **settings)` whose `forward` maps (rows, lengt
 shape, causally. It may also have `resume(inputs, state)`, which carries on from a state, or from
 None, and returns its outputs and its new state: one tensor with the rows first. One with
 `attention(inputs)` shows its weights, as (rows, heads, length, length). Ours may also have
-`forward_packed(inputs, packing)`, which mixes (tokens, width) without any padding.
+`steps(packing)` or `forward_packed(inputs, packing)`, which mix (tokens, width) without any padding.
 """
 
 from typing import Any

@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor, nn
 
-from compolab.learners.neural.attention import attend, attend_onwards, recording_attention
+from compolab.learners.neural.attention import attend_onwards, attending, recording_attention
 from compolab.learners.neural.batches import Packing
-from compolab.learners.neural.layers import Dense
+from compolab.learners.neural.layers import SUM, Dense, Step, chain
 from compolab.learners.neural.positions import Positions
 from compolab.learners.neural.runtime import to_device
 
@@ -27,13 +27,14 @@ class AttentionMixer(nn.Module):
         """Mix (rows, length, width)."""
         return self.resume(inputs, None)[0]
 
-    def forward_packed(self, inputs: Tensor, packing: Packing) -> Tensor:
-        """Mix (tokens, width)."""
-        placed = self.positions.add(inputs, to_device(packing.positions, inputs.device))
-        mixed = attend(
-            "self", self.positions, packing, packing, [self.to_heads(placed)], causal=True
-        )
-        return self.to_output.forward(mixed)
+    def steps(self, packing: Packing) -> list[Step]:
+        """The steps that mix (tokens, width)."""
+        attention = attending("self", self.positions, packing, packing, causal=True)
+        steps = [self.to_heads.step(), attention, self.to_output.step()]
+        if self.positions.is_absolute:
+            places = to_device(packing.positions, self.to_heads.weight.device)
+            steps.insert(0, SUM._replace(tensors=(self.positions.vectors(places),)))
+        return steps
 
     def resume(self, inputs: Tensor, state: Tensor | None) -> tuple[Tensor, Tensor]:
         """The state is the keys and values so far, as (rows, 2, heads, length, size)."""
@@ -47,5 +48,5 @@ class AttentionMixer(nn.Module):
         """The weights, as (rows, heads, length, length)."""
         packing = Packing.of_unpadded(inputs)
         with recording_attention() as records:
-            self.forward_packed(packing.unpad(inputs), packing)
+            chain(packing.unpad(inputs), *self.steps(packing))
         return records["self"][-1]

@@ -1,13 +1,20 @@
 """The mixer `diagonal`."""
 
+from functools import partial
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from compolab.learners.neural.batches import Packing
+from compolab.learners.neural.kernels import operations
+from compolab.learners.neural.kernels.diagonal import OVERSHOOT
+from compolab.learners.neural.layers import Dense, Step, forking
 from compolab.learners.neural.runtime import select_rows
 
-_OVERSHOOT = 1.2
+
+def _gated(states: Tensor, gates: Tensor) -> Tensor:
+    return states * functional.silu(gates)
 
 
 class DiagonalMixer(nn.Module):
@@ -15,34 +22,33 @@ class DiagonalMixer(nn.Module):
 
     It has one number of state for each channel, where Mamba has many. The eigenvalues a are in [0, 1],
     or in [−1, 1], which parity needs (Grazzi et al. 2025). With `gating`, the input also scales the
-    output. It takes log(length) passes over the batch.
+    output. Without the kernels, it takes log(length) passes over the batch.
     """
 
     def __init__(self, width: int, negative_eigenvalues: bool = True, gating: bool = False) -> None:
         super().__init__()
         self.negative_eigenvalues = negative_eigenvalues
         self.initial_state = nn.Parameter(torch.ones(width))
-        self.to_terms = nn.Linear(width, 2 * width)
-        self.to_gate = nn.Linear(width, width) if gating else None
-        self.to_output = nn.Linear(width, width)
+        self.to_terms = Dense(width, 2 * width)
+        self.to_gate = Dense(width, width) if gating else None
+        self.to_output = Dense(width, width)
 
     def terms(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         """The eigenvalues a and the additions b, each of the inputs' shape."""
-        selection, values = self.to_terms(inputs).chunk(2, -1)
+        return self._terms_of(self.to_terms(inputs))
+
+    def _terms_of(self, projected: Tensor) -> tuple[Tensor, Tensor]:
+        selection, values = projected.chunk(2, -1)
         # Clamped, an eigenvalue can be exactly ±1, so that a state does not fade on long inputs.
-        eigenvalues = (_OVERSHOOT * selection.tanh()).clamp(-1, 1)
+        eigenvalues = (OVERSHOOT * selection.tanh()).clamp(-1, 1)
         if not self.negative_eigenvalues:
             eigenvalues = (eigenvalues + 1) / 2
         # A unit takes in only as much as it forgets, so that it stays bounded at any length.
         return eigenvalues, (1 - eigenvalues.abs()) * values
 
-    def _read_out(self, states: Tensor, inputs: Tensor) -> Tensor:
-        gated = states * functional.silu(self.to_gate(inputs)) if self.to_gate else states
-        return self.to_output.forward(gated)
-
-    def _states(self, inputs: Tensor, packing: Packing, initial: Tensor) -> Tensor:
-        """From packed inputs, and the state before their row, to the packed states."""
-        products, sums = self.terms(inputs)
+    def _states(self, packing: Packing, projected: Tensor, initial: Tensor) -> Tensor:
+        """From the packed outputs of `to_terms`, and the state before their row, to the packed states."""
+        products, sums = self._terms_of(projected)
         span = 1
         # Each pass doubles the span of earlier steps that a token's two terms stand for. The tokens
         # that have steps so far back are the last ones in the packed order.
@@ -60,13 +66,19 @@ class DiagonalMixer(nn.Module):
         """Mix (rows, length, width)."""
         return self.resume(inputs, None)[0]
 
-    def forward_packed(self, inputs: Tensor, packing: Packing) -> Tensor:
-        """Mix (tokens, width)."""
-        return self._read_out(self._states(inputs, packing, self.initial_state), inputs)
+    def steps(self, packing: Packing) -> list[Step]:
+        """The steps that mix (tokens, width)."""
+        kernel = partial(operations.diagonal, packing.bounds, -float(self.negative_eigenvalues))
+        scan = Step(kernel, partial(self._states, packing), (self.initial_state,))
+        steps = [self.to_terms.step(), scan]
+        if self.to_gate:
+            steps = [forking(Step(None, _gated), steps, [self.to_gate.step()])]
+        return [*steps, self.to_output.step()]
 
     def resume(self, inputs: Tensor, state: Tensor | None) -> tuple[Tensor, Tensor]:
         """The state is (rows, width)."""
         packing = Packing.of_unpadded(inputs)
         initial = self.initial_state if state is None else state.repeat(inputs.shape[1], 1)
-        states = packing.pad(self._states(packing.unpad(inputs), packing, initial))
-        return self._read_out(states, inputs), states[:, -1]
+        states = packing.pad(self._states(packing, self.to_terms(packing.unpad(inputs)), initial))
+        gated = _gated(states, self.to_gate(inputs)) if self.to_gate else states
+        return self.to_output(gated), states[:, -1]

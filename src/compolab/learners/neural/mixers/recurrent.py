@@ -4,7 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from compolab.learners.neural.batches import Packing
-from compolab.learners.neural.recurrence import run_packed
+from compolab.learners.neural.layers import Step
+from compolab.learners.neural.recurrence import recurring
 
 
 class LstmMixer(nn.Module):
@@ -20,9 +21,9 @@ class LstmMixer(nn.Module):
         """Mix (rows, length, width)."""
         return self.resume(inputs, None)[0]
 
-    def forward_packed(self, inputs: Tensor, packing: Packing) -> Tensor:
-        """Mix (tokens, width)."""
-        return run_packed(self.layer, inputs, packing)
+    def steps(self, packing: Packing) -> list[Step]:
+        """The steps that mix (tokens, width)."""
+        return [recurring(self.layer, packing)]
 
     def resume(self, inputs: Tensor, state: Tensor | None) -> tuple[Tensor, Tensor]:
         """The state is (rows, 2, width): the hidden state and the cell."""

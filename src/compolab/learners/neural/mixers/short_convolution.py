@@ -1,14 +1,14 @@
 """The short convolution, which lets a mixer see a token together with the few before it."""
 
-from typing import cast
+from functools import partial
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from compolab.learners.neural.batches import Packing
-from compolab.learners.neural.kernels.mixer_functions import ShortConvolutionFunction
-from compolab.learners.neural.layers import uses_kernels
+from compolab.learners.neural.kernels import operations
+from compolab.learners.neural.layers import Step, chain
 
 
 class ShortConvolution(nn.Module):
@@ -20,9 +20,15 @@ class ShortConvolution(nn.Module):
 
     def forward(self, inputs: Tensor, packing: Packing) -> Tensor:
         """From packed (tokens, channels) to the same."""
-        if uses_kernels(inputs):
-            return cast(Tensor, ShortConvolutionFunction.apply(inputs, self.weight, packing.bounds))
-        return packing.unpad(self.resume(packing.pad(inputs), None)[0])
+        return chain(inputs, self.over(packing))
+
+    def over(self, packing: Packing) -> Step:
+        """The layer as a part of a chain."""
+
+        def plain(inputs: Tensor, _: Tensor) -> Tensor:
+            return packing.unpad(self.resume(packing.pad(inputs), None)[0])
+
+        return Step(partial(operations.short_convolution, packing.bounds), plain, (self.weight,))
 
     def resume(self, inputs: Tensor, state: Tensor | None) -> tuple[Tensor, Tensor]:
         """Carry on from the state, which is the last inputs, as (rows, span − 1, channels)."""
