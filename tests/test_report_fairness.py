@@ -181,3 +181,27 @@ def test_one_seed_gives_only_a_least_number_of_seeds(tmp_path):
     models = {"a": {"score": 0.9, "weights": 1000}, "b": {"score": 0.5, "weights": 1000}}
     answer, _ = told(comparison(tmp_path, models, finished=1))
     assert answer.findings[0].endswith("It takes at least 6 seeds to decide, and this study has 1.")
+
+
+def test_a_tie_on_one_seed_asks_for_seeds_and_not_for_a_harder_task(tmp_path):
+    models = {name: {"score": 0.6, "weights": 1000} for name in ("one", "other")}
+    findings = " ".join(told(comparison(tmp_path, models, seeds=1))[0].findings)
+    assert "It takes at least 6 seeds to decide, and this study has 1." in findings
+
+
+def test_the_trained_lengths_are_scored_on_rows_of_those_lengths(tmp_path):
+    """A network that reads a long source first fails at its first positions too."""
+
+    def scores(length, accuracy):
+        entry = {"rows": 40, "token_accuracy": accuracy, "exact_match": accuracy}
+        return {
+            "by_source_length": [entry | {"length": length}],
+            "by_position": [entry | {"position": place + 1} for place in range(length)],
+        }
+
+    figures = scores(50, 0.5) | {"answer": "aligned", "token_accuracy": 0.5}
+    figures["by_test_set"] = [figures | {"test_set": "test"}, scores(10, 1) | {"test_set": "trained-lengths"}]
+    study = {"name": "s", "task": {"kind": "parity"}, "learners": [{"kind": "lstm-small"}]}
+    store = fill(tmp_path, study, lambda run: outcome(0.5, {"longest_trained_source": 10}, **figures))
+    (cell,) = read_report(store).results.cells
+    assert (cell.score, cell.criterion.trained_score(cell.runs[0])) == (0.5, 1)

@@ -108,7 +108,8 @@ class InducedGrammar(Learner[InductionSettings]):
             notes.warning("No rule was found, so there is no %s.", GRAMMAR_FILE)
         elif (kept := sum(_gives(self._grammar, *pair) for pair in right)) < SOLVED * len(right):
             notes.warning(
-                "The rules are ambiguous, so %s gives only %d of %d rows that the model gets right.",
+                "The rules are ambiguous, so %s gives only %d of %d rows that the model gets right, and "
+                "`generate` may refuse it.",
                 GRAMMAR_FILE,
                 kept,
                 len(right),

@@ -262,6 +262,12 @@ class GroupedResults:
         return [run for cell in self.cells for run in cell.runs]
 
     @cached_property
+    def needs_score_column(self) -> bool:
+        """Whether some task's score is not the exact match, or the MSE, that tables show anyway."""
+        criteria = {cell.criterion for cell in self.cells}
+        return any(criterion.part or criterion.key == "token_accuracy" for criterion in criteria)
+
+    @cached_property
     def rule_noun(self) -> str:
         """The word for the rules that the study's runs cover."""
         return rule_noun(self.stored.results)

@@ -193,8 +193,11 @@ class FarEnd(Criterion):
         return pooled([entry for entry in entries if entry[axis] > start], key)
 
     def _trained(self, run: RunRecord) -> list[Entry]:
-        longest, axis = run.data.longest_trained_source or 0, self.axis
-        return [entry for entry in self.entries(run) if entry[axis] <= longest]
+        # A network that reads the whole source first may fail on a long row's first positions too.
+        others = (scores for scores in run.scores.by_test_set if scores.test_set == TRAINED_LENGTHS)
+        entries = next(others, run.scores).breakdown(self.breakdown)
+        longest = run.data.longest_trained_source or 0
+        return [entry for entry in entries if entry[self.axis] <= longest]
 
     def _level(self, run: RunRecord) -> float:
         return success_level(run.data.lookup_of_nothing)

@@ -61,10 +61,9 @@ def _without_errors(results: GroupedResults) -> Iterator[str]:
 
 def _limits_of_training(results: GroupedResults) -> Iterator[Caveat | Finding]:
     runs = results.runs
-    if spent := sum(run.scores.budget_spent for run in runs):
-        yield Caveat(
-            f"{plural(spent, 'run')} spent the whole budget before the search was finished."
-        )
+    if spent := [run.label for run in runs if run.scores.budget_spent]:
+        names = named_list(dict.fromkeys(spent), "learner")
+        yield Caveat(f"{plural(len(spent), 'run')} of {names} spent the whole budget, which is a setting.")
     watched = (run for run in runs if run.learner.get("patience"))
     cut = sum(run.scores.steps == run.learner.get("steps", 0) for run in watched)
     if cut and results.stored.is_search:

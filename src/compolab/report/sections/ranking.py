@@ -82,6 +82,11 @@ def _why_undecided(ranking: Ranking) -> str:
         return " It takes runs with the same seeds to decide."
     if "failed-runs" in obstacles:
         return " It takes a leader without failed runs to decide."
+    seeds = min(lead.seeds for lead in leads)
+    if "too-slight" in obstacles and seeds < FEWEST_SEEDS:
+        return f" It takes at least {FEWEST_SEEDS} seeds to decide, and this study has {seeds}."
+    if "too-slight" in obstacles and len(ranking.standings[0].cells) > 1:
+        return " That lead is too slight to count, so compare them task by task, or on harder ones."
     if "too-slight" in obstacles:
         return " The lead is too slight to count, so it takes a harder task to decide."
     return what_would_decide(leads, FEWEST_SEEDS)

@@ -41,11 +41,11 @@ def _of_machine(scores: Scores) -> dict[str, str]:
     }
 
 
-def _rows(cell: Cell) -> Iterator[dict[str, str]]:
+def _rows(cell: Cell, *, has_score: bool) -> Iterator[dict[str, str]]:
     criterion, measures = cell.criterion, further_measures(cell.answer)
     for run in cell.attempts:
         data, scores = run.data, run.scores
-        score = cell.score_by_seed[run.seed] if criterion.part and run.is_ok else None
+        score = cell.score_by_seed[run.seed] if has_score and run.is_ok else None
         yield {
             "outcome": _outcome(cell, run),
             "seed": str(run.seed),
@@ -65,7 +65,9 @@ def _rows(cell: Cell) -> Iterator[dict[str, str]]:
 
 def runs(results: GroupedResults) -> Iterator[RunList]:
     """Every run, cell by cell."""
-    table = by_cell(results, ((cell, row) for cell in results.cells for row in _rows(cell)))
+    has_score = results.needs_score_column
+    rows = ((cell, row) for cell in results.cells for row in _rows(cell, has_score=has_score))
+    table = by_cell(results, rows)
     attempts = [(cell, run) for cell in results.cells for run in cell.attempts]
     data = {
         "headings": table.headings,

@@ -20,10 +20,10 @@ def _spread(cell: Cell) -> dict[str, str]:
     }
 
 
-def _row(cell: Cell) -> dict[str, str]:
+def _row(cell: Cell, *, has_score: bool) -> dict[str, str]:
     runs, recovered = len(cell.attempts), cell.mean_score("recovered")
     failed, criterion = runs - len(cell.runs), cell.criterion
-    score = criterion.measure.spell(cell.score) if cell.runs and criterion.part else MISSING
+    score = criterion.measure.spell(cell.score) if cell.runs and has_score else MISSING
     return {
         "score": score,
         "test": percent(cell.mean(lambda run: run.accuracy)),
@@ -57,5 +57,6 @@ def summary(results: GroupedResults) -> Iterator[TableBlock]:
     if any(run.scores.recovered is not None for run in results.runs):
         note += " A machine is recovered if it is right on every input that the true one accepts, "
         note += "and a grammar if it is on up to 200 fresh rows of greater depth."
-    content = by_cell(results, ((cell, _row(cell)) for cell in results.cells))
+    rows = ((cell, _row(cell, has_score=results.needs_score_column)) for cell in results.cells)
+    content = by_cell(results, rows)
     yield TableBlock("summary", "Each cell", content, note, is_shown=not results.stored.is_search)

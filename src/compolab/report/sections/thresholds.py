@@ -159,6 +159,12 @@ def coverage_needed(results: Analysis) -> Iterator[Block]:
         yield Finding(_of_growths(results.growths), is_headline=True)
     if told:
         is_headline = is_search or (results.main_key == TRAIN_ROWS and len(told) <= _MOST_NAMED)
+        # A learner that solves every machine from the fewest rows has none, and yet leads.
+        told += [
+            claim
+            for claim in means
+            if claim not in told and all(machine.unsolved_at is None for machine in claim.machines)
+        ]
         has_slope = any(claim.estimate is not None for claim in results.growths)
         yield Finding(_of_thresholds(told), is_headline and not has_slope)
     elif is_search:

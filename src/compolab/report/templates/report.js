@@ -120,7 +120,10 @@ function offerPicture(figure) {
 
 // A phone shows no scroll bar, so an edge says that there are more columns.
 function markOverflow(frame) {
-  const mark = () => frame.classList.toggle("continues", frame.scrollLeft + frame.clientWidth < frame.scrollWidth - 1);
+  const mark = () => {
+    frame.classList.toggle("continues", frame.scrollLeft + frame.clientWidth < frame.scrollWidth - 1);
+    frame.classList.toggle("continues-below", frame.scrollTop + frame.clientHeight < frame.scrollHeight - 1);
+  };
   frame.addEventListener("scroll", mark);
   new ResizeObserver(mark).observe(frame);
 }
@@ -180,6 +183,8 @@ function browseRuns(place, { headings, keyColumns, runs: records, mistakes }) {
   // The column after those that name a cell holds the outcome.
   const choices = headings.slice(0, keyColumns + 1).map((heading, column) => {
     const values = [...new Set(runs.map((run) => run.texts[column]))];
+    const numberOf = (value) => Number(value.replaceAll(",", ""));
+    if (!values.map(numberOf).some(Number.isNaN)) values.sort((first, second) => numberOf(first) - numberOf(second));
     const options = [`any ${heading}`, ...values].map((value) => element("option", {}, value));
     const select = element("select", { ariaLabel: heading, onchange: () => show() }, ...options);
     select.hidden = values.length < 2;
