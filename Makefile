@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test bench check-gpu reproduction check-install format clean
+.PHONY: demo test bench check-gpu docs reproduction check-install format clean
 
 demo: $(INSTALLED)
 	$(BIN)/compolab run quickstart --out out/quickstart
@@ -34,8 +34,12 @@ bench: $(INSTALLED)
 check-gpu: $(INSTALLED)
 	$(BIN)/python benchmarks/gpu_check.py
 
+docs: $(INSTALLED)
+	$(BIN)/python docs/reference/write.py
+
 reproduction: $(INSTALLED)
 	$(BIN)/python reproduction/page.py
+	$(BIN)/python reproduction/results_page.py
 
 check-install:
 	PYTHON=$(PYTHON) .ci/check-install

@@ -1,7 +1,7 @@
 """A study of six networks on two Dask workers and on two local ones, with the start of its workers.
 
 The cluster is new and has Dask's defaults. With `python dask_speed.py lean`, it has the settings
-that docs/clusters.md suggests, and has imported compolab, as it has from its second study on.
+that docs/reference/studies.md suggests, and has imported compolab, as it has from its second study on.
 """
 
 import importlib

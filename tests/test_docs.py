@@ -9,12 +9,16 @@ from pathlib import Path
 
 import pytest
 
-import compolab
 from compolab.studies.plan import plan
 from compolab.studies.study_files import load_study
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+GENERATED = {"commands.md", "python.md", "settings.md", "reproduction.md", "results.md"}
+
+
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
 
 
 def example(page, language):
@@ -23,12 +27,15 @@ def example(page, language):
 
 def test_the_python_example_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    exec(example("python.md", "python"), {})
+    exec(example("getting-started.md", "python"), {})
     assert Path("sizes/report.html").exists()
 
 
 def test_the_study_example_can_be_planned():
-    assert len(plan(load_study(tomllib.loads(example("studies.md", "toml")), {}))) == 5 * 3 * 2
+    assert (
+        len(plan(load_study(tomllib.loads(example("reference/studies.md", "toml")), {})))
+        == 5 * 3 * 2
+    )
 
 
 def commands_of(page):
@@ -51,21 +58,12 @@ def shortened(words):
     return [*words, "--set", "steps=2"] if {"lstm-small", "gru", "tagger"} & set(words) else words
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if any(commands_of(page))], ids=lambda page: page.name
-)
+@pytest.mark.parametrize("page", [page for page in PAGES if any(commands_of(page))], ids=name_of)
 def test_the_commands_of_a_page_run(cli, page, monkeypatch):
     # A dry run still checks its study. Its trial fits take long, and have a test of their own.
     monkeypatch.setattr("compolab.studies.dry_run._TRIALS_PER_LEARNER", 0)
     shutil.copytree(ROOT / "examples", "examples")
-    Path("cliff.toml").write_text(example("studies.md", "toml"))
-    if page.name == "learners.md":
-        compolab.generate("sfst", size=100).save("data")
-    # These stand in for public data sets, which are not in the repository.
-    for name in ("ice_train.tsv", "ice_dev.tsv", "ice_test.tsv"):
-        Path(name).write_text("afar\taː v a r\nhestar\th ɛ s t a r\n", encoding="utf-8")
-    for name in ("tasks_train_simple.txt", "tasks_test_simple.txt"):
-        Path(name).write_text("IN: jump twice OUT: I_JUMP I_JUMP\n")
+    Path("cliff.toml").write_text(example("reference/studies.md", "toml"))
     for piped, words in commands_of(page):
         if "draw" in words and not shutil.which("dot"):
             continue
@@ -73,12 +71,12 @@ def test_the_commands_of_a_page_run(cli, page, monkeypatch):
         assert (outcome.status, bool(outcome.out)) == (0, True), (words, outcome.err)
 
 
-def test_every_flag_that_the_manual_names_exists(cli):
-    commands = ["run", "frontier", "train", "predict", "score", "audit", "extract", "fst apply"]
-    commands += ["export"]
-    commands += ["proofread", "fill"]
-    commands += [f"generate {task}" for task in compolab.available()["tasks"]]
-    flags = set(re.findall(r"--[a-z-]+", " ".join(cli(each, "--help").out for each in commands)))
+def test_every_flag_that_the_manual_names_exists():
+    flags = set(re.findall(r"--[a-z-]+", (ROOT / "docs/reference/commands.md").read_text()))
+    settings = re.findall(
+        r"^\| `(\w+)`", (ROOT / "docs/reference/settings.md").read_text(), re.MULTILINE
+    )
+    flags |= {f"--{setting.replace('_', '-')}" for setting in settings}
     dask = "--host --nthreads --protocol --local-directory --tls-ca-file --tls-cert --tls-key"
     others = {"--help", "--gres", *dask.split()}  # --gres is Slurm's
     for page in PAGES:
@@ -88,20 +86,30 @@ def test_every_flag_that_the_manual_names_exists(cli):
         )
 
 
-def test_the_reproduction_is_what_the_results_give(monkeypatch):
-    monkeypatch.syspath_prepend(ROOT / "reproduction")
-    page = runpy.run_path(ROOT / "reproduction/page.py")["text"]()
-    assert page == (ROOT / "docs/reproduction.md").read_text(encoding="utf-8")
+@pytest.mark.parametrize(
+    ("script", "page"), [("page.py", "reproduction.md"), ("results_page.py", "results.md")]
+)
+def test_a_page_of_results_is_what_the_results_give(script, page):
+    text = runpy.run_path(ROOT / "reproduction" / script)["text"]()
+    assert text == (ROOT / "docs" / page).read_text(encoding="utf-8"), "run make reproduction"
+
+
+def test_the_reference_is_what_the_code_gives():
+    for path, text in runpy.run_path(ROOT / "docs/reference/write.py")["pages"]().items():
+        assert text == path.read_text(encoding="utf-8"), "run make docs"
+
+
+def test_the_manual_stays_short():
+    written = [page for page in PAGES[1:] if page.name not in GENERATED]
+    assert sum(len(page.read_text(encoding="utf-8").split()) for page in written) <= 25_000
 
 
 def test_the_word_list_gives_what_the_manual_shows(cli):
     printed = cli("train", ROOT / "examples/final-devoicing.tsv", "--learner ostia-evidence").out
-    assert printed.startswith(
-        re.findall(r"```text\n(.*?)```", (ROOT / "docs/ostia.md").read_text(), re.DOTALL)[1]
-    )
+    assert printed.startswith(example("learn-from-a-word-list/transducers.md", "text"))
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=name_of)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         path = page.parent / target if target else page

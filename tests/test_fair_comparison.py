@@ -148,11 +148,11 @@ class Tuned:
     def __init__(self, knob=0, right=""):
         self.right = int(right.split()[knob])
 
-    def fit(self, pairs):
-        pass
+    def fit(self, train, dev=None):
+        self.known = dict(dev[: self.right])
 
     def predict(self, sources):
-        return [source if row < self.right else ("?",) for row, source in enumerate(sources)]
+        return [self.known.get(source, ("?",)) for source in sources]
 """
 
 

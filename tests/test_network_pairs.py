@@ -1,7 +1,7 @@
 """Every architecture with every head that fits it, those that have no preset too."""
 
 import gc
-import re
+import runpy
 import weakref
 from pathlib import Path
 from typing import get_type_hints
@@ -32,8 +32,7 @@ TARGETS = {
 }
 TINY = {"steps": 150, "learning_rate": 0.02, "schedule": "linear", "hidden": 16, "embedding": 8}
 TINY |= {"layers": 1, "dropout": 0}
-MANUAL = (Path(__file__).parents[1] / "docs/architecture.md").read_text(encoding="utf-8")
-exec("\n".join(re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)), EXAMPLE := {})
+EXAMPLE = runpy.run_path(Path(__file__).parents[1] / "examples/architecture.py")
 CLASSES = {name: ARCHITECTURES[name] for name in ARCHITECTURES} | {
     "example": EXAMPLE["Convolution"]
 }
@@ -87,7 +86,7 @@ def test_a_pair_learns_its_rows_and_is_stored(architecture, head, tmp_path):
             np.testing.assert_allclose(prefix.layers[name], layer[:1], atol=1e-5)
 
 
-def test_the_preset_in_the_manual_is_a_learner():
+def test_the_preset_of_the_example_is_a_learner():
     learner = learner_of(EXAMPLE["ConvolutionPreset"])
     rows = Dataset.of(zip(SOURCES, TARGETS["aligned"], strict=True))
     fitted = learner(learner.settings_model(steps=100), device="cpu").fit(rows)

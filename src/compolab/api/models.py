@@ -178,7 +178,7 @@ def train(
         details: dict[str, Any] = {"rare_lines": rare_lines(fitted), **model.codec.reading.units()}
         details |= coverage.summary() if coverage else {}
         details |= rules_and_exceptions(model.learner, fitted.train)
-        details |= grammar_recovery(fitted, reference) if isinstance(reference, Grammar) else {}
+        details |= grammar_recovery(fitted, reference)
         if not tests and model.learner.is_quick:
             details |= cross_validate(model, train_rows, report_progress)
     if scores.steps and scores.fitted is False:

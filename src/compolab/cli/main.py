@@ -53,7 +53,8 @@ def _version() -> str:
     return version("compolab")
 
 
-def _application() -> App:
+def application() -> App:
+    """The command line, with every command."""
     app = App(
         name="compolab",
         help="Measure whether sequence learners generalise compositionally.\n\n"
@@ -70,7 +71,7 @@ def _application() -> App:
 
 
 def _dispatch(arguments: list[str]) -> int | None:
-    app = _application()
+    app = application()
     try:
         return cast(int | None, app(arguments, exit_on_error=False, print_error=False))
     except UnusedCliTokensError as error:

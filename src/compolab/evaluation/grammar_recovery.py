@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from compolab.core.errors import CompolabError
+from compolab.core.reference import Reference
 from compolab.core.seeds import stream
 from compolab.core.symbols import Pair, format_tokens
 from compolab.evaluation.fit import Fitted
@@ -29,9 +30,9 @@ def _rows_of_depth(truth: Grammar, depth: int) -> Iterator[Pair]:
                 yield source, truth.apply(source) or ()
 
 
-def grammar_recovery(fitted: Fitted, truth: Grammar) -> dict[str, Any]:
+def grammar_recovery(fitted: Fitted, truth: Reference | None) -> dict[str, Any]:
     """For a learner of grammars, its score on such rows, and the true rules that it used rightly there."""
-    if not isinstance(fitted.model.learner, HasGrammar):
+    if not (isinstance(truth, Grammar) and isinstance(fitted.model.learner, HasGrammar)):
         return {}
     trained = max(truth.derivation(source).depth for source in fitted.train.sources)
     depths = range(trained + 1, trained + 1 + _FURTHER_DEPTHS)

@@ -44,17 +44,21 @@ class Study(Settings):
     """A study as its file spells it. `plan` checks the task's and the learners' own settings."""
 
     name: str = Field(min_length=1)
+    """The report's title. A file that has none gives its own."""
     description: str = ""
+    """A line under that title."""
     seeds: int = Field(1, ge=1, le=limits.MOST_RUNS)
-    """Machines, data and weights per cell."""
+    """Runs per cell and learner, with the seeds from 0. Each draws its machine, data and weights."""
     task: list[dict[str, Any]] = Field(min_length=1)
-    """One table, or several, which need a label each where they are of one kind."""
+    """A `kind` and its settings. Several tables need a `label` each where they are of one kind."""
     sweep: dict[str, list[Any]] = Field(default_factory=dict)
+    """A list of values for each `task.KEY` or `learner.KEY`. Every combination is a cell."""
     vary: Literal["together", "one-at-a-time"] = "together"
     """Every combination of the swept values, or the first of each with one key changed at a time."""
     learners: list[dict[str, Any]] = Field(min_length=1)
+    """For each learner a `kind` and its settings, and maybe a `label`, a `task` and a `grid`."""
     every_learner: dict[str, Any] = Field({}, exclude_if=not_)
-    """Settings, and a grid, for each learner that has them and does not set them itself."""
+    """Settings, and a grid, for each learner that has them and does not set them, added ones too."""
     backbone: dict[str, Any] = Field({}, exclude_if=not_)
     """The same for each tagger and decoder alone, so that only their mixers differ."""
     measure: Literal["exact_match", "token_accuracy", "mse"] | None = None
@@ -64,9 +68,11 @@ class Study(Settings):
     memory_limit: float | None = Field(None, gt=0, le=_VAST)
     """Megabytes that a worker may use."""
     checkpoint_seconds: float = Field(60, ge=0, le=_VAST)
-    """Between a network's checkpoints."""
+    """The seconds between a network's checkpoints."""
     keep_models: bool = False
+    """Save the model of each run that is done from now on."""
     keep_predictions: bool = True
+    """Keep each run's test predictions."""
     train_rows_scored: int = Field(TRAIN_ROWS_SCORED, ge=0, le=_VAST)
     """The most training rows that a run is scored on."""
     extract: ExtractionSettings | None = None

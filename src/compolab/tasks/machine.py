@@ -36,7 +36,8 @@ class Machine(WalkedTask, AttOptions):
 
     file: str | None = None
     """The transducer, as OpenFst, pynini, HFST or foma writes it."""
-    transducer: str | None = None  # from Python, in place of a file; it is kept as AT&T text
+    transducer: str | None = None
+    """From Python, a `compolab.fst.Transducer` in place of a file. It is kept as AT&T text."""
     size: int = Field(_USUAL_SIZE, ge=2, le=limits.MOST_ROWS)
     """Distinct pairs. At the default, a smaller language is listed whole."""
     answer: Answer | None = None

@@ -43,7 +43,7 @@ class TrainingSettings(Settings):
     precision: Literal["bfloat16"] | None = None
     """bfloat16 rounds the factors of training's matrix products, for speed. It needs AVX-512 BF16."""
     match_weights: int | None = Field(None, ge=1, le=1_000_000_000)
-    """Choose `hidden` so that the network has about this many weights."""
+    """Choose `hidden`, and if need be `feedforward`, to give this many weights to within 5%."""
     check_every: int | None = Field(None, ge=1, le=MOST_STEPS)
     """Steps between points on the learning curve. Unset, there are about 50 points."""
     patience: int | None = Field(None, ge=1, le=MOST_STEPS)

@@ -1,4 +1,29 @@
-"""The two searches: classic OSTIA, and the one that weighs evidence and keeps the smallest machine."""
+"""The two searches: classic OSTIA, and the one that weighs evidence and keeps the smallest machine.
+
+Both learners build the prefix tree of the pairs and merge its states in place, with a log to undo a
+merge that fails. Output may be pushed back along any edge into a state that is not yet kept. A
+final output that no example fixes stays unknown.
+
+`ostia` makes the tree onward, takes states in order of length and then of symbols, and accepts the
+first merge that contradicts no pair. One wrong merge on thin evidence can send it astray for good.
+
+`ostia-evidence` takes the state that most examples pass through, and tries it against every kept
+state.
+
+1. A merge scores the output symbols on which both sides agree. It loses points for each edge that
+   it contradicts from the first symbol, and for each push into a state where examples part ways.
+2. The edge into the state may also hand output back to it, which finds the alignment as merging
+   goes on.
+3. The best merge must score about the square root of the state's examples. Otherwise the state is
+   kept.
+
+It tries four strategies in turn: one output symbol per input symbol, if the pairs allow that; the
+onward tree with mild penalties; with strict ones; and the classic order. It stops at the first
+machine with at most one single-example edge per 1,000 pairs. Each strategy may use four fifths of
+the budget that is left. If none is that good, it takes the smallest machine and learns again with
+one merge forbidden at a time, keeping each ban that shrinks the machine. All of this sees the
+training pairs alone.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -1,4 +1,22 @@
-"""The search of `ostia-tolerant`: the alignment and the noise that leave the fewest rows unexplained."""
+"""The search of `ostia-tolerant`: the alignment and the noise that leave the fewest rows unexplained.
+
+One wrong row would push back the output of a whole onward tree, so this learner folds no rows
+together. Each row waits at the first arc on its way that is undecided, and the busiest such arc is
+decided next.
+
+1. Its rows vote on its output, token by token. The output ends where the dissent is too large for
+   noise, or goes with one next symbol. Where the lengths allow it, each symbol writes one token
+   instead, or the end writes the only one.
+2. The rows are walked on from each state. A state is refuted when more of them dissent than the
+   tolerated noise explains, either overall or among those with the same next one to three symbols.
+   The arc leads to the state that foretells the most tokens, or else to a new one.
+3. Arcs that errors gather behind are decided again, now on all the rows that cross them.
+
+It starts by tolerating 10% of wrong rows, and stops if the rejected rows fail all over the machine,
+as noise does. Otherwise it tries tolerances that follow from the share rejected, then doing without
+the least visited states, and last the search of `ostia-evidence`. It keeps the machine with the
+fewest rejected rows and single-row arcs, with a price on each state, and minimises it.
+"""
 
 from collections.abc import Sequence
 from math import isqrt

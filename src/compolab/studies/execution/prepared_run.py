@@ -29,7 +29,6 @@ from compolab.evaluation.grid_search import choices_of, fit_best
 from compolab.evaluation.model import Model, make_learner, write_model
 from compolab.evaluation.record import Scores
 from compolab.evaluation.scores import TRAIN_ROWS_SCORED, Evaluation, evaluate, scored_sources
-from compolab.grammar.grammar import Grammar
 from compolab.learners.base import NoReplyError
 from compolab.learners.checkpoint import Checkpoint
 from compolab.learners.prompting.replies import Cost, HasReplies
@@ -180,8 +179,7 @@ class PreparedRun:
                 train_rows_scored=self._train_rows_scored,
             )
             learned = recovery(fitted.model, self._true_machine) if self._true_machine else {}
-            if isinstance(self._data.reference, Grammar):
-                learned |= grammar_recovery(fitted, self._data.reference)
+            learned |= grammar_recovery(fitted, self._data.reference)
             learned |= self._extraction(fitted.model, progress)
         except NoReplyError:
             raise

@@ -1,4 +1,9 @@
-"""What a network is trained to give. A new head is a file here and a line in `HEADS`."""
+"""What a network is trained to give. A new head is a file here and a line in `HEADS`.
+
+A head subclasses `Head` in `base`, whose members say what it must give, as `regression` does in 50
+lines. With its line in `HEADS`, tests/test_network_pairs.py trains it on every architecture that
+fits, and a preset can name it.
+"""
 
 from typing import Any
 
