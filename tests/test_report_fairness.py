@@ -200,8 +200,13 @@ def test_the_trained_lengths_are_scored_on_rows_of_those_lengths(tmp_path):
         }
 
     figures = scores(50, 0.5) | {"answer": "aligned", "token_accuracy": 0.5}
-    figures["by_test_set"] = [figures | {"test_set": "test"}, scores(10, 1) | {"test_set": "trained-lengths"}]
+    figures["by_test_set"] = [
+        figures | {"test_set": "test"},
+        scores(10, 1) | {"test_set": "trained-lengths"},
+    ]
     study = {"name": "s", "task": {"kind": "parity"}, "learners": [{"kind": "lstm-small"}]}
-    store = fill(tmp_path, study, lambda run: outcome(0.5, {"longest_trained_source": 10}, **figures))
+    store = fill(
+        tmp_path, study, lambda run: outcome(0.5, {"longest_trained_source": 10}, **figures)
+    )
     (cell,) = read_report(store).results.cells
     assert (cell.score, cell.criterion.trained_score(cell.runs[0])) == (0.5, 1)

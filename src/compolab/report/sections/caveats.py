@@ -63,7 +63,9 @@ def _limits_of_training(results: GroupedResults) -> Iterator[Caveat | Finding]:
     runs = results.runs
     if spent := [run.label for run in runs if run.scores.budget_spent]:
         names = named_list(dict.fromkeys(spent), "learner")
-        yield Caveat(f"{plural(len(spent), 'run')} of {names} spent the whole budget, which is a setting.")
+        yield Caveat(
+            f"{plural(len(spent), 'run')} of {names} spent the whole budget, which is a setting."
+        )
     watched = (run for run in runs if run.learner.get("patience"))
     cut = sum(run.scores.steps == run.learner.get("steps", 0) for run in watched)
     if cut and results.stored.is_search:
