@@ -3,12 +3,17 @@
 from collections.abc import Callable
 
 import polars as pl
-from runs import ROOT, cells, load, mean_score
+from runs import ROOT, cells, is_run, load, mean_score
 from tables import table
 
 from compolab.core.spelling import MISSING, count, percent, quantity
 
 Entry = Callable[[pl.DataFrame], str]
+
+_UNFINISHED = (
+    "This study is not finished. To go on from its first runs, unpack "
+    "[their records](../results/recall-runs.zip) and give that folder as `--out`."
+)
 
 
 def grid(runs: pl.DataFrame, down: str, across: str, entry: Entry, **extra: Entry) -> str:
@@ -46,6 +51,8 @@ def profile(study: str) -> str:
 
 def recall() -> str:
     """Each mixer's recall at each width, with the size of its state."""
+    if not is_run("recall"):
+        return _UNFINISHED
     runs = load("recall")
 
     def entry(own: pl.DataFrame) -> str:
@@ -53,7 +60,10 @@ def recall() -> str:
 
     networks = runs.drop_nulls("hidden").with_columns(width=pl.format("width {}", "hidden"))
     window = solved(runs.filter(learner="window"))
-    return f"{grid(networks, 'learner', 'width', entry)}\n`window` gets {window}."
+    return (
+        f"{source('recall')}\n\n{grid(networks, 'learner', 'width', entry)}\n`window` gets {window}."
+        "\n\n![Recall against the size of the state](recall.svg)"
+    )
 
 
 def source(study: str) -> str:
@@ -139,7 +149,7 @@ def relations() -> str:
 
 def text() -> str:
     """The page."""
-    studies = "compare", "recall", "state-tracking", "in-context", "scan-divergence"
+    studies = "compare", "state-tracking", "in-context", "scan-divergence"
     return (
         (ROOT / "reproduction/results.md")
         .read_text(encoding="utf-8")
