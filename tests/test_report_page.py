@@ -294,7 +294,7 @@ def test_scores_are_in_sight_and_headings_and_names_stay_there(page, show, view)
         box = score.bounding_box()
         assert box["x"] + box["width"] <= view[0]
     frame = open_runs(page).get_by_role("group")
-    expect(frame).to_have_class("scroll continues" if view[0] < 1000 else "scroll")
+    expect(frame).to_have_class(f"scroll{' continues' * (view[0] < 1000)} continues-below")
     moved = frame.evaluate(
         "frame => (frame.scrollTo(500, 500), [frame.scrollLeft, frame.scrollTop])"
     )
