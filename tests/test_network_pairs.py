@@ -32,7 +32,7 @@ TARGETS = {
 }
 TINY = {"steps": 150, "learning_rate": 0.02, "schedule": "linear", "hidden": 16, "embedding": 8}
 TINY |= {"layers": 1, "dropout": 0}
-EXAMPLE = runpy.run_path(Path(__file__).parents[1] / "examples/architecture.py")
+EXAMPLE = runpy.run_path(str(Path(__file__).parents[1] / "examples/architecture.py"))
 CLASSES = {name: ARCHITECTURES[name] for name in ARCHITECTURES} | {
     "example": EXAMPLE["Convolution"]
 }
