@@ -3,17 +3,12 @@
 from collections.abc import Callable
 
 import polars as pl
-from runs import ROOT, cells, is_run, load, mean_score
+from runs import ROOT, cells, load, mean_score
 from tables import table
 
 from compolab.core.spelling import MISSING, count, percent, quantity
 
 Entry = Callable[[pl.DataFrame], str]
-
-_UNFINISHED = (
-    "This study is not finished. To go on from its first runs, unpack "
-    "[their records](../results/recall-runs.zip) and give that folder as `--out`."
-)
 
 
 def grid(runs: pl.DataFrame, down: str, across: str, entry: Entry, **extra: Entry) -> str:
@@ -51,8 +46,6 @@ def profile(study: str) -> str:
 
 def recall() -> str:
     """Each mixer's recall at each width, with the size of its state."""
-    if not is_run("recall"):
-        return _UNFINISHED
     runs = load("recall")
 
     def entry(own: pl.DataFrame) -> str:
