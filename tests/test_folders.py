@@ -308,7 +308,7 @@ def test_a_model_that_its_disk_has_no_room_for_is_saved_on_another(tmp_path, mon
             raise OSError(errno.ENOSPC, "No space left on device")
         write_file(path, content)
 
-    monkeypatch.setattr("compolab.evaluation.model.write_file", write_unless_full)
+    monkeypatch.setattr("compolab.evaluation.model_folder.write_file", write_unless_full)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     with pytest.raises(CompolabError):
         compolab.train(PAIRS, "lookup", out=tmp_path / "full/model", progress=False)

@@ -1,28 +1,24 @@
-"""The model: a learner with the codec of its training file, and the folder that both are saved in."""
+"""The model: a learner with the codec of its training file."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from compolab.core.digests import MODEL_FILE, require_intact, with_digest
 from compolab.core.errors import CompolabError
 from compolab.core.files import (
     PathLike,
-    format_json,
-    read_json,
-    write_file,
 )
-from compolab.core.folders import OnConflict, drafting, finish_writing, require_unused_folder
+from compolab.core.folders import OnConflict, require_unused_folder
 from compolab.core.progress import Progress, silent
 from compolab.core.symbols import Pair, Tokens
-from compolab.core.versions import library_versions
 from compolab.data.codec import Codec
 from compolab.data.dataset import Dataset, Pairs
 from compolab.data.tokens import splitter
-from compolab.evaluation.explanations import Evidence, ExplainedStep, read_examples, write_examples
-from compolab.evaluation.model_inputs import input_digests, require_same_inputs, require_trusted
+from compolab.evaluation.explanations import Evidence, ExplainedStep, read_examples
+from compolab.evaluation.model_folder import read_model_folder, write_model_folder
+from compolab.evaluation.model_inputs import input_digests
 from compolab.fst import Transducer
-from compolab.learners import learner_class, new_learner
+from compolab.learners import new_learner
 from compolab.learners.abilities import (
     Alternatives,
     FindsRareRows,
@@ -475,20 +471,8 @@ class Model:
 
 def write_model(model: Model, folder: PathLike, on_conflict: OnConflict) -> None:
     """Store a fitted model in a folder that may hold other files."""
-    learner = model.learner
-    learner.require_savable()
-    document = {
-        "learner": learner.kind,
-        "settings": learner.settings.model_dump(mode="json"),
-        "seed": learner.seed,
-        "versions": library_versions(),
-        **model.codec.as_json(),
-        **(model._input_digests or input_digests(learner)),
-    }
-    with drafting(folder, MODEL_FILE, on_conflict) as draft:
-        if rows := model._training_rows():
-            write_examples(rows, draft)
-        write_file(draft / MODEL_FILE, format_json(with_digest(document | learner.store(draft))))
+    rows, digests = model._training_rows(), model._input_digests
+    write_model_folder(folder, model.learner, model.codec, rows, digests, on_conflict)
 
 
 def make_learner(
@@ -568,29 +552,7 @@ def load_model(
     ...     load_model(folder).predict(["a"])
     [('x',)]
     """
-    finish_writing(folder := Path(folder))
-    if not (path := folder / MODEL_FILE).is_file():
-        raise CompolabError(f"{folder} is not a saved model: there is no {path}")
-    require_intact(folder, document := read_json(path))
-    try:
-        overrides = {"beam_size": beam_size, "mixer": mixer, "url": url}
-        changes = {name: value for name, value in overrides.items() if value is not None}
-        settings, kind = document["settings"] | changes, learner or str(document["learner"])
-        if not learner:
-            require_trusted(folder, str(kind), document.get("code_sha256"), "learner")
-        for setting in learner_class(kind).code_settings.keys() - changes.keys():
-            for name, digest in zip(settings[setting], document[f"{setting}_sha256"], strict=True):
-                require_trusted(folder, str(name), digest, setting)
-        for setting in learner_class(kind).address_settings:
-            if setting not in changes and (address := settings.get(setting)) is not None:
-                raise CompolabError(
-                    f"{folder} would send your rows and your key to {address!r:.200}. To allow that, "
-                    f"or to use another server, name it with --{setting}."
-                )
-        fitted = new_learner(kind, settings, seed=document["seed"], device=device)
-        if not (learner or mixer):
-            require_same_inputs(folder, fitted, document)
-        fitted.restore(folder, document)
-        return Model(fitted, Codec.from_json(document, str(path)), folder.absolute())
-    except (KeyError, TypeError, ValueError) as error:
-        raise CompolabError(f"{path} is damaged: {error} is missing or wrong") from error
+    overrides = {"beam_size": beam_size, "mixer": mixer, "url": url}
+    changes = {name: value for name, value in overrides.items() if value is not None}
+    fitted, codec = read_model_folder(Path(folder), learner, changes, device)
+    return Model(fitted, codec, Path(folder).absolute())
