@@ -176,6 +176,15 @@ def test_extraction_passes_over_what_a_model_gives_at_unscored_positions():
     assert not any(rule["confirmed_by"] for rule in truth["wrong_rules"])
 
 
+def test_extraction_refuses_to_judge_unscored_positions_that_nothing_marks(tmp_path):
+    data = compolab.generate("flip-flop", size=100, train_lengths="2-12")
+    compolab.make_learner("window").fit(data.train).save(tmp_path / "model")
+    with pytest.raises(compolab.CompolabError, match=r"unscored positions.*--machine"):
+        compolab.extract(tmp_path / "model", data.train)
+    found = compolab.extract(tmp_path / "model", data.train, machine=data.machine, questions=500)
+    assert found.scores["fidelity_inputs"] > 0
+
+
 def test_with_unscored_positions_a_run_is_fitted_by_its_tokens():
     figures = {"answer": "aligned", "train_exact_match": 0.6, "train_token_accuracy": 0.95}
     assert (Scores(**figures, unscored_tokens=9).fitted, Scores(**figures).fitted) == (True, False)

@@ -165,6 +165,11 @@ def extract(
         require_unused_folder(out)
     model = load_model(model) if isinstance(model, str | OsPath) else model
     predict, codec = _predictor(model), model.codec if isinstance(model, Model) else Codec()
+    if codec.has_unscored and machine is None:
+        raise CompolabError(
+            "the model was trained with unscored positions, at which its outputs mean nothing. "
+            "Give --machine, which says where those are."
+        )
     options = as_options(reading).over(codec.reading)
     sources = _sources(inputs, codec, options)
     reference = _reference(machine, sources)

@@ -19,6 +19,8 @@ class Codec:
     reading: ReadOptions = field(default_factory=ReadOptions)
     layout: Layout = field(default_factory=Layout)
     source_symbols: Tokens | None = None
+    has_unscored: bool = False
+    """Whether training left some positions unscored, at which the outputs then mean nothing."""
 
     @classmethod
     def of(cls, train: Dataset) -> "Codec":
@@ -27,7 +29,7 @@ class Codec:
         # A mark that also occurs in sources does not show that a line has columns.
         is_text = (train.layout.separator or "\t").strip() in "".join(symbols)
         layout = replace(train.layout, separator=None) if is_text else train.layout
-        return cls(train.reading.for_other_files(), layout, symbols)
+        return cls(train.reading.for_other_files(), layout, symbols, train.has_unscored)
 
     def as_trained(self, sources: Iterable[Tokens]) -> list[Tokens]:
         """The sources, with their layers of tags in pieces if training read them so, as 0.4.0 did."""
@@ -41,6 +43,7 @@ class Codec:
             "reading": self.reading.as_dict(),
             "layout": asdict(self.layout),
             "source_symbols": self.source_symbols,
+            "has_unscored": self.has_unscored,
         }
 
     @classmethod
@@ -50,4 +53,5 @@ class Codec:
             ReadOptions.parse(document.get("reading", {}), owner),
             Layout(**document.get("layout", {})),
             document.get("source_symbols"),
+            document.get("has_unscored", False),
         )

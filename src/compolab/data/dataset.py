@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, overload
 
 from compolab.core.errors import CompolabError
@@ -103,7 +104,7 @@ class Dataset(Sequence[Pair]):
         """The second side of every pair."""
         return [target for _, target in self.pairs]
 
-    @property
+    @cached_property
     def has_unscored(self) -> bool:
         """Whether some positions of its targets count in no loss and no score."""
         return has_unscored(self.answer, self.targets)
