@@ -36,6 +36,10 @@ DESIGNS = {
         "sweep": {"learner.hidden": list(range(13))},
         "vary": "one-at-a-time",
     },
+    "a switch on 3 sizes": {
+        "learners": 1,
+        "sweep": {"task.empty_output": [False, True], TRAIN_ROWS: [10, 30, 100]},
+    },
     "4 learners on 3 × 2": {
         "learners": 4,
         "sweep": {TRAIN_ROWS: [10, 30, 100], "learner.hidden": [1, 2]},
@@ -104,7 +108,8 @@ def power(design, deviation, trials, gain=0.2, seeds=6):
 
     for _ in range(trials):
         study = simulated(random, design, seeds, score)
-        claim = (study.trends[:1] or study.effects or study.leads)[-1]
+        on_key = [each for each in (*study.trends[:1], *study.effects) if each.varied == key]
+        claim = (on_key or study.leads)[-1]
         sign = -1 if claim.learner == "b" else 1
         found.append(claim.decided and sign * claim.estimate > 0)
         covered.append(claim.low <= sign * gain <= claim.high)
@@ -133,10 +138,10 @@ def swept(random, threshold, steepness):
         yield examples, _accuracy(random, examples, threshold, steepness)
 
 
-def _runs_on_machine(points, seed, cell, **facts):
+def _runs_on_machine(points, seed, cell, label="a", **facts):
     for examples, score in points:
         coverage = {"mean_examples": examples, "min_examples": int(examples / 3), **facts}
-        yield record("a", cell | {TRAIN_ROWS: round(10 * examples)}, seed, score, **coverage)
+        yield record(label, cell | {TRAIN_ROWS: round(10 * examples)}, seed, score, **coverage)
 
 
 def threshold_coverage(sizes, steepness, deviation, machines, trials):
@@ -157,6 +162,25 @@ def threshold_coverage(sizes, steepness, deviation, machines, trials):
         np.median(estimates),
         np.median(highs / lows),
     )
+
+
+def least_data_findings(ratio, deviation, machines, trials):
+    """How often a search ranks one of two learners first, where the second needs `ratio` times as much."""
+    random, found = np.random.default_rng(0), []
+    for _ in range(trials):
+        records = [
+            run
+            for seed, machine in enumerate(random.lognormal(0, deviation, machines))
+            for label, need in (("a", TRUTH), ("b", ratio * TRUTH))
+            for run in _runs_on_machine(
+                searched(random, need * machine * random.lognormal(0, deviation), 3),
+                seed,
+                {},
+                label,
+            )
+        ]
+        found += [claim.decided for claim in analysed(records, search=True).least_data]
+    return np.mean(found)
 
 
 def growth_verdicts(slope, trials):
@@ -199,6 +223,12 @@ if __name__ == "__main__":
             f"{sizes.__name__}, steepness {steepness}, deviation {deviation}, {machines} machines: "
             f"covered, median for {TRUTH}, high over low",
             f"{covered:.1%}, {middle:.0f}, {width:.1f}",
+        )
+    for deviation, machines in itertools.product((0.1, 0.4), (5, 12)):
+        rates = (least_data_findings(ratio, deviation, machines, 300) for ratio in (1, 2, 4))
+        show(
+            f"least data, deviation {deviation}, {machines} machines: ranked at 1, 2 and 4 times",
+            ", ".join(f"{rate:.1%}" for rate in rates),
         )
     for slope in (0, 0.15, 0.4):
         shares = ", ".join(f"{share:.1%}" for share in growth_verdicts(slope, 200))

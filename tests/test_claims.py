@@ -91,6 +91,11 @@ def test_the_interval_of_a_threshold_holds_the_planted_one(sizes, steepness):
         assert (middle, width < 4) == (pytest.approx(calibration.TRUTH, rel=0.1), True)
 
 
+def test_a_search_ranks_a_learner_first_only_where_it_needs_less():
+    equal, apart = (calibration.least_data_findings(ratio, 0.1, 5, 60) for ratio in (1, 4))
+    assert (equal <= 0.05, apart >= 0.8) == (True, True)
+
+
 def test_a_threshold_is_called_constant_only_where_it_is():
     flat, rising = (calibration.growth_verdicts(slope, 20) for slope in (0, 0.4))
     assert (flat[0] >= 0.8, flat[1]) == (True, 0)
@@ -172,6 +177,31 @@ def test_each_change_has_its_effect_and_a_wider_interval_than_one_alone(tmp_path
         "machines": True,
         "test_rows": True,
     }
+
+
+def test_a_switch_of_the_task_has_one_effect_over_the_sweep(tmp_path):
+    def score(run):
+        cost = {10: 0.1, 20: 0.3}[run.task["states"]] + 0.01 * (run.seed - 2.5)
+        return 0.9 - run.task["states"] / 100 - cost * run.task["empty_output"]
+
+    sweep = {"task.empty_output": [False, True], "task.states": [10, 20]}
+    store = study(
+        tmp_path, score, sweep=sweep, facts=lambda run: {"fingerprint": f"{run.seed} {run.cell}"}
+    )
+    (effect,) = claims(store, "effect")
+    assert (effect["decided"], effect["estimate"]) == (True, pytest.approx(-0.2))
+    assert (len(effect["runs"]), "task.states" in effect["fixed"]) == (24, False)
+    assert any("−20.0 points" in finding for finding in told(store)[0].findings)
+
+
+def test_without_an_overall_winner_the_answer_names_those_of_the_tasks(tmp_path):
+    def score(run):
+        is_suited = (run.label == "gru") == (run.task["sampler"] == "dense")
+        return 0.2 + 0.6 * is_suited + 0.01 * run.seed
+
+    store = study(tmp_path, score, ["gru", "srn"], sweep={"task.sampler": ["dense", "matrix"]})
+    (sentence,) = (each for each in told(store)[0].findings if "surely the best" in each)
+    assert sentence.endswith("the best is gru on dense sampler and srn on matrix sampler.")
 
 
 @pytest.mark.parametrize(

@@ -41,13 +41,18 @@ class Candidate(NamedTuple):
 
     def tested(self, kind: type[_Change], error_rate: float) -> _Change:
         """The claim that results from testing this change at the given error rate."""
-        (before,), (after,) = self.contrast.before, self.contrast.after
+        (before, *others), after = self.contrast.before, self.contrast.after[0]
+        fixed = {
+            key: value
+            for key, value in before.without(self.key).values.items()
+            if all(other.values[key] == value for other in others)
+        }
         return kind(
             learner=self.named_by.learner_name,
             task=self.named_by.task_name,
             varied=self.key,
             values=(before.values[self.key], after.values[self.key]),
-            fixed=before.without(self.key).values | self.contrast.held_fixed,
+            fixed=fixed | self.contrast.held_fixed,
             **self.contrast.as_fields(error_rate),
         )
 
@@ -59,9 +64,10 @@ def along(cells: Sequence[Cell], key: str) -> list[list[Cell]]:
     return [members for members in groups if len(members) > 1]
 
 
-def _candidate(key: str, named_by: Cell, before: Cell, after: Cell) -> Iterator[Candidate]:
-    first, second = on_one_scale([before, after])
-    if (contrast := Contrast([first], [second])).seeds:
+def _candidate(key: str, named_by: Cell, *pairs: Sequence[Cell]) -> Iterator[Candidate]:
+    """Each pair is a cell before the change and one after it."""
+    cells = on_one_scale([cell for pair in pairs for cell in pair])
+    if (contrast := Contrast(cells[::2], cells[1::2])).seeds:
         yield Candidate(key, named_by, contrast)
 
 
@@ -73,17 +79,34 @@ def trend_candidates(results: GroupedResults) -> Iterator[Candidate]:
     series = [cell for cells in along(on_one_scale(results.fair_cells), key) for cell in cells]
     for cells in along(without_baselines(series), key):
         first, *_, last = sorted(cells, key=lambda cell: cell.values[key])
-        yield from _candidate(key, first.without(key), first, last)
+        yield from _candidate(key, first.without(key), (first, last))
 
 
 def effect_candidates(results: GroupedResults) -> Iterator[Candidate]:
-    """Of each swept setting of a learner or, in a study of one change at a time, of any."""
+    """Of each swept setting of a learner, each switch of the task, or any in a study of one at a time."""
     study = results.stored.study
     cells, is_of_one = without_baselines(results.fair_cells), study.vary == "one-at-a-time"
-    for key in (key for key in study.sweep if is_of_one or key.startswith("learner.")):
-        for members in along(cells, key):
-            order = study.sweep[key].index
-            first, *others = sorted(members, key=lambda cell: order(cell.values[key]))
-            named_by = first.without(*study.sweep if is_of_one else [key])
-            for other in others:
-                yield from _candidate(key, named_by, first, other)
+    for key, values in study.sweep.items():
+        groups = [
+            sorted(members, key=lambda cell: values.index(cell.values[key]))
+            for members in along(cells, key)
+        ]
+        if is_of_one or key.startswith("learner."):
+            for first, *others in groups:
+                named_by = first.without(*study.sweep if is_of_one else [key])
+                for other in others:
+                    yield from _candidate(key, named_by, (first, other))
+        elif all(isinstance(value, bool) for value in values):
+            yield from _over_the_sweep(key, results.main_key, groups)
+
+
+def _over_the_sweep(
+    key: str, main_key: str | None, pairs: Sequence[Sequence[Cell]]
+) -> Iterator[Candidate]:
+    """A switch has one effect for all values of the main key, since the trend says what those do."""
+
+    def named_by(pair: Sequence[Cell]) -> Cell:
+        return pair[0].without(key, main_key)
+
+    for alike in group(pairs, lambda pair: (pair[0].learner, str(named_by(pair).values))).values():
+        yield from _candidate(key, named_by(alike[0]), *alike)

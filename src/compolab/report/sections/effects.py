@@ -33,7 +33,8 @@ def _verdict(effect: Effect) -> str:
 def _change(effect: Effect) -> str:
     old, new = effect.values
     instead = describe({effect.varied: old}) if isinstance(old, bool) else spell(old)
-    return f"{describe({effect.varied: new})} in place of {instead}"
+    is_mean = len(effect.contrast.before) > 1
+    return f"{describe({effect.varied: new})} in place of {instead}{' over the sweep' * is_mean}"
 
 
 def _sentence(name: str, effects: Sequence[Effect]) -> str:

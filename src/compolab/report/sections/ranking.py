@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from compolab.core.spelling import MISSING, interval, listed, percent_interval, plural
 from compolab.report.blocks import Finding, TableBlock
@@ -104,7 +105,13 @@ def _sentence(results: Analysis, ranking: Ranking) -> str:
     )
     if not (ranking.winner and (lead := ranking.lead_over(second))):
         opening = f"No learner{rivals} is surely the best{where}: "
-        return Phrase.of(opening, _name(first), scores, ".", _why_undecided(ranking))
+        on_tasks = [
+            replace(each, sees_outputs=None)  # the opening says which learners are meant
+            for each in results.rankings_by_task
+            if each.sees_outputs == ranking.sees_outputs
+        ]
+        ending = _why_undecided(ranking), _task_winners(on_tasks)
+        return Phrase.of(opening, _name(first), scores, ".", *ending)
     return Phrase.of(
         "The baseline " * first.is_baseline,
         _winner(ranking),
@@ -179,18 +186,23 @@ def _alone(ranking: Ranking) -> str:
     return Phrase.of(f"The mean {score_name(cells)} of ", Link.to(only.cells, only.name), ending)
 
 
+def _task_winners(rankings: Sequence[Ranking]) -> str:
+    """The sentence on the sure winner of each task that has one, or nothing."""
+    won = [ranking for ranking in rankings if ranking.rivals and ranking.winner]
+    winners = [
+        Phrase.of(_winner(each), f"{among(sees_outputs=each.sees_outputs)} on {named(each.task)}")
+        for each in won[:_MOST_NAMED]
+    ]
+    more = f" The table has {len(won) - len(winners):,} more." * (len(won) > len(winners))
+    opening = " With 95% confidence, the best is "
+    return Phrase.of(opening, Phrase.listing(winners), ".", more) if won else ""
+
+
 def _task_by_task(rankings: Sequence[Ranking]) -> str:
     """The sure winner of each task, and what it would take to find one on the first of the others."""
     contested = [ranking for ranking in rankings if ranking.rivals]
     parts = ["No task has all the learners", ", so each is ranked apart" * bool(contested), "."]
-    if won := [ranking for ranking in contested if ranking.winner]:
-        winners = (
-            Phrase.of(
-                _winner(each), f"{among(sees_outputs=each.sees_outputs)} on {named(each.task)}"
-            )
-            for each in won[:_MOST_NAMED]
-        )
-        parts += [" With 95% confidence, the best is ", Phrase.listing(winners), "."]
+    parts.append(_task_winners(contested))
     if undecided := [ranking for ranking in contested if not ranking.winner]:
         first, others = undecided[0], len(undecided) - 1
         parts += [f" No learner is surely the best on {named(first.task)}.", _why_undecided(first)]

@@ -46,7 +46,7 @@ def _sentence(task: str, needs: Sequence[StateNeeded]) -> str:
     )
     unsolved = [need.learner for need in needs if not need.least]
     return Phrase.of(
-        f"Of the states tried, the least that solves {what} in most seeds is ",
+        f"Of the state sizes tried, the least that solves {what} in most seeds is ",
         Phrase.listing(sizes),
         f". None does for {named_list(unsolved, 'learner')}." if unsolved else ".",
     )

@@ -49,11 +49,10 @@ def _untested(claims: Sequence[Undertrained]) -> str:
     runs = [run for claim in claims for run in claim.runs]
     learners = named_list(group(runs, lambda run: run.label), "learner")
     unfitted = sum(claim.never_fitted for claim in claims)
+    which = "They" if unfitted == len(runs) > 1 else f"Of them, {unfitted:,}"
     return (
         f"{plural(len(runs), 'unsolved run')} of {learners} may have lacked steps, which only a sweep "
-        "of steps would show."
-        + f" Of them, {unfitted:,} never fitted the training rows."
-        * bool(unfitted)
+        "of steps would show." + f" {which} never fitted the training rows." * bool(unfitted)
     )
 
 
