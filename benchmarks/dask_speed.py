@@ -2,6 +2,7 @@
 
 The cluster is new and has Dask's defaults. With `python dask_speed.py lean`, it has the settings
 that docs/reference/studies.md suggests, and has imported compolab, as it has from its second study on.
+With `long`, the networks train for their usual 4,000 steps in place of 600, so the start counts for less.
 """
 
 import importlib
@@ -51,11 +52,11 @@ def new_cluster(is_lean):
 def main():
     print_processor()
     run(1, ComputeOptions(1, device="cpu"))  # compiles the kernels
-    totals = {"local": 0, "Dask": 0}
+    steps, totals = 4000 if "long" in sys.argv else 600, {"local": 0, "Dask": 0}
     for place in ("local", "Dask", "Dask", "local"):  # an order that cancels a steady drift
         with new_cluster("lean" in sys.argv) if place == "Dask" else nullcontext() as cluster:
             compute = ComputeOptions(None if cluster else 2, cluster, "cpu")
-            totals[place] += seconds(partial(run, 600, compute), repeats=1)
+            totals[place] += seconds(partial(run, steps, compute), repeats=1)
     show("on local workers", f"{totals['local'] / 2:.1f} s")
     show("on Dask", f"{totals['Dask'] / totals['local']:.2f} times as long")
 
