@@ -152,6 +152,7 @@ def test_scores_by_complexity_with_overlap_and_mse():
         new = [int(target[0]) for source, target in rows if source not in seen]
         assert entry["exact_match"] == entry["overlap"] == pytest.approx(1 - len(new) / 100)
         assert entry["mse"] == (None if new else 0)
+    assert (scores["mse"], scores["answered_mse"]) == (None, 0)
     assert [entry["trained"] for entry in scores["by_complexity"]] == [True, True, True, False]
 
 

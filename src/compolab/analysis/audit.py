@@ -1,13 +1,13 @@
 """What a split can and cannot show, as figures."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import chain
 from statistics import fmean
 from typing import Any
 
 from compolab.analysis.coverage import Coverage, pair_coverage
-from compolab.core.symbols import UNSCORED, Pair, Tokens
+from compolab.core.symbols import Pair, Tokens
 
 _NGRAMS = {"symbols": 1, "bigrams": 2, "trigrams": 3}
 _SHOWN = 5
@@ -29,14 +29,13 @@ def _lengths(sequences: Sequence[Tokens]) -> dict[str, float]:
     return {"min": min(lengths), "mean": fmean(lengths), "max": max(lengths)}
 
 
-def audit_training(train: Sequence[Pair]) -> dict[str, Any]:
+def audit_training(train: Sequence[Pair], target_symbols: Collection[str]) -> dict[str, Any]:
     """Sizes, repeats and contradictions."""
     distinct, (sources, targets) = set(train), zip(*train, strict=True)
-    marks = {UNSCORED} if all(len(source) == len(target) for source, target in train) else set()
     return {
         "train_rows": len(train),
         "source_symbols": len(set(chain.from_iterable(sources))),
-        "target_symbols": len(set(chain.from_iterable(targets)) - marks),
+        "target_symbols": len(target_symbols),
         "duplicate_rows": len(train) - len(distinct),
         "conflicting_sources": sum(
             count > 1 for count in Counter(pair[0] for pair in distinct).values()

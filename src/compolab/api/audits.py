@@ -171,7 +171,7 @@ def audit(
     """
     train_rows = as_dataset(train, "training", as_options(reading))
     reference = read_reference(machine, grammar)
-    results = figures.audit_training(train_rows)
+    results = figures.audit_training(train_rows, train_rows.target_symbols)
     results |= {"test_rows": 0, "leaked_rows": 0, "columns": [], "comparison": None, "shifts": []}
     results |= train_rows.reading.units()
     test_rows = Dataset(())

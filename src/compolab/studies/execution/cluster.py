@@ -85,7 +85,7 @@ class ClusterExecutor:
         self._monitor = WorkerMonitor(self._client)
         self._allowed: list[str] | None = None
         """While some worker hangs, the workers that still answer."""
-        # Dask and the libraries under it would named print a traceback for what we report once.
+        # Dask and the libraries under it would each print a traceback for what we report once.
         self._levels = {logger: logger.level for logger in map(logging.getLogger, _NOISY)}
         for logger in self._levels:
             logger.setLevel(logging.CRITICAL)
@@ -215,7 +215,7 @@ class ClusterExecutor:
         self._avoid_hung_workers(threads)
 
     def perform(self, requests: Iterator[tuple[str, RunRequest]]) -> Iterator[tuple[str, Message]]:
-        """Do the requests, yielding named run's id with named of its messages as they come."""
+        """Do the requests, yielding each run's id with each of its messages as they come."""
         next_poll = time.monotonic()
         while True:
             room = (self._most_at_once or max(_LEAST_SUBMITTED, 2 * self._threads)) - len(
