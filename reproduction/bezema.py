@@ -9,6 +9,7 @@ from runs import as_points, as_range, cells, gain, gaps, mean_of, mean_score
 from verdicts import SLIGHT, Finding, PaperClaim, claim, decide, decide_reduced
 
 from compolab.analysis.intervals import SOLVED, Estimate, share
+from compolab.analysis.paired_differences import paired_estimate
 from compolab.core.spelling import listed, percent, quantity
 
 CLAIMS: list[PaperClaim] = []
@@ -16,6 +17,7 @@ judges = partial(claim, CLAIMS)
 
 ARITHMETIC, RELATIONS = "bezema-arithmetic", "bezema-relations"
 LEFT, MIXED, HEADS = "branching-reduced", "branching-mixed", "bezema-heads"
+RIGHT, SEARCH, PLAIN_RNN = "branching-right", "bezema-search", "paperno-srn"
 COMPOSITION, PAPERNO = "bezema-composition-reduced", "paperno-reduced"
 RIVALS = ("srn", "gru", "tree-rnn")
 
@@ -146,6 +148,41 @@ def cnn_relations(runs: pl.DataFrame) -> Finding:
             holds=max(eight.high, nine.high) < 0.375,
             fails=max(eight.low, nine.low) > 0.375,
             applies=_learns_its_rows(runs),
+        ),
+    )
+
+
+@judges(
+    "No setting of its search makes it generalise on personal relations.",
+    "The best of 36 settings is near chance",
+    SEARCH,
+)
+def search_on_relations(runs: pl.DataFrame) -> Finding:
+    """It holds if, at complexities 8 and 9, every setting surely gets under half, as word counts allow.
+
+    It fails if one surely gets more, with a correction for their number. On its training rows, some
+    setting must surely lead a constant by 5 points.
+    """
+    runs = runs.with_columns(deep=pl.mean_horizontal("exact_match_at_8", "exact_match_at_9"))
+    constants = cells(_constant(runs), "label")
+    settings = dict(runs.filter(pl.col("learner") != "most-frequent").group_by("learner", "epochs"))
+    leads = (
+        gain(own, constants[own["label"][0]], "train_exact_match") for own in settings.values()
+    )
+    # One lucky setting would make it fail, but every setting must pass for it to hold.
+    lows = (
+        paired_estimate(own["deep"].to_list(), 0.05 / len(settings)).low
+        for own in settings.values()
+    )
+    (name, epochs), best = max(sorted(settings.items()), key=lambda item: item[1]["deep"].mean())
+    return Finding(
+        f"The best of {len(settings)}, with a {name} draws and {epochs} epochs, gets "
+        f"{mean_score(best, 'deep')} at complexities 8 and 9, and "
+        f"{mean_score(best, 'train_exact_match')} of its training rows.",
+        decide(
+            holds=all(mean_of(own["deep"]).high < 0.5 for own in settings.values()),
+            fails=any(low > 0.5 for low in lows),
+            applies=any(lead.low > SLIGHT for lead in leads),
         ),
     )
 
@@ -318,6 +355,36 @@ def same_head(usual: pl.DataFrame, swapped: pl.DataFrame) -> Finding:
 
 
 @judges(
+    "A GRU does far worse with right branching than with left.",
+    "“Very poor” against “great”, cited from Hupkes et al. (2018)",
+    LEFT,
+    RIGHT,
+)
+def right_branching(left: pl.DataFrame, right: pl.DataFrame) -> Finding:
+    """It holds if its MSE at complexity 9 is surely over twice as great, and fails if it surely is not.
+
+    With left branching, its MSE must surely be under half of a constant's.
+    """
+    to_left, to_right = (runs.filter(learner="gru") for runs in (left, right))
+    ratio = _ratio(to_right, to_left)
+    return Finding(
+        f"Its MSE is {as_range(ratio)} times as great. To the right, {(~to_right['fitted']).sum()} of "
+        f"{len(to_right)} runs never fitted their training rows.",
+        decide(
+            holds=ratio.low > 2,
+            fails=ratio.high < 2,
+            applies=_ratio(to_left, _constant(left)).high < 0.5,
+        ),
+    )
+
+
+def _with_solved(runs: pl.DataFrame, learner: str) -> pl.DataFrame:
+    """A learner's runs, each with whether it is solved at every complexity."""
+    worst = pl.min_horizontal(pl.col("^exact_match_at_.*$"))
+    return runs.filter(learner=learner).with_columns(solved=worst >= SOLVED)
+
+
+@judges(
     "Paperno's LSTM generalises with left branching and a curriculum, and not with right branching.",
     "Cited from Paperno (2018)",
     PAPERNO,
@@ -329,8 +396,7 @@ def paperno(runs: pl.DataFrame) -> Finding:
 
     It fails if either is surely not so. A run must be solved at every complexity.
     """
-    worst = pl.min_horizontal(pl.col("^exact_match_at_.*$"))
-    lstm = runs.filter(learner="lstm-classifier").with_columns(solved=worst >= SOLVED)
+    lstm = _with_solved(runs, "lstm-classifier")
     staged, plain = (cells(lstm.filter(curriculum=each), "branching") for each in (True, False))
 
     def tally(own: pl.DataFrame) -> str:
@@ -347,4 +413,25 @@ def paperno(runs: pl.DataFrame) -> Finding:
     return Finding(
         words,
         decide_reduced(holds=left.low > 0.5 > right.high, fails=left.high < 0.5 or right.low > 0.5),
+    )
+
+
+@judges(
+    "Paperno's plain RNN does not generalise, even with left branching and a curriculum.",
+    "Cited from Paperno (2018)",
+    PLAIN_RNN,
+)
+def plain_rnn(runs: pl.DataFrame) -> Finding:
+    """It holds if surely few runs are solved at every complexity, and fails if surely most are.
+
+    Most runs must have fitted their training rows, or else they may only have lacked steps.
+    """
+    rnn = with_unseen(_with_solved(runs, "srn"))
+    solved = share(rnn["solved"].sum(), len(rnn))
+    return Finding(
+        f"{rnn['solved'].sum()} of {len(rnn)} runs are solved, and {rnn['fitted'].sum()} fitted their "
+        f"training rows. They get {mean_score(rnn, 'unseen')} at the unseen complexities.",
+        decide_reduced(
+            holds=solved.high < 0.5, fails=solved.low > 0.5, applies=rnn["fitted"].mean() > 0.5
+        ),
     )

@@ -14,11 +14,16 @@ from compolab.studies.study_files import bundled_text
 
 CLAIMS = [*valvoda.CLAIMS, *bezema.CLAIMS]
 _JUDGED = (name.removesuffix(".json") for claim in CLAIMS for name in claim.studies)
-STUDIES = list(dict.fromkeys([*_JUDGED, "valvoda-lstm-reduced"]))
+STUDIES = list(dict.fromkeys([*_JUDGED, "valvoda-lstm-reduced", "valvoda-lstm-200"]))
 VARIANTS = {
     "threshold": "threshold --only 8x6",
     "branching-mixed": "branching-reduced --set branching=mixed",
     "limits-both": "limits --set train_rows=320000 --set steps=40000 --set hidden=64",
+    "branching-right": "branching-reduced --set branching=right",
+    "valvoda-lstm-200": "valvoda-lstm-reduced --learner lstm --only lstm "
+    "--set steps=10000 --set clip_norm=0",
+    "paperno-srn": "paperno-reduced --learner srn --only srn --set branching=left --set curriculum=true "
+    "--set hidden=256 --set embedding=256 --set batch_size=32 --set weight_decay=0.01",
 }
 """The results that come from a part of a bundled study, or from one of another name."""
 
@@ -32,21 +37,13 @@ NOT_REPRODUCED = [
         "scan-reduced --only length",
         "10 minutes",
     ),
-    (
-        "The 200-unit network",
-        "valvoda-lstm-reduced --learner lstm --only lstm --set steps=10000",
-        "70 minutes",
-    ),
+    ("The 200-unit network", "valvoda-lstm-200", "40 minutes"),
     ("The limits of the paper's network", "valvoda-limits", "2,300 hours"),
     ("The cliff in full", "valvoda-cliff", "17,000 hours"),
     ("20 seeds of the CNN on arithmetic", "bezema-arithmetic --set seeds=20", "90 minutes"),
     ("The thesis's search for settings", "bezema-search", "40 minutes"),
-    ("Right-branching arithmetic", "branching-reduced --set branching=right", "40 minutes"),
-    (
-        "Paperno's plain RNN",
-        "paperno-reduced --learner srn --only srn --set srn.hidden=256",
-        "30 minutes",
-    ),
+    ("Right-branching arithmetic", "branching-right", "an hour"),
+    ("Paperno's plain RNN", "paperno-srn", "10 minutes"),
 ]
 """What each would show, its study, and an estimate of its cost. A row goes when its results are there."""
 

@@ -121,8 +121,19 @@ def classes(many_uneven):
     return runs(figures, learner=["cnn", "most-frequent"], label=labels, balance=["even", "uneven"])
 
 
-def rivals(cnn):
-    errors = {"cnn": cnn, "srn": 9.0, "gru": 9.0, "tree-rnn": 9.0, "most-frequent": 300.0}
+def search(best):
+    def figures(row):
+        is_cnn = row["learner"] != "most-frequent"
+        score = best if (row["learner"], row["epochs"]) == ("batch 8", 200) else 0.25
+        deep = {f"exact_match_at_{n}": score for n in (8, 9)}
+        return deep | {"train_exact_match": 0.9 if is_cnn else 0.25, "label": "40 draws"}
+
+    every = runs(figures, learner=["batch 8", "batch 20", "most-frequent"], epochs=[50, 200])
+    return every.filter((pl.col("learner") != "most-frequent") | (pl.col("epochs") == 50))
+
+
+def rivals(cnn, gru=9.0):
+    errors = {"cnn": cnn, "srn": 9.0, "gru": gru, "tree-rnn": 9.0, "most-frequent": 300.0}
     return runs(lambda row: {"mse_at_9": errors[row["learner"]]}, learner=errors)
 
 
@@ -192,6 +203,13 @@ PLANTED = {
     "table_as_printed": lambda true: [rivals(9.0 if true else 90.0), rivals(500.0)],
     "table_with_mixed": lambda true: [rivals(9.0 if true else 500.0)],
     "same_head": lambda true: [rivals(9.0 if true else 90.0)] * 2,
+    "search_on_relations": lambda true: [search(0.3 if true else 0.9)],
+    "right_branching": lambda true: [rivals(9.0), rivals(9.0, gru=90.0 if true else 9.0)],
+    "plain_rnn": lambda true: [
+        runs(
+            lambda _: {f"exact_match_at_{n}": 0.3 if true else 1.0 for n in LEVELS}, learner=["srn"]
+        )
+    ],
     "paperno": lambda true: [branchings(0.2 if true else 1.0)],
 }
 
@@ -206,7 +224,7 @@ def test_a_rule_holds_where_its_claim_is_true_and_fails_where_it_is_not(name):
 def with_baseline_as_network(frame):
     """The results, as if the network had scored what the study's baseline did on the same data."""
     baseline = frame.filter(pl.col("learner").is_in(["window", "most-frequent"]))
-    is_network = pl.col("learner").is_in(["lstm-small", "cnn", "lstm-classifier"])
+    is_network = pl.col("learner").str.contains("^(lstm-|cnn|gru|srn|batch )")
     if baseline.is_empty():
         return frame
     keys = ["seed", *(name for name in frame.columns if name.startswith("task."))]
