@@ -358,7 +358,8 @@ def length_lowers_coverage(random_machines: pl.DataFrame, scan: pl.DataFrame) ->
     "Length splits are hard because of coverage.",
     "“Little to do with systematicity, but a lot to do with coverage”",
     LENGTH,
-    revised="It was dropped for a time, and written again after the results were in.",
+    revised="It was dropped for a time, and written again after five seeds had given a gain of −4.0 "
+    "points. Those were then run again, with a sixth.",
 )
 def length_is_coverage(runs: pl.DataFrame) -> Finding:
     """It holds if matching the random split's coverage surely gains 5 points.
