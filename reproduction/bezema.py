@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 from runs import as_points, as_range, cells, gain, gaps, mean_of, mean_score
-from verdicts import SLIGHT, Finding, PaperClaim, claim, decide, decide_reduced
+from verdicts import FAILS, SLIGHT, Finding, PaperClaim, claim, decide, decide_reduced
 
 from compolab.analysis.intervals import SOLVED, Estimate, share
 from compolab.analysis.paired_differences import paired_estimate
@@ -18,7 +18,7 @@ judges = partial(claim, CLAIMS)
 ARITHMETIC, RELATIONS = "bezema-arithmetic", "bezema-relations"
 LEFT, MIXED, HEADS = "branching-reduced", "branching-mixed", "bezema-heads"
 RIGHT, SEARCH, PLAIN_RNN = "branching-right", "bezema-search", "paperno-srn"
-COMPOSITION, PAPERNO = "bezema-composition-reduced", "paperno-reduced"
+COMPOSITION, PAPERNO, LONGER = "bezema-composition-reduced", "paperno-reduced", "branching-longer"
 RIVALS = ("srn", "gru", "tree-rnn")
 
 GOT_A_CONDITION = (
@@ -274,7 +274,7 @@ def composition(runs: pl.DataFrame) -> Finding:
     )
 
 
-def _against_rivals(own: pl.DataFrame, rivals: pl.DataFrame) -> Finding:
+def _against_rivals(own: pl.DataFrame, rivals: pl.DataFrame, *, must_fit: bool = True) -> Finding:
     """The CNN of one study against the rivals of another, or of the same."""
     cnn, others = own.filter(learner="cnn"), cells(rivals, "learner")
     close, behind = zip(*(_standing(cnn, others[name]) for name in RIVALS), strict=True)
@@ -285,9 +285,9 @@ def _against_rivals(own: pl.DataFrame, rivals: pl.DataFrame) -> Finding:
         f"Best MSE {_best(cnn)}, against {bests}. A constant has {_best(_constant(own))}."
         + " The CNN never fitted its training rows." * (not has_fitted),
         decide(
-            holds=2 * sum(close) > len(RIVALS),
+            holds=has_fitted and 2 * sum(close) > len(RIVALS),
             fails=is_no_better or 2 * sum(behind) > len(RIVALS),
-            applies=has_fitted,
+            applies=has_fitted or not must_fit,
         ),
     )
 
@@ -312,11 +312,20 @@ def table_as_printed(left: pl.DataFrame, mixed: pl.DataFrame) -> Finding:
     "Table IV like for like: it rivals them with mixed branching too.",
     "Left for further work",
     MIXED,
-    revised="The constant and the condition were both added after the results were in.",
+    LONGER,
+    revised="The constant and the control were both added after three seeds were seen. The rule was "
+    "fixed before the control's runs.",
 )
-def table_with_mixed(runs: pl.DataFrame) -> Finding:
-    """The same rule."""
-    return _against_rivals(runs, runs)
+def table_with_mixed(runs: pl.DataFrame, longer: pl.DataFrame) -> Finding:
+    """The same rule, but a CNN that never fitted fails too if it also does with three times the epochs."""
+    control = _against_rivals(longer, runs, must_fit=False)
+    words, verdict = _against_rivals(runs, runs, must_fit=control.verdict != FAILS)
+    cnn = longer.filter(learner="cnn")
+    return Finding(
+        f"{words} With three times the epochs its best is {_best(cnn)}, and "
+        f"{cnn['fitted'].sum()} of {len(cnn)} runs fit.",
+        verdict,
+    )
 
 
 @judges(

@@ -18,6 +18,8 @@ STUDIES = list(dict.fromkeys([*_JUDGED, "valvoda-lstm-reduced", "valvoda-lstm-20
 VARIANTS = {
     "threshold": "threshold --only 8x6",
     "branching-mixed": "branching-reduced --set branching=mixed",
+    "branching-longer": "branching-reduced --only cnn --only most-frequent --set branching=mixed "
+    "--set epochs=300",
     "limits-both": "limits --set train_rows=320000 --set steps=40000 --set hidden=64",
     "branching-right": "branching-reduced --set branching=right",
     "valvoda-lstm-200": "valvoda-lstm-reduced --learner lstm --only lstm "
@@ -42,6 +44,7 @@ NOT_REPRODUCED = [
     ("The cliff in full", "valvoda-cliff", "17,000 hours"),
     ("20 seeds of the CNN on arithmetic", "bezema-arithmetic --set seeds=20", "90 minutes"),
     ("The thesis's search for settings", "bezema-search", "40 minutes"),
+    ("Mixed branching with more epochs", "branching-longer", "an hour"),
     ("Right-branching arithmetic", "branching-right", "an hour"),
     ("Paperno's plain RNN", "paperno-srn", "10 minutes"),
 ]

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 import runs as results
 import valvoda
-from verdicts import HOLDS, NOT_RUN, UNDECIDED
+from verdicts import FAILS, HOLDS, NOT_RUN, UNDECIDED
 
 CLAIMS = {claim.judge.__name__: claim for claim in (*valvoda.CLAIMS, *bezema.CLAIMS)}
 LSTM, LEVELS = ["lstm-small"], range(1, 10)
@@ -201,7 +201,7 @@ PLANTED = {
     "curriculum_on_relations": lambda true: [relations(0.25, 0.25 if true else 0.9)],
     "composition": lambda true: [classes(0.9 if true else 0.4)],
     "table_as_printed": lambda true: [rivals(9.0 if true else 90.0), rivals(500.0)],
-    "table_with_mixed": lambda true: [rivals(9.0 if true else 500.0)],
+    "table_with_mixed": lambda true: [rivals(9.0 if true else 500.0)] * 2,
     "same_head": lambda true: [rivals(9.0 if true else 90.0)] * 2,
     "search_on_relations": lambda true: [search(0.3 if true else 0.9)],
     "right_branching": lambda true: [rivals(9.0), rivals(9.0, gru=90.0 if true else 9.0)],
@@ -219,6 +219,12 @@ def test_a_rule_holds_where_its_claim_is_true_and_fails_where_it_is_not(name):
     true, false = (CLAIMS[name].judge(*PLANTED[name](truth)).verdict for truth in (True, False))
     assert true == HOLDS
     assert false not in (HOLDS, UNDECIDED, NOT_RUN)
+
+
+@pytest.mark.parametrize(("longer", "verdict"), [(500.0, FAILS), (9.0, UNDECIDED)])
+def test_a_cnn_that_never_fitted_fails_only_if_more_epochs_do_not_save_it(longer, verdict):
+    unfitted = rivals(500.0).with_columns(fitted=pl.col("learner") != "cnn")
+    assert bezema.table_with_mixed(unfitted, rivals(longer)).verdict == verdict
 
 
 def with_baseline_as_network(frame):
