@@ -96,8 +96,7 @@ def _thresholds() -> Figure:
             {"learner": claim["learner"], "size": machine["rules"]}
             | {"examples": machine["threshold"] or machine["unsolved_at"] or machine["solved_at"]}
             | {"is_bound": claim["is_bound"] or not machine["threshold"]}
-            for claim in load(valvoda.THRESHOLDS)
-            if claim.get("statistic") == "mean_examples"
+            for claim in valvoda.every_threshold(load(valvoda.THRESHOLDS), "mean_examples")
             for machine in claim["machines"]
         ],
         "transitions",

@@ -174,9 +174,7 @@ def thresholds() -> str:
     """Each learner's threshold on each kind of machine."""
     if not is_run(valvoda.THRESHOLDS):
         return NOT_RUN
-    claims = [
-        claim for claim in load(valvoda.THRESHOLDS) if claim.get("statistic") == "mean_examples"
-    ]
+    claims = valvoda.every_threshold(load(valvoda.THRESHOLDS), "mean_examples")
     learners, rows = list(dict.fromkeys(claim["learner"] for claim in claims)), []
     for task, own in group(claims, lambda claim: claim["task"]).items():
         transitions = fmean(machine["rules"] for machine in own[0]["machines"])

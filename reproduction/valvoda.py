@@ -35,10 +35,15 @@ def arms(runs: pl.DataFrame) -> dict[str, pl.DataFrame]:
     }
 
 
+def every_threshold(claims: list[dict[str, Any]], statistic: str) -> list[dict[str, Any]]:
+    """One for each learner and each kind of machine that is finished."""
+    wanted = "threshold", statistic
+    return [claim for claim in claims if (claim["kind"], claim.get("statistic")) == wanted]
+
+
 def thresholds(claims: list[dict[str, Any]], statistic: str) -> list[dict[str, Any]]:
-    """Those of the small LSTM, one for each kind of machine that is finished."""
-    wanted = "lstm-small", statistic
-    return [claim for claim in claims if (claim["learner"], claim.get("statistic")) == wanted]
+    """Those of the small LSTM."""
+    return [each for each in every_threshold(claims, statistic) if each["learner"] == "lstm-small"]
 
 
 def has_all_thresholds() -> bool:

@@ -47,11 +47,23 @@ def by_label(scores, key="label"):
 def thresholds(least, is_constant):
     ends = {"estimate": least, "low": least * 0.9, "high": least * 1.1, "is_bound": False}
     kinds = [
-        {"statistic": statistic, "task": str(kind), "varied": "task.train_rows"} | ends
+        {
+            "kind": "threshold",
+            "statistic": statistic,
+            "task": str(kind),
+            "varied": "task.train_rows",
+        }
+        | ends
         for kind in range(5)
         for statistic in ("mean_examples", "min_examples")
     ]
-    slope = {"varied": "rules", "tasks": range(5), "with_bounds": (0, 0, 0), "estimate": 0}
+    slope = {
+        "kind": "growth",
+        "varied": "rules",
+        "tasks": range(5),
+        "with_bounds": (0, 0, 0),
+        "estimate": 0,
+    }
     growth = slope | {"is_constant": is_constant, "decided": not is_constant}
     return [{"learner": "lstm-small"} | claim for claim in (*kinds, growth)]
 
