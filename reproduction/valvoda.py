@@ -425,7 +425,8 @@ def coverage_closes_the_gap(runs: pl.DataFrame) -> Finding:
 def repetition(runs: pl.DataFrame) -> Finding:
     """It holds if, on the same machines, they surely cost under 5 points.
 
-    It fails if they surely cost more. Most machines must be solved without them.
+    It fails if they surely cost more. Most machines must be solved without them. As in the paper, this
+    compares two languages, each on its own test rows.
     """
     plain, repeating = (network(runs).filter(repetition=switch) for switch in (False, True))
     cost = gain(plain, repeating)
