@@ -13,7 +13,7 @@ from compolab.studies.study_files import load_study
 MACHINE_FACTS = "states", "transitions", "input_symbols", "min_examples", "mean_examples"
 
 
-def outcome(exact_match, data, **scores):
+def outcome(exact_match, data, baseline=False, **scores):
     """An exact match of None is a failure."""
     if exact_match is None:
         ended = Outcome.failure("<i>broke</i>")
@@ -23,7 +23,7 @@ def outcome(exact_match, data, **scores):
         ended = Outcome.success(Scores(**usual | scores))
     if "fingerprint" in data:
         data = dict.fromkeys(MACHINE_FACTS, 5) | data
-    return ended.described(RunFacts(data=DataFacts(**data)))
+    return ended.described(RunFacts(data=DataFacts(**data), baseline=baseline))
 
 
 def fill(folder, document, outcome_of):

@@ -194,6 +194,18 @@ def test_a_switch_of_the_task_has_one_effect_over_the_sweep(tmp_path):
     assert any("−20.0 points" in finding for finding in told(store)[0].findings)
 
 
+def test_repetition_makes_another_language_whose_cost_is_in_the_answer(tmp_path):
+    def score(run):
+        if run.label == "window":
+            return {"exact_match": 0.3, "baseline": True}
+        cost = 0.1 * run.task.get("repetition", False)
+        return 1 - run.task["states"] / 100 - 0.001 * run.seed - cost
+
+    sweep = {"task.repetition": [False, True], "task.states": [5, 20]}
+    store = study(tmp_path, score, ["gru", "window"], sweep=sweep)
+    assert any("−10.0 points" in finding for finding in told(store)[0].findings)
+
+
 def test_without_an_overall_winner_the_answer_names_those_of_the_tasks(tmp_path):
     def score(run):
         is_suited = (run.label == "gru") == (run.task["sampler"] == "dense")

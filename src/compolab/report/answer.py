@@ -45,6 +45,7 @@ def _findings(results: Analysis, chapters: Mapping[str, Sequence[Block]]) -> lis
     chosen = _headlines(chapters["Ranking"])[:_MOST_FINDINGS]
     subject = "Coverage" if results.growths else "Along the sweep"
     order = [*_headlines(chapters["State size"] or chapters[subject]), *chosen]
+    order += _headlines(chapters["Effects of settings"])
     order += _headlines(block for chapter in chapters.values() for block in chapter)
     for text in order:
         words = sum(len(finding.split()) for finding in (*chosen, text))

@@ -26,8 +26,9 @@ def have_same_test_rows(first: RunRecord, second: RunRecord) -> bool:
 
 def _have_different_machines(first: RunRecord, second: RunRecord) -> bool:
     """Whether the languages differ. A machine that is built from a finite list of rows does not count."""
-    fingerprints = {first.data.fingerprint, second.data.fingerprint} - {None}
-    return len(fingerprints) == 2 and not first.data.finite_language
+    facts = (run.data for run in (first, second) if run.data.fingerprint)
+    languages = {(data.fingerprint, data.is_base_machine) for data in facts}
+    return len(languages) == 2 and not first.data.finite_language
 
 
 @dataclass(frozen=True)

@@ -32,8 +32,5 @@ def how_far(results: GroupedResults, cells: Sequence[Cell]) -> Iterator[Finding]
         if not cell.criterion.is_solved(run)
     )
     if of_unsolved and None not in of_unsolved:
-        text += (
-            f" Of the rest, {of_unsolved[True] or 'none'} learned {part} and "
-            f"{of_unsolved[False] or 'none'} failed there too."
-        )
+        text += f" Of the rest, {of_unsolved[True] or 'none'} learned {part}."
     yield Finding(text, is_headline=True)
