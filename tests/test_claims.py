@@ -194,6 +194,13 @@ def test_a_switch_of_the_task_has_one_effect_over_the_sweep(tmp_path):
     assert any("−20.0 points" in finding for finding in told(store)[0].findings)
 
 
+def test_an_open_ranking_names_a_rival_that_is_still_unbeaten(tmp_path):
+    steady = [0.9 + 0.001 * seed for seed in range(6)]
+    scores = {"a": steady, "b": [each - 0.2 for each in steady], "c": [1, 0.1] * 3}
+    (sentence,) = (each for each in told(ranked(tmp_path, scores))[0].findings if "best" in each)
+    assert "against 55.0% for c, the best that it does not surely beat" in sentence
+
+
 def test_repetition_makes_another_language_whose_cost_is_in_the_answer(tmp_path):
     def score(run):
         if run.label == "window":

@@ -93,9 +93,19 @@ def _why_undecided(ranking: Ranking) -> str:
     return what_would_decide(leads, FEWEST_SEEDS)
 
 
+def _nearest_rival(ranking: Ranking) -> Standing:
+    """The best rival that the leader does not surely beat, or else the runner-up."""
+    unbeaten = (
+        rival
+        for rival in ranking.rivals
+        if not ((lead := ranking.lead_over(rival)) and lead.decided)
+    )
+    return next(unbeaten, ranking.rivals[0])
+
+
 def _sentence(results: Analysis, ranking: Ranking) -> str:
     """Who is the best and how surely, or else who leads and what would decide."""
-    first, second, name = ranking.standings[0], ranking.rivals[0], f"mean {_measure(ranking)}"
+    first, second, name = ranking.standings[0], _nearest_rival(ranking), f"mean {_measure(ranking)}"
     rivals, (where, tasks) = among(sees_outputs=ranking.sees_outputs), _scope(results, ranking)
     basis = tasks + _seeds_counted(ranking)
     if first.is_at_chance:
@@ -111,7 +121,8 @@ def _sentence(results: Analysis, ranking: Ranking) -> str:
             if each.sees_outputs == ranking.sees_outputs
         ]
         ending = _why_undecided(ranking), _task_winners(on_tasks)
-        return Phrase.of(opening, _name(first), scores, ".", *ending)
+        which = ", the best that it does not surely beat" * (second is not ranking.rivals[0])
+        return Phrase.of(opening, _name(first), scores, which, ".", *ending)
     return Phrase.of(
         "The baseline " * first.is_baseline,
         _winner(ranking),
