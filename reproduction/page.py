@@ -32,8 +32,6 @@ VARIANTS = {
 NOT_REPRODUCED = [
     ("A transition's own examples", "threshold-starved", "70 minutes"),
     ("More data with more steps", "limits-both", "an hour"),
-    ("Empty outputs", "valvoda-empty-output-reduced", "40 minutes"),
-    ("`twice` and `thrice` at 20 states", "valvoda-repetition-reduced", "15 minutes"),
     (
         "SCAN's drop between 24 and 26 actions, in `tables/by-length.csv`",
         "scan-reduced --only length",
@@ -46,7 +44,6 @@ NOT_REPRODUCED = [
     ("The thesis's search for settings", "bezema-search", "40 minutes"),
     ("Mixed branching with more epochs", "branching-longer", "an hour"),
     ("Right-branching arithmetic", "branching-right", "an hour"),
-    ("Paperno's plain RNN", "paperno-srn", "10 minutes"),
 ]
 """What each would show, its study, and an estimate of its cost. A row goes when its results are there."""
 

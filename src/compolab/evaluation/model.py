@@ -5,9 +5,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from compolab.core.errors import CompolabError
-from compolab.core.files import (
-    PathLike,
-)
+from compolab.core.files import PathLike
 from compolab.core.folders import OnConflict, require_unused_folder
 from compolab.core.progress import Progress, silent
 from compolab.core.symbols import Pair, Tokens

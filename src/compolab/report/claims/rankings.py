@@ -185,7 +185,8 @@ class Ranking:
         pair = self.standings[0].name, rival.name
         return next((lead for lead in self.leads if (lead.learner, lead.rival) == pair), None)
 
-    def _beats(self, rivals: Sequence[Standing]) -> bool:
+    def beats(self, rivals: Sequence[Standing]) -> bool:
+        """Whether there are rivals, and the first is surely ahead of each."""
         return bool(rivals) and all(lead and lead.decided for lead in map(self.lead_over, rivals))
 
     @cached_property
@@ -193,14 +194,14 @@ class Ranking:
         """The first, if it is surely ahead of all others, its own other settings among them."""
         first = self.standings[0]
         others = [standing for standing in self._contenders if standing is not first]
-        return first if self._beats(others) else None
+        return first if self.beats(others) else None
 
     @property
     def winner(self) -> str | None:
         """The name of `best`, or only its label if that is sure but its setting is not."""
         if self.best:
             return self.best.name
-        return self.standings[0].label if self._beats(self.rivals) else None
+        return self.standings[0].label if self.beats(self.rivals) else None
 
 
 def divisions(cells: Sequence[Cell]) -> dict[bool | None, list[Cell]]:

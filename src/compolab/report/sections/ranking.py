@@ -95,11 +95,7 @@ def _why_undecided(ranking: Ranking) -> str:
 
 def _nearest_rival(ranking: Ranking) -> Standing:
     """The best rival that the leader does not surely beat, or else the runner-up."""
-    unbeaten = (
-        rival
-        for rival in ranking.rivals
-        if not ((lead := ranking.lead_over(rival)) and lead.decided)
-    )
+    unbeaten = (rival for rival in ranking.rivals if not ranking.beats([rival]))
     return next(unbeaten, ranking.rivals[0])
 
 
