@@ -38,8 +38,7 @@ def _with_legend(figure: Figure) -> Figure:
 
 
 def _valvoda() -> Figure:
-    learners = cells(load(valvoda.CLIFF), "learner")
-    learners["lstm-large"] = load("valvoda-lstm-reduced").filter(learner="lstm-large")
+    learners = cells(load(valvoda.CLIFF), "learner") | valvoda.large_networks()
     has_empty = is_run(valvoda.EMPTY)
     figure, (by_coverage, by_states, *rest) = panels(2 + has_empty, columns=3, height=2.8)
     means = [mean for mean, _ in tables.AUTHORS.values()]

@@ -14,7 +14,7 @@ from compolab.studies.study_files import bundled_text
 
 CLAIMS = [*valvoda.CLAIMS, *bezema.CLAIMS]
 _JUDGED = (name.removesuffix(".json") for claim in CLAIMS for name in claim.studies)
-STUDIES = list(dict.fromkeys([*_JUDGED, "valvoda-lstm-reduced", "valvoda-lstm-200"]))
+STUDIES = list(dict.fromkeys([*_JUDGED, *valvoda.LARGE.values()]))
 VARIANTS = {
     "threshold": "threshold --only 8x6 --only 16x6",
     "branching-mixed": "branching-reduced --set branching=mixed",

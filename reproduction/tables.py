@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean
 
 import bezema
+import polars as pl
 import valvoda
 from runs import cells, is_run, load, mean_score, scores
 from verdicts import PaperClaim
@@ -54,26 +55,29 @@ def rules(claims: list[PaperClaim]) -> str:
 
 def cliff() -> str:
     """Our networks and the baseline beside the authors' hundred at each size."""
-    large = cells(load("valvoda-lstm-reduced").filter(learner="lstm-large"), "states")
-    rows = []
+    large, rows = valvoda.large_networks(), []
+
+    def with_training(runs: pl.DataFrame) -> str:
+        if runs.is_empty():
+            return MISSING
+        return f"{scores(runs)}, and {scores(runs, 'train_exact_match')} of its training rows"
+
     for states, runs in cells(load(valvoda.CLIFF), "states").items():
         mean, solved = AUTHORS.get(states, (None, None))
-        small, own = valvoda.network(runs), large.get(states)
+        small = valvoda.network(runs)
         rows.append(
             [
                 states,
                 count(small["mean_examples"].mean()),
                 f"{percent(mean)}, {solved} of 100 solved" if mean else MISSING,
-                MISSING
-                if own is None
-                else f"{scores(own)}, and {scores(own, 'train_exact_match')} of its training rows",
+                *(with_training(own.filter(states=states)) for own in large.values()),
                 scores(small),
                 mean_score(runs.filter(learner="window")),
             ]
         )
     networks = [
         "the authors, 100,000 steps",
-        "`lstm-large`, 10,000 steps",
+        *(f"`{name}`, 10,000 steps" for name in large),
         "`lstm-small`, 4,000 steps",
     ]
     return table(["states", "mean examples", *networks, "`window`, mean"], rows)
@@ -125,12 +129,20 @@ def lengths() -> str:
 
 def rivals() -> str:
     """Each learner's MSE at complexity 9."""
-    studies = {bezema.LEFT: "left", bezema.HEADS: "left", bezema.MIXED: "mixed"}
+    studies = {
+        bezema.LEFT: "left",
+        bezema.HEADS: "left",
+        bezema.RIGHT: "right",
+        bezema.MIXED: "mixed",
+        bezema.LONGER: "mixed, 300 epochs",
+    }
     rows = []
     for study in filter(is_run, studies):
         for name, own in cells(load(study), "learner").items():
             classifies = (name == "cnn") != (study == bezema.HEADS)
             is_baseline, errors = name == "most-frequent", own["mse_at_9"]
+            if is_baseline and study == bezema.LONGER:  # it has no epochs
+                continue
             rows.append(
                 [
                     studies[study],

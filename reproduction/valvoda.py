@@ -17,6 +17,7 @@ CLIFF, LIMITS, BOTH, SCAN = "valvoda-cliff-reduced", "limits", "limits-both", "s
 OSTIA, LENGTH, EMPTY = "valvoda-ostia-reduced", "length-vs-coverage", "valvoda-empty-output-reduced"
 THRESHOLDS, STARVED = "threshold.json", "threshold-starved"
 KINDS_OF_MACHINE = 5
+LARGE = {"lstm-large": "valvoda-lstm-reduced", "lstm": "valvoda-lstm-200"}
 
 GOT_A_FAILING_SIDE = "It could not fail until its results were in."
 
@@ -24,6 +25,13 @@ GOT_A_FAILING_SIDE = "It could not fail until its results were in."
 def network(runs: pl.DataFrame) -> pl.DataFrame:
     """The runs of the small LSTM."""
     return runs.filter(learner="lstm-small")
+
+
+def large_networks() -> dict[str, pl.DataFrame]:
+    """The runs of each of the paper's own networks."""
+    return {
+        name: load(study).filter(learner=name) for name, study in LARGE.items() if is_run(study)
+    }
 
 
 def arms(runs: pl.DataFrame) -> dict[str, pl.DataFrame]:
