@@ -102,6 +102,34 @@ def test_a_threshold_is_called_constant_only_where_it_is():
     assert (rising[0], rising[1] >= 0.8) == (0, True)
 
 
+@pytest.mark.parametrize(
+    ("needs", "obstacle"),
+    [
+        ((100, 400, 1600), None),
+        ((100, 400, 10**6), None),  # never solved, which could only steepen the rise
+        ((1, 400, 1600), None),
+        ((100, 100, 1), "not-bracketed"),  # the least rows tried would pass for a rise
+        ((10**6, 10**6, 10**6), "not-bracketed"),
+        ((10**6, 1600, 1600), "not-bracketed"),
+    ],
+)
+def test_a_slope_never_rests_on_where_the_data_happened_to_end(needs, obstacle):
+    tried = {40: (25, 50, 200), 160: (50, 200, 800, 3200), 640: (800, 3200, 12800)}
+    records = [
+        run
+        for (size, amounts), need in zip(tried.items(), needs, strict=True)
+        for seed in range(5)
+        for run in calibration._runs_on_machine(
+            [(amount, float(amount > need)) for amount in amounts],
+            seed,
+            {"task.label": str(size)},
+            transitions=size,
+        )
+    ]
+    (claim,) = calibration.analysed(records, search=True).growths
+    assert (claim.low > 0.15, claim.obstacle) == (True, obstacle)
+
+
 def test_the_slope_is_that_of_least_squares():
     sizes, needs = np.random.default_rng(0).uniform(10, 400, (2, 9))
     line = stats.linregress(np.log(sizes), np.log(needs))

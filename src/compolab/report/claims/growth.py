@@ -1,5 +1,6 @@
 """Whether a learner's threshold is a constant, or changes with the number of rules or a swept setting."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
@@ -70,6 +71,28 @@ def _slope(varied: str, claims: Sequence[Threshold]) -> Estimate | None:
     return growth([size for size, _ in points], [examples for _, examples in points])
 
 
+def _obstacle(varied: str, claims: Sequence[Threshold], slope: Estimate | None) -> Obstacle | None:
+    """A threshold beyond the amounts tried is no obstacle only where it could but steepen a sure slope."""
+    if not slope:
+        return "too-few-sizes"
+    machines = [
+        (math.log(size_of(varied, claim, machine)), machine)
+        for claim in claims
+        for machine in claim.machines
+    ]
+    middle = fmean(size for size, _ in machines)
+    # The true threshold of a machine that was never solved is higher, and of any other one lower.
+    pulls = [
+        (size - middle) * (1 if machine.solved_at is None else -1)
+        for size, machine in machines
+        if not machine.threshold
+    ]
+    direction = (slope.low > FLAT) - (slope.high < -FLAT)
+    if any(pull * direction <= 0 for pull in pulls):
+        return "not-bracketed"
+    return None if direction else "within-noise"
+
+
 def growths(thresholds: Sequence[Threshold]) -> Iterator[Growth]:
     """A claim for each learner with thresholds on three or more tasks that a number orders."""
     for learner, claims in group(thresholds, lambda claim: claim.learner).items():
@@ -79,9 +102,6 @@ def growths(thresholds: Sequence[Threshold]) -> Iterator[Growth]:
         slope = _slope(varied, kept)
         name = f"{claims[0].rule_noun}s" if varied == _RULES else short_key(varied)
         is_bracketed = all(machine.threshold for claim in claims for machine in claim.machines)
-        obstacle: Obstacle | None = "too-few-sizes"
-        if slope:
-            obstacle = None if slope.low > FLAT or slope.high < -FLAT else "within-noise"
         yield Growth(
             learner=learner,
             task="",
@@ -93,7 +113,7 @@ def growths(thresholds: Sequence[Threshold]) -> Iterator[Growth]:
             low=slope.low if slope else None,
             high=slope.high if slope else None,
             level=0.95 if slope else None,
-            obstacle=obstacle,
+            obstacle=_obstacle(varied, kept, slope),
             is_constant=bool(slope and is_bracketed and -FLAT <= slope.low <= slope.high <= FLAT),
             tasks=[claim.task for claim in kept],
             with_bounds=_slope(varied, claims),

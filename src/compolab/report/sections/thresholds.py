@@ -16,6 +16,11 @@ from compolab.report.sections.differences import subject
 from compolab.studies.search import TRAIN_ROWS
 
 _MOST_NAMED, _MOST_MACHINES_LISTED = 3, 8
+_NO_SLOPE = {
+    "too-few-sizes": f"That takes {FEWEST_KINDS} tasks, the largest {LEAST_SPAN} times the smallest, "
+    "on which more training does not lower it.",
+    "not-bracketed": "Some machines were solved from every amount of data tried, or from none.",
+}
 _CONTROLS = {"steps": "twice the steps", "hidden": "twice the width"}
 
 
@@ -130,7 +135,7 @@ def _of_thresholds(claims: Sequence[Threshold]) -> str:
 def _of_growths(claims: Sequence[Growth]) -> str:
     sentences = []
     for claim in claims:
-        if claim.estimate is None or claim.low is None or claim.high is None:
+        if claim.obstacle in _NO_SLOPE or claim.low is None or claim.high is None:
             continue
         slope = f"{claim.estimate:.2f} ({claim.low:.2f} to {claim.high:.2f})".replace("-", "−")
         verdict = "constant" if claim.is_constant else "no constant"
@@ -138,12 +143,10 @@ def _of_growths(claims: Sequence[Growth]) -> str:
         is_told = claim.is_constant or claim.decided
         opening = f"The {start} {verdict}" if is_told else f"Whether the {start} constant is open"
         sentences.append(f"{opening}: it goes as the {claim.size_name} to the power {slope}.")
-    if unknown := [claim.learner for claim in claims if claim.estimate is None]:
-        sentences.append(
-            f"Whether the threshold of {named_list(unknown, 'learner')} is constant is open. That "
-            f"takes {FEWEST_KINDS} tasks, the largest {LEAST_SPAN} times the smallest, on which more "
-            "training does not lower it."
-        )
+    for obstacle, reason in _NO_SLOPE.items():
+        if unknown := [claim.learner for claim in claims if claim.obstacle == obstacle]:
+            names = named_list(unknown, "learner")
+            sentences.append(f"Whether the threshold of {names} is constant is open. {reason}")
     return " ".join(sentences)
 
 
