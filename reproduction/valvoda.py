@@ -68,12 +68,14 @@ def _unfinished(found: list[dict[str, Any]]) -> Finding | None:
     "Networks need a constant number of examples per transition.",
     "One threshold for all sizes of machine",
     THRESHOLDS,
+    revised="The last condition was added after three kinds were in, and before the two largest.",
 )
 def constant_threshold(claims: list[dict[str, Any]]) -> Finding:
     """It holds if log threshold surely has a slope within ±0.15 on log transitions.
 
     It fails if it surely has not. Kinds of machine whose threshold a control shows to be only a bound are
-    left out, and three must remain.
+    left out, and three must remain. A machine that was never solved, or always, counts at the last amount
+    tried, and only if its true threshold could not flatten the slope.
     """
     if unfinished := _unfinished(thresholds(claims, "mean_examples")):
         return unfinished
@@ -109,7 +111,10 @@ def four_hundred(claims: list[dict[str, Any]]) -> Finding:
     ends = [(each["low"] or 0, each["high"] or float("inf"), each["is_bound"]) for each in found]
     within = sum(low >= 200 and high <= 800 and not is_bound for low, high, is_bound in ends)
     outside = sum(high < 200 or (low > 800 and not is_bound) for low, high, is_bound in ends)
-    needs = listed(f"{count(each['estimate'])} on {each['task']}" for each in found)
+    needs = listed(
+        f"{'at most ' * each['is_bound']}{count(each['estimate'])} on {each['task']}"
+        for each in found
+    )
     return Finding(
         f"The rarest transition needs {needs}.",
         decide_reduced(holds=2 * within > len(found), fails=2 * outside > len(found)),
