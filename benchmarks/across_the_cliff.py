@@ -17,6 +17,7 @@ import polars as pl
 import compolab
 from compolab.analysis.read_outs import read_classes
 from compolab.core.errors import without_notes
+from compolab.core.versions import processor
 
 MACHINES = {20: 3, 30: 5, 40: 3, 60: 3}
 """How many machines there are of each size, with the seeds from 0."""
@@ -109,7 +110,8 @@ def figures(states, seed, folder):
         model, scores = trained(data, folder)
         row = {"states": states, "seed": seed, "training_seconds": round(scores["fit_seconds"], 1)}
         row |= {key: scores[key] for key in ("exact_match", "train_exact_match")}
-        path.write_text(json.dumps(row | extraction(model, data) | probing(model, data)))
+        row |= extraction(model, data) | probing(model, data)
+        path.write_text(json.dumps(row | {"processor": processor()}))
     return json.loads(path.read_text())
 
 
@@ -123,7 +125,7 @@ def main(folder):
     table = pl.DataFrame(rows).sort("states", "seed")
     table.write_csv(RESULTS, float_precision=4)
     print("Medians over the machines of each size.\n")
-    medians = table.drop("seed").group_by("states", maintain_order=True).median()
+    medians = table.drop("seed", "processor").group_by("states", maintain_order=True).median()
     for column in medians:
         print(f"{column.name:<32}", *(f"{value:>8.3g}" for value in column))
 

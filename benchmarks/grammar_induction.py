@@ -13,11 +13,12 @@ import numpy as np
 
 import compolab
 from compolab.core.errors import without_notes
+from compolab.core.versions import processor
 
 PUBLISHED = {"simple": "simple", "length": "length", "add-jump": "addprim_jump"}
 PUBLISHED |= {"MCD 1": "mcd1", "MCD 2": "mcd2"}
 COLUMNS = "data", "part", "seed", "learner", "exact_match", "no_answer", "test_rows", "rules"
-COLUMNS += "deeper_exact_match", "budget_spent", "processor_seconds"
+COLUMNS += "deeper_exact_match", "budget_spent", "processor_seconds", "processor"
 
 
 def scan_splits(folder):
@@ -82,6 +83,7 @@ def main(folder, learner, data, seeds):
             ).scores
             seconds = round(time.process_time() - started, 1)
             row = {"data": name, "part": part, "seed": seed, "learner": learner}
+            row["processor"] = processor()
             writer.writerow(scores | row | {"processor_seconds": seconds})
             for entry in scores.get("by_group") or ():
                 writer.writerow(entry | row | {"part": entry["group"], "test_rows": entry["rows"]})
