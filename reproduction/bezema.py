@@ -73,8 +73,13 @@ def _best(runs: pl.DataFrame) -> str:
 )
 def cnn_arithmetic(runs: pl.DataFrame) -> Finding:
     """It holds if the mean is surely no worse than the thesis's, and fails if it surely is worse."""
-    mean = mean_of(_cnn(runs)["mse_at_9"])
-    words = f"Mean {as_range(mean)}, best {_best(_cnn(runs))}."
+    cnn = _cnn(runs)
+    mean = mean_of(cnn["mse_at_9"])
+    words = (
+        f"Mean {as_range(mean._replace(low=max(mean.low, 0)))}, median "
+        f"{quantity(cnn['mse_at_9'].median())}, best {_best(cnn)}. Only "
+        f"{mean_score(cnn, 'exact_match_at_9')} of its answers there are exact."
+    )
     return Finding(words, decide(holds=mean.high < 93, fails=mean.low > 93))
 
 

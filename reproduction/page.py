@@ -40,7 +40,6 @@ NOT_REPRODUCED = [
     ("The 200-unit network", "valvoda-lstm-200", "40 minutes"),
     ("The limits of the paper's network", "valvoda-limits", "2,300 hours"),
     ("The cliff in full", "valvoda-cliff", "17,000 hours"),
-    ("20 seeds of the CNN on arithmetic", "bezema-arithmetic --set seeds=20", "90 minutes"),
     ("The thesis's search for settings", "bezema-search", "40 minutes"),
     ("Mixed branching with more epochs", "branching-longer", "an hour"),
     ("Right-branching arithmetic", "branching-right", "an hour"),
@@ -60,10 +59,8 @@ def scale_table() -> str:
     """What was run, and on what."""
     rows = []
     for study in filter(is_run, STUDIES):
-        runs, hardware = load(study), "not recorded"
-        if "processor" in runs.columns:
-            pairs = runs.select("device", "processor").unique(maintain_order=True).rows()
-            hardware = "; ".join(map(", ".join, pairs))
+        runs = load(study)
+        hardware = runs.select("device", "processor").unique(maintain_order=True).rows()
         rows.append(
             [
                 f"[{study}](../results/{study}.csv)",
@@ -71,7 +68,7 @@ def scale_table() -> str:
                 len(runs),
                 (runs["status"] != "ok").sum(),
                 count(round(runs["fit_seconds"].sum() / 60)),
-                hardware,
+                "; ".join(map(", ".join, hardware)),
             ]
         )
     return tables.table(["results", "command", "runs", "failed", "minutes", "hardware"], rows)

@@ -107,7 +107,8 @@ def arithmetic(error, staged=1):
     def figures(row):
         factor = staged if row["curriculum"] else 1
         is_cnn = row["learner"] == "cnn"
-        return {f"mse_at_{n}": float(factor * error(n) if is_cnn else 36 * n) for n in LEVELS}
+        errors = {f"mse_at_{n}": float(factor * error(n) if is_cnn else 36 * n) for n in LEVELS}
+        return errors | {"exact_match_at_9": 0.2}
 
     every = runs(figures, learner=["cnn", "most-frequent"], curriculum=[False, True])
     return every.filter((pl.col("learner") == "cnn") | ~pl.col("curriculum"))
