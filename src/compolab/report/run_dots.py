@@ -12,7 +12,8 @@ from compolab.report.blocks import Row
 from compolab.report.claims.cells import Cell
 from compolab.report.style import GREY, values_of
 
-CAPTION = "Dots are runs, lines join the means, and bars are their 95% intervals."
+BARS = "Bars are 95% intervals of the means, where those stay within the possible scores."
+CAPTION = f"Dots are runs, and lines join the means. {BARS}"
 
 _MOST_DOTS = 600
 """In one series, to keep files small. Means use all runs."""

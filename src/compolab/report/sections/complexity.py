@@ -11,6 +11,7 @@ from compolab.report.claims.cells import Cell, GroupedResults, chance_of, group
 from compolab.report.claims.criteria import EveryComplexity
 from compolab.report.layout import capital
 from compolab.report.links import Link
+from compolab.report.run_dots import BARS
 from compolab.report.sections.breakdowns import entries_by_value
 from compolab.report.sections.complexity_figure import draw_complexity
 from compolab.report.sections.generalisation import how_far
@@ -87,9 +88,7 @@ def complexity(results: GroupedResults) -> Iterator[Block]:
         if number <= MOST_PANELS and len({row["complexity"] for row in data}) > 1:
             chance = chance_of(cells)
             drawn = [row | {"chance": chance} for row in data if row["line"] != "best"]
-            caption = (
-                "Thick lines are means, bars are their 95% intervals, and thin lines are runs."
-            )
+            caption = f"Thick lines are means, and thin lines are runs. {BARS}"
             yield Chart(
                 "complexity" if len(tasks) == 1 else f"complexity-{number}",
                 title,
