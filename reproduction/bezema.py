@@ -361,6 +361,11 @@ def same_head(usual: pl.DataFrame, swapped: pl.DataFrame) -> Finding:
             f"As {name}, the GRU wins {wins.sum()} of {len(wins)}, and the CNN's MSE is "
             f"{as_range(ratio)} times as great."
         )
+        words += [
+            f"But {unfitted} of those runs of the {network} never fitted their training rows."
+            for network, own in (("CNN", cnn), ("GRU", gru))
+            if (unfitted := (~own["fitted"]).sum())
+        ]
         close.append(_standing(cnn, gru)[0])
         behind.append(not close[-1] and ratio.low > 1)
     return Finding(

@@ -16,7 +16,7 @@ CLAIMS = [*valvoda.CLAIMS, *bezema.CLAIMS]
 _JUDGED = (name.removesuffix(".json") for claim in CLAIMS for name in claim.studies)
 STUDIES = list(dict.fromkeys([*_JUDGED, *valvoda.LARGE.values()]))
 VARIANTS = {
-    "threshold": "threshold --only 8x6 --only 16x6 --only 8x24",
+    "threshold": "threshold --only 8x6 --only 16x6 --only 8x24 --only 32x6",
     "branching-mixed": "branching-reduced --set branching=mixed",
     "branching-longer": "branching-reduced --only cnn --only most-frequent --set branching=mixed "
     "--set epochs=300",
@@ -32,11 +32,6 @@ VARIANTS = {
 NOT_REPRODUCED = [
     ("A transition's own examples", "threshold-starved", "70 minutes"),
     ("More data with more steps", "limits-both", "an hour"),
-    (
-        "SCAN's drop between 24 and 26 actions, in `tables/by-length.csv`",
-        "scan-reduced --only length",
-        "10 minutes",
-    ),
     ("The 200-unit network", "valvoda-lstm-200", "40 minutes"),
     ("The limits of the paper's network", "valvoda-limits", "2,300 hours"),
     ("The cliff in full", "valvoda-cliff", "17,000 hours"),
@@ -76,7 +71,8 @@ def scale_table() -> str:
 
 def text() -> str:
     """The page."""
-    parts = "thresholds", "starved", "cliff", "limits", "ostia", "lengths", "rivals", "composition"
+    parts = ["thresholds", "starved", "cliff", "limits", "ostia", "lengths", "scan_drop"]
+    parts += ["rivals", "composition"]
     not_run = (
         [what, command(study), cost] for what, study, cost in NOT_REPRODUCED if not is_run(study)
     )

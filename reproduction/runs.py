@@ -28,7 +28,7 @@ def load(study: str) -> Any:
         return json.loads(_path(study).read_text(encoding="utf-8"))["claims"]
     runs = pl.read_csv(_path(study), infer_schema_length=None)
     swept = {name.partition(".")[2]: pl.col(name) for name in runs.columns if "." in name}
-    return runs.with_columns(pl.col("exact_match").fill_null(0), **swept)
+    return runs.with_columns(pl.col("^exact_match$").fill_null(0), **swept)
 
 
 def cells(runs: pl.DataFrame, key: str) -> dict[Any, pl.DataFrame]:

@@ -127,6 +127,15 @@ def lengths() -> str:
     return table(["data and split", "`lstm-small`", "`ostia-evidence`, mean"], rows)
 
 
+def scan_drop() -> str:
+    """The mean exact match on SCAN's length split, at its shortest test outputs."""
+    shown = load("scan-by-length").filter(pl.col("target length") <= 28, task="length")
+    wide = shown.with_columns(pl.format("`{}`", "learner").alias("actions")).pivot(
+        "target length", index="actions", values="test"
+    )
+    return table(wide.columns, wide.rows())
+
+
 def rivals() -> str:
     """Each learner's MSE at complexity 9."""
     studies = {
