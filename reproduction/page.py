@@ -36,7 +36,6 @@ NOT_REPRODUCED = [
     ("The limits of the paper's network", "valvoda-limits", "2,300 hours"),
     ("The cliff in full", "valvoda-cliff", "17,000 hours"),
     ("The thesis's search for settings", "bezema-search", "40 minutes"),
-    ("Mixed branching with more epochs", "branching-longer", "an hour"),
     ("Right-branching arithmetic", "branching-right", "an hour"),
 ]
 """What each would show, its study, and an estimate of its cost. A row goes when its results are there."""
