@@ -409,6 +409,23 @@ def test_more_seeds_are_not_advised_for_a_lead_that_is_too_slight(tmp_path):
     assert "would decide" not in sentences(store)
 
 
+@pytest.mark.parametrize(("level", "is_advised"), [(0.4, False), (0.98, True)])
+def test_a_harder_task_is_advised_only_where_the_task_is_solved(tmp_path, level, is_advised):
+    store = ranked(tmp_path, {"a": [level + 0.005] * 6, "b": [level] * 6})
+    assert "too slight" in sentences(store)
+    assert ("harder task" in sentences(store)) == is_advised
+
+
+@pytest.mark.parametrize("steps", [[10], [10, 40], [10, 20, 40]])
+def test_a_sweep_of_steps_is_advised_only_where_there_is_none(tmp_path, steps):
+    def score(run):
+        share = 0.2 + run.learner["steps"] / 100 + run.seed / 1000
+        return {"exact_match": share, "train_exact_match": share}
+
+    store = study(tmp_path, score, ["lstm"], sweep={"learner.steps": steps})
+    assert ("a sweep of steps" in sentences(store)) == (len(steps) == 1)
+
+
 def test_an_unfinished_study_orders_learners_by_the_seeds_that_all_have(tmp_path):
     store = ranked(tmp_path, {"a": [0.8, 0.81] * 6, "b": [0.9, 0.92] * 3 + [0.1] * 6})
     for run in store.read().results:

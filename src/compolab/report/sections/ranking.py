@@ -86,10 +86,13 @@ def _why_undecided(ranking: Ranking) -> str:
     seeds = min(lead.seeds for lead in leads)
     if "too-slight" in obstacles and seeds < FEWEST_SEEDS:
         return f" It takes at least {FEWEST_SEEDS} seeds to decide, and this study has {seeds}."
-    if "too-slight" in obstacles and len(ranking.standings[0].cells) > 1:
-        return " That lead is too slight to count, so compare them task by task, or on harder ones."
     if "too-slight" in obstacles:
-        return " The lead is too slight to count, so it takes a harder task to decide."
+        cells, advice = ranking.standings[0].cells, ""
+        if len(cells) > 1:
+            advice = ", so compare them task by task"
+        elif 2 * cells[0].solved > len(cells[0].runs):
+            advice = ", so it takes a harder task to decide"
+        return f" The lead is too slight to count{advice}."
     return what_would_decide(leads, FEWEST_SEEDS)
 
 

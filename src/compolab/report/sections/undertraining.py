@@ -7,6 +7,7 @@ from compolab.report.blocks import Caveat, Finding
 from compolab.report.claims.analysis import Analysis
 from compolab.report.claims.cells import group
 from compolab.report.claims.changes import Effect
+from compolab.report.claims.thresholds import LENGTHS_OF_TRAINING
 from compolab.report.claims.undertraining import Undertrained
 from compolab.report.layout import named_list
 from compolab.report.sections.differences import subject, with_interval
@@ -62,7 +63,8 @@ def undertraining(results: Analysis) -> Iterator[Finding | Caveat]:
         return
     if text := " ".join(_tested(results)):
         yield Finding(text, is_headline=results.stored.study.vary != "one-at-a-time")
-    compared = {run.run_id for claim in results.undertrained if claim.effect for run in claim.runs}
+    of_steps = (effect for effect in results.effects if effect.varied in LENGTHS_OF_TRAINING)
+    compared = {run.run_id for effect in of_steps for run in effect.runs}
     untested = [claim for claim in results.undertrained if claim.runs[0].run_id not in compared]
     if untested:
         is_about_data = TRAIN_ROWS in results.stored.swept
