@@ -181,7 +181,7 @@ def search_on_relations(runs: pl.DataFrame) -> Finding:
     )
     (name, epochs), best = max(sorted(settings.items()), key=lambda item: item[1]["deep"].mean())
     return Finding(
-        f"The best of {len(settings)}, with a {name} draws and {epochs} epochs, gets "
+        f"The best of {len(settings)}, `{name}` with {epochs} epochs, gets "
         f"{mean_score(best, 'deep')} at complexities 8 and 9, and "
         f"{mean_score(best, 'train_exact_match')} of its training rows.",
         decide(
