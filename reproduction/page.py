@@ -30,7 +30,7 @@ VARIANTS = {
 """The results that come from a part of a bundled study, or from one of another name."""
 
 NOT_REPRODUCED = [
-    ("A transition's own examples", "threshold-starved", "70 minutes"),
+    ("Twice the width at half the rate", "threshold-wider", "40 minutes"),
     ("More data with more steps", "limits-both", "an hour"),
     ("The 200-unit network", "valvoda-lstm-200", "40 minutes"),
     ("The limits of the paper's network", "valvoda-limits", "2,300 hours"),
