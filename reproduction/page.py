@@ -35,7 +35,6 @@ NOT_REPRODUCED = [
     ("The 200-unit network", "valvoda-lstm-200", "40 minutes"),
     ("The limits of the paper's network", "valvoda-limits", "2,300 hours"),
     ("The cliff in full", "valvoda-cliff", "17,000 hours"),
-    ("Right-branching arithmetic", "branching-right", "an hour"),
 ]
 """What each would show, its study, and an estimate of its cost. A row goes when its results are there."""
 
