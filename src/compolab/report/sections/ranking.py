@@ -90,7 +90,7 @@ def _why_undecided(ranking: Ranking) -> str:
         cells, advice = ranking.standings[0].cells, ""
         if len(cells) > 1:
             advice = ", so compare them task by task"
-        elif 2 * cells[0].solved > len(cells[0].runs):
+        elif cells[0].is_mostly_solved:
             advice = ", so it takes a harder task to decide"
         return f" The lead is too slight to count{advice}."
     return what_would_decide(leads, FEWEST_SEEDS)
