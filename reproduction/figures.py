@@ -8,7 +8,7 @@ import tables
 import valvoda
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from runs import cells, is_run, load
+from runs import cells, load
 
 from compolab.report.sections.growth_figure import draw_growth
 from compolab.report.style import (
@@ -39,8 +39,7 @@ def _with_legend(figure: Figure) -> Figure:
 
 def _valvoda() -> Figure:
     learners = cells(load(valvoda.CLIFF), "learner") | valvoda.large_networks()
-    has_empty = is_run(valvoda.EMPTY)
-    figure, (by_coverage, by_states, *rest) = panels(2 + has_empty, columns=3, height=2.8)
+    figure, (by_coverage, by_states, by_output) = panels(3, columns=3, height=2.8)
     means = [mean for mean, _ in tables.AUTHORS.values()]
     by_states.plot(list(tables.AUTHORS), means, color=GREY, marker="_", label="the authors' mean")
     by_coverage.axvline(400, color=GREY, linewidth=0.7, linestyle=":")
@@ -48,13 +47,12 @@ def _valvoda() -> Figure:
         for axes, column in ((by_coverage, "min_examples"), (by_states, "states")):
             axes.plot(runs[column], runs["exact_match"], label=name, **_DOTS, **look(index))
     count_axis(by_coverage, [100, 900], "Examples of the rarest transition")
-    for axes in rest:
-        for switch, runs in cells(valvoda.network(load(valvoda.EMPTY)), "empty_output").items():
-            line = runs.group_by("states").agg(pl.col("exact_match").mean()).sort("states")
-            label = "lstm-small with empty outputs" if switch else None
-            axes.plot(
-                line["states"], line["exact_match"], label=label, markersize=4, **look(4 * switch)
-            )
+    for switch, runs in cells(valvoda.network(load(valvoda.EMPTY)), "empty_output").items():
+        line = runs.group_by("states").agg(pl.col("exact_match").mean()).sort("states")
+        label = "lstm-small with empty outputs" if switch else None
+        by_output.plot(
+            line["states"], line["exact_match"], label=label, markersize=4, **look(4 * switch)
+        )
     for number, axes in enumerate(figure.axes, 1):
         set_title(axes, f"As Figure {number}")
         accuracy_axis(axes, "Test exact match")
@@ -107,5 +105,4 @@ def figures() -> Iterator[tuple[str, Figure]]:
     """Each figure with the name of its file."""
     yield "valvoda", _valvoda()
     yield "bezema", _bezema()
-    if valvoda.has_all_thresholds():
-        yield "thresholds", _thresholds()
+    yield "thresholds", _thresholds()

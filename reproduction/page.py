@@ -16,7 +16,6 @@ CLAIMS = [*valvoda.CLAIMS, *bezema.CLAIMS]
 _JUDGED = (name.removesuffix(".json") for claim in CLAIMS for name in claim.studies)
 STUDIES = list(dict.fromkeys([*_JUDGED, *valvoda.LARGE.values()]))
 VARIANTS = {
-    "threshold": "threshold --only 8x6 --only 16x6 --only 8x24 --only 32x6",
     "branching-mixed": "branching-reduced --set branching=mixed",
     "branching-longer": "branching-reduced --only cnn --only most-frequent --set branching=mixed "
     "--set epochs=300",

@@ -15,13 +15,6 @@ from compolab.report.claims.cells import group
 
 # From the authors' raw results, of 100 networks each: the mean exact match, and how many reached 90%.
 AUTHORS = {29: (0.982, 97), 35: (0.662, 52), 39: (0.243, 0)}
-NOT_RUN = "This study is not run yet.\n"
-_GROWTH = "![Each machine's threshold against its transitions](thresholds.svg)"
-_UNFINISHED = (
-    "The other kinds of machine are not run yet, so nothing here says whether the threshold is constant. "
-    "To go on from these runs, unpack [their records](../results/threshold-runs.zip) and give that folder "
-    "as `--out`."
-)
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -146,7 +139,7 @@ def rivals() -> str:
         bezema.LONGER: "mixed, 300 epochs",
     }
     rows = []
-    for study in filter(is_run, studies):
+    for study, branching in studies.items():
         for name, own in cells(load(study), "learner").items():
             classifies = (name == "cnn") != (study == bezema.HEADS)
             is_baseline, errors = name == "most-frequent", own["mse_at_9"]
@@ -154,7 +147,7 @@ def rivals() -> str:
                 continue
             rows.append(
                 [
-                    studies[study],
+                    branching,
                     f"`{name}`",
                     MISSING if is_baseline else "classification" if classifies else "regression",
                     *map(quantity, (errors.mean(), errors.median(), errors.min())),
@@ -166,8 +159,6 @@ def rivals() -> str:
 
 def composition() -> str:
     """Each CNN's accuracy at the unseen complexities, beside the baseline's."""
-    if not is_run(bezema.COMPOSITION):
-        return NOT_RUN
     rows = (
         [
             *key,
@@ -193,8 +184,6 @@ def _threshold(claim: dict) -> str:
 
 def thresholds() -> str:
     """Each learner's threshold on each kind of machine."""
-    if not is_run(valvoda.THRESHOLDS):
-        return NOT_RUN
     claims = valvoda.every_threshold(load(valvoda.THRESHOLDS), "mean_examples")
     learners, rows = list(dict.fromkeys(claim["learner"] for claim in claims)), []
     for task, own in group(claims, lambda claim: claim["task"]).items():
@@ -202,14 +191,11 @@ def thresholds() -> str:
         found = {claim["learner"]: _threshold(claim) for claim in own}
         rows.append([task, round(transitions), *(found.get(name, MISSING) for name in learners)])
     headings = ["states × symbols", "transitions", *(f"`{name}`" for name in learners)]
-    after = _GROWTH if valvoda.has_all_thresholds() else _UNFINISHED
-    return f"{table(headings, sorted(rows, key=lambda row: row[1]))}\n{after}\n"
+    return table(headings, sorted(rows, key=lambda row: row[1]))
 
 
 def starved() -> str:
     """The mean exact match on rows that cross a starved transition."""
-    if not is_run(valvoda.STARVED):
-        return NOT_RUN
     runs = load(valvoda.STARVED)
     counts = sorted(runs["starve_examples"].unique())
     rows = (

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 from runs import as_points, cells, gain, gaps, is_run, is_solved, load, mean_score, scores
-from verdicts import NOT_RUN, SLIGHT, Finding, PaperClaim, claim, decide, decide_reduced
+from verdicts import SLIGHT, Finding, PaperClaim, claim, decide, decide_reduced
 
 from compolab.analysis.intervals import SOLVED, share
 from compolab.core.spelling import count, listed, percent, plural, quantity
@@ -16,7 +16,6 @@ judges = partial(claim, CLAIMS)
 CLIFF, LIMITS, BOTH, SCAN = "valvoda-cliff-reduced", "limits", "limits-both", "scan-reduced"
 OSTIA, LENGTH, EMPTY = "valvoda-ostia-reduced", "length-vs-coverage", "valvoda-empty-output-reduced"
 THRESHOLDS, STARVED = "threshold.json", "threshold-starved"
-KINDS_OF_MACHINE = 5
 LARGE = {"lstm-large": "valvoda-lstm-reduced", "lstm": "valvoda-lstm-200"}
 
 GOT_A_FAILING_SIDE = "It could not fail until its results were in."
@@ -44,7 +43,7 @@ def arms(runs: pl.DataFrame) -> dict[str, pl.DataFrame]:
 
 
 def every_threshold(claims: list[dict[str, Any]], statistic: str) -> list[dict[str, Any]]:
-    """One for each learner and each kind of machine that is finished."""
+    """One for each learner and each kind of machine."""
     wanted = "threshold", statistic
     return [claim for claim in claims if (claim["kind"], claim.get("statistic")) == wanted]
 
@@ -52,16 +51,6 @@ def every_threshold(claims: list[dict[str, Any]], statistic: str) -> list[dict[s
 def thresholds(claims: list[dict[str, Any]], statistic: str) -> list[dict[str, Any]]:
     """Those of the small LSTM."""
     return [each for each in every_threshold(claims, statistic) if each["learner"] == "lstm-small"]
-
-
-def has_all_thresholds() -> bool:
-    """Whether every kind of machine is finished."""
-    return is_run(THRESHOLDS) and not _unfinished(thresholds(load(THRESHOLDS), "mean_examples"))
-
-
-def _unfinished(found: list[dict[str, Any]]) -> Finding | None:
-    words = f"Only {len(found)} of the {KINDS_OF_MACHINE} kinds of machine so far."
-    return Finding(words, NOT_RUN) if len(found) < KINDS_OF_MACHINE else None
 
 
 @judges(
@@ -77,8 +66,6 @@ def constant_threshold(claims: list[dict[str, Any]]) -> Finding:
     left out, and three must remain. A machine that was never solved, or always, counts at the last amount
     tried, and only if its true threshold could not flatten the slope.
     """
-    if unfinished := _unfinished(thresholds(claims, "mean_examples")):
-        return unfinished
     (growth,) = (
         each for each in claims if (each["learner"], each["varied"]) == ("lstm-small", "rules")
     )
@@ -90,7 +77,7 @@ def constant_threshold(claims: list[dict[str, Any]]) -> Finding:
     words = f"Over all machines the slope is {spelled(*growth['with_bounds'])}."
     if growth["estimate"] is None:
         words += f" All but {kept} of the thresholds are only bounds."
-    elif kept < KINDS_OF_MACHINE:
+    elif kept < len(thresholds(claims, "mean_examples")):
         words += f" Without the bounds it is {spelled(growth['estimate'], growth['low'], growth['high'])}."
     return Finding(words, decide_reduced(holds=growth["is_constant"], fails=growth["decided"]))
 
@@ -106,8 +93,7 @@ def four_hundred(claims: list[dict[str, Any]]) -> Finding:
 
     It fails if most surely need fewer, or more. A bound can show only fewer.
     """
-    if unfinished := _unfinished(found := thresholds(claims, "min_examples")):
-        return unfinished
+    found = thresholds(claims, "min_examples")
     ends = [(each["low"] or 0, each["high"] or float("inf"), each["is_bound"]) for each in found]
     within = sum(low >= 200 and high <= 800 and not is_bound for low, high, is_bound in ends)
     outside = sum(high < 200 or (low > 800 and not is_bound) for low, high, is_bound in ends)
@@ -116,7 +102,7 @@ def four_hundred(claims: list[dict[str, Any]]) -> Finding:
         for each in found
     )
     return Finding(
-        f"The rarest transition needs {needs}.",
+        f"At the threshold, the examples of the rarest transition are {needs}.",
         decide_reduced(holds=2 * within > len(found), fails=2 * outside > len(found)),
     )
 
