@@ -74,6 +74,11 @@ def as_range(estimate: Estimate) -> str:
     return f"{quantity(estimate.value)} ({quantity(estimate.low)} to {quantity(estimate.high)})"
 
 
+def as_slope(slope: float, low: float, high: float) -> str:
+    """A slope and its interval."""
+    return f"{slope:.2f} ({low:.2f} to {high:.2f})".replace("-", "−")
+
+
 def as_points(gap: Estimate) -> str:
     """A difference in exact match and its interval."""
     value = f"{100 * gap.value:.1f}".replace("-", "−")

@@ -7,7 +7,7 @@ from statistics import fmean
 import bezema
 import polars as pl
 import valvoda
-from runs import cells, is_run, load, mean_score, scores
+from runs import as_slope, cells, is_run, load, mean_score, scores
 from verdicts import PaperClaim
 
 from compolab.core.spelling import MISSING, count, interval, percent, percents, quantity
@@ -183,7 +183,7 @@ def _threshold(claim: dict) -> str:
 
 
 def thresholds() -> str:
-    """Each learner's threshold on each kind of machine."""
+    """Each learner's threshold on each kind of machine, and its slope on the transitions."""
     claims = valvoda.every_threshold(load(valvoda.THRESHOLDS), "mean_examples")
     learners, rows = list(dict.fromkeys(claim["learner"] for claim in claims)), []
     for task, own in group(claims, lambda claim: claim["task"]).items():
@@ -191,7 +191,16 @@ def thresholds() -> str:
         found = {claim["learner"]: _threshold(claim) for claim in own}
         rows.append([task, round(transitions), *(found.get(name, MISSING) for name in learners)])
     headings = ["states × symbols", "transitions", *(f"`{name}`" for name in learners)]
-    return table(headings, sorted(rows, key=lambda row: row[1]))
+    growths = [valvoda.growths(load(valvoda.THRESHOLDS))[name] for name in learners]
+    without_bounds = (
+        as_slope(each["estimate"], each["low"], each["high"]) if each["level"] else "too few kinds"
+        for each in growths
+    )
+    slopes = [
+        ["slope without bounds", "", *without_bounds],
+        ["slope with bounds", "", *(as_slope(*each["with_bounds"]) for each in growths)],
+    ]
+    return table(headings, sorted(rows, key=lambda row: row[1]) + slopes)
 
 
 def starved() -> str:

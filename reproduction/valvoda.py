@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 import polars as pl
-from runs import as_points, cells, gain, gaps, is_run, is_solved, load, mean_score, scores
+from runs import as_points, as_slope, cells, gain, gaps, is_run, is_solved, load, mean_score, scores
 from verdicts import SLIGHT, Finding, PaperClaim, claim, decide, decide_reduced
 
 from compolab.analysis.intervals import SOLVED, share
@@ -53,6 +53,11 @@ def thresholds(claims: list[dict[str, Any]], statistic: str) -> list[dict[str, A
     return [each for each in every_threshold(claims, statistic) if each["learner"] == "lstm-small"]
 
 
+def growths(claims: list[dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    """How each learner's threshold goes with the transitions."""
+    return {claim["learner"]: claim for claim in claims if claim["varied"] == "rules"}
+
+
 @judges(
     "Networks need a constant number of examples per transition.",
     "One threshold for all sizes of machine",
@@ -66,19 +71,12 @@ def constant_threshold(claims: list[dict[str, Any]]) -> Finding:
     left out, and three must remain. A machine that was never solved, or always, counts at the last amount
     tried, and only if its true threshold could not flatten the slope.
     """
-    (growth,) = (
-        each for each in claims if (each["learner"], each["varied"]) == ("lstm-small", "rules")
-    )
-
-    def spelled(slope: float, low: float, high: float) -> str:
-        return f"{slope:.2f} ({low:.2f} to {high:.2f})".replace("-", "−")
-
-    kept = len(growth["tasks"])
-    words = f"Over all machines the slope is {spelled(*growth['with_bounds'])}."
+    growth = growths(claims)["lstm-small"]
     if growth["estimate"] is None:
-        words += f" All but {kept} of the thresholds are only bounds."
-    elif kept < len(thresholds(claims, "mean_examples")):
-        words += f" Without the bounds it is {spelled(growth['estimate'], growth['low'], growth['high'])}."
+        words = "Too many of the thresholds are only bounds."
+    else:
+        power = as_slope(growth["estimate"], growth["low"], growth["high"])
+        words = f"On {listed(growth['tasks'])} it goes as the transitions to the power {power}."
     return Finding(words, decide_reduced(holds=growth["is_constant"], fails=growth["decided"]))
 
 

@@ -60,8 +60,9 @@ def thresholds(least, is_constant):
     slope = {
         "kind": "growth",
         "varied": "rules",
-        "tasks": range(5),
-        "with_bounds": (0, 0, 0),
+        "tasks": ["0", "1", "2"],
+        "low": 0,
+        "high": 0,
         "estimate": 0,
     }
     growth = slope | {"is_constant": is_constant, "decided": not is_constant}
