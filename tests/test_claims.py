@@ -416,14 +416,17 @@ def test_a_harder_task_is_advised_only_where_the_task_is_solved(tmp_path, level,
     assert ("harder task" in sentences(store)) == is_advised
 
 
+@pytest.mark.parametrize("vary", ["together", "one-at-a-time"])
 @pytest.mark.parametrize("steps", [[10], [10, 40], [10, 20, 40]])
-def test_a_sweep_of_steps_is_advised_only_where_there_is_none(tmp_path, steps):
+def test_a_sweep_of_steps_is_advised_only_where_there_is_none(tmp_path, steps, vary):
     def score(run):
         share = 0.2 + run.learner["steps"] / 100 + run.seed / 1000
         return {"exact_match": share, "train_exact_match": share}
 
-    store = study(tmp_path, score, ["lstm"], sweep={"learner.steps": steps})
-    assert ("a sweep of steps" in sentences(store)) == (len(steps) == 1)
+    sweep = {"learner.steps": steps, "learner.hidden": [8, 16]}
+    text = sentences(study(tmp_path, score, ["lstm"], sweep=sweep, vary=vary))
+    assert ("a sweep of steps" in text) == (len(steps) == 1)
+    assert ("only at other settings" in text) == (len(steps) > 1 and vary != "together")
 
 
 def test_an_unfinished_study_orders_learners_by_the_seeds_that_all_have(tmp_path):

@@ -46,15 +46,18 @@ def _tested(results: Analysis) -> Iterator[str]:
         yield f"{subject(example[1])} lacks steps: {_gain(*example)}."
 
 
-def _untested(claims: Sequence[Undertrained]) -> str:
+def _untested(claims: Sequence[Undertrained], *, sweeps_steps: bool) -> str:
     runs = [run for claim in claims for run in claim.runs]
     learners = named_list(group(runs, lambda run: run.label), "learner")
     unfitted = sum(claim.never_fitted for claim in claims)
     which = "They" if unfitted == len(runs) > 1 else f"Of them, {unfitted:,}"
-    return (
-        f"{plural(len(runs), 'unsolved run')} of {learners} may have lacked steps, which only a sweep "
-        "of steps would show." + f" {which} never fitted the training rows." * bool(unfitted)
+    why = (
+        "which were swept only at other settings"
+        if sweeps_steps
+        else "which only a sweep of steps would show"
     )
+    text = f"{plural(len(runs), 'unsolved run')} of {learners} may have lacked steps, {why}."
+    return text + f" {which} never fitted the training rows." * bool(unfitted)
 
 
 def undertraining(results: Analysis) -> Iterator[Finding | Caveat]:
@@ -69,4 +72,4 @@ def undertraining(results: Analysis) -> Iterator[Finding | Caveat]:
     if untested:
         is_about_data = TRAIN_ROWS in results.stored.swept
         matters = is_about_data or any(claim.never_fitted for claim in untested)
-        yield (Caveat if matters else Finding)(_untested(untested))
+        yield (Caveat if matters else Finding)(_untested(untested, sweeps_steps=bool(compared)))
