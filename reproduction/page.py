@@ -14,7 +14,7 @@ from compolab.studies.study_files import bundled_text
 
 CLAIMS = [*valvoda.CLAIMS, *bezema.CLAIMS]
 _JUDGED = (name.removesuffix(".json") for claim in CLAIMS for name in claim.studies)
-STUDIES = list(dict.fromkeys([*_JUDGED, *valvoda.LARGE.values()]))
+STUDIES = list(dict.fromkeys([*_JUDGED, valvoda.WIDER, *valvoda.LARGE.values()]))
 VARIANTS = {
     "branching-mixed": "branching-reduced --set branching=mixed",
     "branching-longer": "branching-reduced --only cnn --only most-frequent --set branching=mixed "
@@ -29,7 +29,6 @@ VARIANTS = {
 """The results that come from a part of a bundled study, or from one of another name."""
 
 NOT_REPRODUCED = [
-    ("Twice the width at half the rate", "threshold-wider", "40 minutes"),
     ("More data with more steps", "limits-both", "an hour"),
     ("The 200-unit network", "valvoda-lstm-200", "40 minutes"),
     ("The limits of the paper's network", "valvoda-limits", "2,300 hours"),
@@ -67,7 +66,7 @@ def scale_table() -> str:
 
 def text() -> str:
     """The page."""
-    parts = ["thresholds", "starved", "cliff", "limits", "ostia", "lengths", "scan_drop"]
+    parts = ["thresholds", "wider", "starved", "cliff", "limits", "ostia", "lengths", "scan_drop"]
     parts += ["rivals", "composition"]
     not_run = (
         [what, command(study), cost] for what, study, cost in NOT_REPRODUCED if not is_run(study)

@@ -7,7 +7,7 @@ from statistics import fmean
 import bezema
 import polars as pl
 import valvoda
-from runs import as_slope, cells, is_run, load, mean_score, scores
+from runs import as_slope, cells, is_run, is_solved, load, mean_score, scores
 from verdicts import PaperClaim
 
 from compolab.core.spelling import MISSING, count, interval, percent, percents, quantity
@@ -201,6 +201,15 @@ def thresholds() -> str:
         ["slope with bounds", "", *(as_slope(*each["with_bounds"]) for each in growths)],
     ]
     return table(headings, sorted(rows, key=lambda row: row[1]) + slopes)
+
+
+def wider() -> str:
+    """Each run at the usual width, and at twice the width with half the rate."""
+    rows = (
+        [f"`{name}`", scores(own, "train_exact_match"), scores(own), is_solved(own).sum()]
+        for name, own in cells(load(valvoda.WIDER), "learner").items()
+    )
+    return table(["learner", "on training rows", "on test rows", "solved"], rows)
 
 
 def starved() -> str:

@@ -15,7 +15,7 @@ judges = partial(claim, CLAIMS)
 
 CLIFF, LIMITS, BOTH, SCAN = "valvoda-cliff-reduced", "limits", "limits-both", "scan-reduced"
 OSTIA, LENGTH, EMPTY = "valvoda-ostia-reduced", "length-vs-coverage", "valvoda-empty-output-reduced"
-THRESHOLDS, STARVED = "threshold.json", "threshold-starved"
+THRESHOLDS, STARVED, WIDER = "threshold.json", "threshold-starved", "threshold-wider"
 LARGE = {"lstm-large": "valvoda-lstm-reduced", "lstm": "valvoda-lstm-200"}
 
 GOT_A_FAILING_SIDE = "It could not fail until its results were in."
