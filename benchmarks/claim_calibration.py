@@ -17,6 +17,9 @@ from compolab.studies.store import StudyResults
 TRUTH = 40
 """The median machine's threshold."""
 
+CURVES = (3, 0.15), (1000, 0.15), (1000, 0)
+"""How steeply a score rises with the data, and how much the machines of a task differ."""
+
 NOISES = {
     "normal": lambda random, machine: 0.3 + 0.2 * machine + random.normal(0, 0.05),
     "all or nothing": lambda random, machine: abs(
@@ -123,9 +126,9 @@ def _accuracy(random, examples, threshold, steepness):
     )
 
 
-def searched(random, threshold, steepness):
+def searched(random, threshold, steepness, most=600, spread=0.2):
     """The rows that a search would try on one machine, with their scores."""
-    top, solved = 600 * random.lognormal(0, 0.2), {}
+    top, solved = most * random.lognormal(0, spread), {}
     while (rung := next_rung(solved, 20)) is not None:
         score = _accuracy(random, examples := top / 2 ** (rung / 2), threshold, steepness)
         solved[rung] = score >= 0.9
@@ -183,17 +186,24 @@ def least_data_findings(ratio, deviation, machines, trials):
     return np.mean(found)
 
 
-def growth_verdicts(slope, trials):
-    """The shares of studies that find the threshold constant and not, and whose interval has the slope."""
+def growth_verdicts(slope, trials, steepness=3, deviation=0.15):
+    """The shares of studies that find the threshold constant and not, and whose interval has the slope.
+
+    The thresholds of a task's machines vary by `deviation`, but they are tried at much the same amounts.
+    """
     random, claims = np.random.default_rng(0), []
     for _ in range(trials):
+        tops = {size: 600 * 2 ** random.random() for size in (40, 90, 170, 190, 380)}
         records = [
             run
-            for size in (40, 90, 170, 190, 380)
+            for size, top in tops.items()
             for seed in range(5)
-            for need in [TRUTH * (size / 100) ** slope * random.lognormal(0, 0.15)]
+            for need in [TRUTH * (size / 100) ** slope * random.lognormal(0, deviation)]
             for run in _runs_on_machine(
-                searched(random, need, 3), seed, {"task.label": str(size)}, transitions=size
+                searched(random, need, steepness, top, 0.02),
+                seed,
+                {"task.label": str(size)},
+                transitions=size,
             )
         ]
         claims += analysed(records, search=True).growths
@@ -230,6 +240,10 @@ if __name__ == "__main__":
             f"least data, deviation {deviation}, {machines} machines: ranked at 1, 2 and 4 times",
             ", ".join(f"{rate:.1%}" for rate in rates),
         )
-    for slope in (0, 0.15, 0.4):
-        shares = ", ".join(f"{share:.1%}" for share in growth_verdicts(slope, 200))
-        show(f"slope {slope}: constant, not constant, covered", shares)
+    for slope, (steepness, deviation) in itertools.product((0, 0.15, 0.4), CURVES):
+        shares = growth_verdicts(slope, 200, steepness, deviation)
+        show(
+            f"slope {slope}, steepness {steepness}, deviation {deviation}: "
+            "constant, not constant, covered",
+            ", ".join(f"{share:.1%}" for share in shares),
+        )

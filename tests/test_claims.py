@@ -97,9 +97,38 @@ def test_a_search_ranks_a_learner_first_only_where_it_needs_less():
 
 
 def test_a_threshold_is_called_constant_only_where_it_is():
-    flat, rising = (calibration.growth_verdicts(slope, 20) for slope in (0, 0.4))
-    assert (flat[0] >= 0.8, flat[1]) == (True, 0)
+    flat, rising = (calibration.growth_verdicts(slope, 40) for slope in (0, 0.4))
+    assert (flat[0] >= 0.7, flat[1]) == (True, 0)
     assert (rising[0], rising[1] >= 0.8) == (0, True)
+
+
+def test_the_steps_of_a_search_are_no_slope_where_learning_is_all_or_nothing():
+    _, decided, covered = calibration.growth_verdicts(0, 40, steepness=1000, deviation=0)
+    assert (decided, covered >= 0.9) == (0, True)
+
+
+def test_a_machine_is_solved_though_its_rarest_rule_has_no_example_at_any_size(tmp_path):
+    scores = {100: 0.1, 400: 0.5, 1600: 0.95}
+    store = study(
+        tmp_path,
+        lambda run: scores[run.task["train_rows"]],
+        facts=lambda run: {"min_examples": run.task["train_rows"] // 100 * (run.seed > 1)},
+        sweep={"task.train_rows": list(scores)},
+    )
+    claim = claims(store, "threshold")[1]
+    assert sorted(machine["solved_at"] for machine in claim["machines"]) == [0, 0, 16, 16, 16, 16]
+    assert (claim["low"], claim["high"], claim["decided"]) == (0, 16, True)
+
+
+@pytest.mark.parametrize("steps", [[100, 300], [300, 100]])
+@pytest.mark.parametrize("fits", [True, False])
+def test_a_lack_of_data_is_named_only_of_runs_that_fitted(tmp_path, fits, steps):
+    def score(run):
+        is_solved = run.task["train_rows"] > 100
+        return {"exact_match": float(is_solved), "train_exact_match": float(is_solved or fits)}
+
+    sweep = {"task.train_rows": [100, 1000], "learner.steps": steps}
+    assert ("lacks data" in sentences(study(tmp_path, score, ["lstm"], 10, sweep=sweep))) == fits
 
 
 @pytest.mark.parametrize(
@@ -134,7 +163,7 @@ def test_the_slope_is_that_of_least_squares():
     sizes, needs = np.random.default_rng(0).uniform(10, 400, (2, 9))
     line = stats.linregress(np.log(sizes), np.log(needs))
     margin = stats.t.ppf(0.975, 7) * line.stderr
-    assert growth(sizes, needs) == pytest.approx(
+    assert growth(sizes, needs, [1] * 9, list("aaabbbccc")) == pytest.approx(
         (line.slope, line.slope - margin, line.slope + margin)
     )
 

@@ -33,10 +33,19 @@ def median_threshold(crossings: Sequence[Estimate]) -> tuple[Estimate, float | N
     return Estimate(median, float(lows[rank - 1]), float(highs[-rank])), level
 
 
-def growth(sizes: Sequence[float], thresholds: Sequence[float]) -> Estimate:
-    """The slope of log threshold on log size by least squares, with its 95% interval."""
+def growth(
+    sizes: Sequence[float], thresholds: Sequence[float], gaps: Sequence[float], tasks: Sequence[str]
+) -> Estimate:
+    """The slope of log threshold on log size by least squares, with its 95% interval.
+
+    A threshold may lie anywhere in a span whose ends have the ratio in `gaps`. The machines of a task are
+    tried at much the same amounts, so they share that error, and more of them do not lessen it.
+    """
     across, up = (np.log(side) - np.log(side).mean() for side in (sizes, thresholds))
-    slope, freedom = float(across @ up / (across @ across)), len(sizes) - 2
+    weights, freedom = across / (across @ across), len(sizes) - 2
+    slope = float(weights @ up)
     variance = ((up - slope * across) ** 2).sum() / freedom / (across @ across)
+    spans = np.bincount(np.unique(tasks, return_inverse=True)[1], weights * np.log(gaps))
+    variance += spans @ spans / 12  # that of a uniform error
     margin = float(special.stdtrit(freedom, 0.975) * math.sqrt(variance))
     return Estimate(slope, slope - margin, slope + margin)

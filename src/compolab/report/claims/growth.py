@@ -64,11 +64,11 @@ def _slope(varied: str, claims: Sequence[Threshold]) -> Estimate | None:
     if len(sizes) < FEWEST_KINDS or max(sizes) < LEAST_SPAN * min(sizes):
         return None
     points = [
-        (size_of(varied, claim, machine), machine.nearest)
+        (size_of(varied, claim, machine), machine.nearest, machine.gap, claim.task)
         for claim in claims
         for machine in claim.machines
     ]
-    return growth([size for size, _ in points], [examples for _, examples in points])
+    return growth(*zip(*points, strict=True))
 
 
 def _obstacle(varied: str, claims: Sequence[Threshold], slope: Estimate | None) -> Obstacle | None:

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from compolab.analysis.intervals import SOLVED, Estimate
-from compolab.analysis.machine_threshold import crossing
+from compolab.analysis.machine_threshold import crossing, is_abrupt
 from compolab.analysis.threshold import median_threshold
 from compolab.report.claims.cells import Cell, GroupedResults, group, machine_of, rule_noun, unit_of
 from compolab.report.claims.claim import NOT_IN_JSON, Claim, Obstacle, finite
@@ -56,6 +56,13 @@ class MachineThreshold:
     first_solved_at: float | None
     moved_by: dict[str, bool]
     """For each control that was run, whether it was solved from a fifth fewer rows."""
+    is_abrupt: bool
+    """Whether its score jumps, so that the threshold may be anywhere between the two amounts."""
+
+    @property
+    def gap(self) -> float:
+        """The ratio of those amounts where it does, and otherwise 1."""
+        return (self.solved_at or 1) / (self.unsolved_at or 1) if self.is_abrupt else 1
 
     @property
     def nearest(self) -> float:
@@ -103,11 +110,17 @@ class Threshold(Claim):
         }
 
 
+def _sizes_and_accuracies(runs: Sequence[RunRecord]) -> tuple[list[float], list[float]]:
+    scored = [run for run in runs if run.is_ok]
+    return [examples_used(run, "mean_examples") for run in scored], [run.accuracy for run in scored]
+
+
 def _crossing(runs: Sequence[RunRecord], amount: Callable[[RunRecord], float]) -> Estimate:
     """A run that failed says nothing of the data that it needed, so it is no side of a crossing."""
-    if not (scored := [run for run in runs if run.is_ok]):
+    if not (amounts := [amount(run) for run in runs if run.is_ok]):
         return Estimate(math.inf, 0, math.inf)
-    return crossing(list(map(amount, scored)), [run.accuracy for run in scored])
+    sizes, accuracies = _sizes_and_accuracies(runs)
+    return crossing(amounts, accuracies, sizes)
 
 
 def _is_moved(runs: Sequence[RunRecord], controls: Sequence[RunRecord], key: str) -> bool | None:
@@ -198,6 +211,7 @@ def _thresholds(
                     finite(bracket.high),
                     min((amount(run) for run in runs if run.accuracy >= SOLVED), default=None),
                     move,
+                    0 < bracket.value < math.inf and is_abrupt(*_sizes_and_accuracies(runs)),
                 )
                 for runs, bracket, move in zip(machines, crossings, moves, strict=True)
             ],

@@ -21,7 +21,10 @@ class Undertrained(Claim):
     never_fitted: int
     """Of its unsolved runs, those that failed their training rows too."""
     steps_suffice: bool = False
-    """Whether at least twice the steps surely did not help, without which nothing shows a lack of data."""
+    """Whether at least twice the steps fitted the training rows and surely did not help.
+
+    Nothing else shows a lack of data. Two runs that learned nothing score alike too.
+    """
     effect: Effect | None = field(default=None, repr=False, metadata=NOT_IN_JSON)
 
 
@@ -31,6 +34,12 @@ def _against_longer_training(cell: Cell, effects: Sequence[Effect]) -> Iterator[
         sides = effect.contrast.before, effect.contrast.after
         if sides[effect.values[0] > effect.values[1]][0].number == cell.number:
             yield effect
+
+
+def _longer_runs_fit(effect: Effect) -> bool:
+    sides = effect.contrast.after, effect.contrast.before
+    runs = sides[effect.values[0] > effect.values[1]][0].runs
+    return 2 * sum(run.never_fitted for run in runs) < len(runs)
 
 
 def _of_cell(cell: Cell, effect: Effect | None) -> Undertrained:
@@ -58,7 +67,7 @@ def _of_cell(cell: Cell, effect: Effect | None) -> Undertrained:
         if effect
         else "no-longer-run",
         never_fitted=sum(run.never_fitted for run in unsolved),
-        steps_suffice=is_doubled and is_slight,
+        steps_suffice=is_doubled and is_slight and bool(effect and _longer_runs_fit(effect)),
         effect=effect,
         runs=effect.runs if effect else unsolved,
     )

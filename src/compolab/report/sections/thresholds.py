@@ -55,6 +55,8 @@ def _need(machine: MachineThreshold) -> str:
         return f"{count(machine.first_solved_at)} but fails with more"
     if machine.solved_at is None:
         return f"over {count(machine.unsolved_at)}"
+    if machine.solved_at == 0:
+        return "0"
     return count(machine.threshold) if machine.threshold else f"under {count(machine.solved_at)}"
 
 
