@@ -338,10 +338,11 @@ def table_with_mixed(runs: pl.DataFrame, longer: pl.DataFrame) -> Finding:
     "Compares a classifier with a regressor",
     LEFT,
     HEADS,
-    revised="It first counted the classifiers too, and failed only by a sure factor of two.",
+    revised="It first counted the classifiers too, and failed only by a sure factor of two. It then "
+    "counted a head that any run had fitted with, and was undecided, as one GRU classifier did.",
 )
 def same_head(usual: pl.DataFrame, swapped: pl.DataFrame) -> Finding:
-    """It holds if its best MSE is within twice the GRU's, with each head that both fitted their rows with.
+    """It holds if its best MSE is within twice the GRU's, with each head that both mostly fitted with.
 
     It fails if, with each, it is not, and the GRU is surely the better.
     """
@@ -351,9 +352,13 @@ def same_head(usual: pl.DataFrame, swapped: pl.DataFrame) -> Finding:
     }
     words, close, behind = [], [], []
     for name, (cnn, gru) in heads.items():
-        if not (cnn["fitted"].any() and gru["fitted"].any()):
+        name_of_worse, worse = min(
+            ("CNN", cnn), ("GRU", gru), key=lambda own: own[1]["fitted"].mean()
+        )
+        if worse["fitted"].mean() <= 0.5:
             words.append(
-                f"As {name} they are not compared, since one never fitted its training rows."
+                f"As {name} they are not compared, since {(~worse['fitted']).sum()} of the "
+                f"{name_of_worse}'s {len(worse)} runs never fitted their training rows."
             )
             continue
         ratio, wins = _ratio(cnn, gru), gaps(cnn, gru, "mse_at_9") > 0

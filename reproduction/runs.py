@@ -45,7 +45,7 @@ def gaps(first: pl.DataFrame, second: pl.DataFrame, column: str = "exact_match")
     """`first` less `second`, for each seed and size of machine that both have."""
     keys = ["seed", "task.states"] if "task.states" in first.columns else ["seed"]
     is_one_size = len(keys) > 1 and first["task.states"].n_unique() == 1
-    pairs = first.join(second, on=keys[:1] if is_one_size else keys, validate="1:1")
+    pairs = first.join(second, on=keys[:1] if is_one_size else keys, validate="1:1").sort(keys)
     return pairs[column] - pairs[f"{column}_right"]
 
 

@@ -8,6 +8,7 @@ from runs import as_points, as_slope, cells, gain, gaps, is_run, is_solved, load
 from verdicts import SLIGHT, Finding, PaperClaim, claim, decide, decide_reduced
 
 from compolab.analysis.intervals import SOLVED, share
+from compolab.analysis.paired_differences import paired_estimate
 from compolab.core.spelling import count, listed, percent, plural, quantity
 
 CLAIMS: list[PaperClaim] = []
@@ -62,7 +63,9 @@ def growths(claims: list[dict[str, Any]]) -> dict[str, dict[str, Any]]:
     "Networks need a constant number of examples per transition.",
     "One threshold for all sizes of machine",
     THRESHOLDS,
-    revised="The last condition was added after three kinds were in, and before the two largest.",
+    revised="The last condition was added after three kinds and a few runs of the fourth were in. After "
+    "all runs, the interval was widened for scores that jump between two amounts. Neither changes the "
+    "verdict.",
 )
 def constant_threshold(claims: list[dict[str, Any]]) -> Finding:
     """It holds if log threshold surely has a slope within ±0.15 on log transitions.
@@ -361,24 +364,28 @@ def length_lowers_coverage(random_machines: pl.DataFrame, scan: pl.DataFrame) ->
     "“Little to do with systematicity, but a lot to do with coverage”",
     LENGTH,
     revised="It was dropped for a time, and written again after five seeds had given a gain of −4.0 "
-    "points. Those were then run again, with a sixth.",
+    "points. Those were then run again, with a sixth. It then asked only for a gain of 5 points, which "
+    "would leave most of the cost unexplained, and was undecided.",
 )
 def length_is_coverage(runs: pl.DataFrame) -> Finding:
-    """It holds if matching the random split's coverage surely gains 5 points.
+    """It holds if matching the random split's coverage surely wins back over half of the cost.
 
-    It fails if that surely gains less. The length split must surely cost 5 points in the first place.
+    It fails if that surely wins back less. The length split must surely cost 5 points in the first place.
     """
     splits = cells(network(runs), "split")
     cost, back = (
         gain(splits["random"], splits["length"]),
         gain(splits["length-matched"], splits["length"]),
     )
+    gained, left = (
+        gaps(splits[first], splits[second])
+        for first, second in (("length-matched", "length"), ("random", "length-matched"))
+    )
+    excess = paired_estimate((gained - left).to_list(), 0.05)
     return Finding(
         f"On random machines the length split costs {as_points(cost)}, and matching the coverage gains "
         f"{as_points(back)}.",
-        decide_reduced(
-            holds=back.low > SLIGHT, fails=back.high < SLIGHT, applies=cost.low > SLIGHT
-        ),
+        decide_reduced(holds=excess.low > 0, fails=excess.high < 0, applies=cost.low > SLIGHT),
     )
 
 

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 import runs as results
 import valvoda
-from verdicts import FAILS, HOLDS, NOT_RUN, UNDECIDED
+from verdicts import FAILS, HOLDS, NOT_FOR_OURS, NOT_RUN, UNDECIDED
 
 CLAIMS = {claim.judge.__name__: claim for claim in (*valvoda.CLAIMS, *bezema.CLAIMS)}
 LSTM, LEVELS = ["lstm-small"], range(1, 10)
@@ -239,6 +239,18 @@ def test_a_rule_holds_where_its_claim_is_true_and_fails_where_it_is_not(name):
 def test_a_cnn_that_never_fitted_fails_only_if_more_epochs_do_not_save_it(longer, verdict):
     unfitted = rivals(500.0).with_columns(fitted=pl.col("learner") != "cnn")
     assert bezema.table_with_mixed(unfitted, rivals(longer)).verdict == verdict
+
+
+def test_a_slight_gain_from_coverage_does_not_explain_a_length_split():
+    assert valvoda.length_is_coverage(lengths(matched=0.4)).verdict == NOT_FOR_OURS
+
+
+def test_a_head_that_mostly_never_fitted_is_no_comparison():
+    usual = rivals(9.0)
+    swapped = rivals(90.0, gru=300.0).with_columns(
+        fitted=(pl.col("learner") != "gru") | (pl.col("seed") == 0)
+    )
+    assert bezema.same_head(usual, swapped).verdict == FAILS
 
 
 def with_baseline_as_network(frame):
