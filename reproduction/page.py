@@ -29,7 +29,6 @@ VARIANTS = {
 """The results that come from a part of a bundled study, or from one of another name."""
 
 NOT_REPRODUCED = [
-    ("The 200-unit network", "valvoda-lstm-200", "40 minutes"),
     ("The limits of the paper's network", "valvoda-limits", "2,300 hours"),
     ("The cliff in full", "valvoda-cliff", "17,000 hours"),
 ]

@@ -59,13 +59,18 @@ def recall() -> str:
     )
 
 
+def hardware(study: str) -> str:
+    """The processors that a file of results names."""
+    return " and ".join(sorted(set(load(study)["processor"].drop_nulls())))
+
+
 def source(study: str) -> str:
     """The command, the file and the hardware of a study's runs."""
     runs = load(study)
     failures = (runs["status"] != "ok").sum()
     return (
         f"`compolab run {study}` gave [these {len(runs):,} runs](../results/{study}.csv), of which "
-        f"{failures or 'none'} failed, on {' and '.join(sorted(set(runs['processor'].drop_nulls())))}."
+        f"{failures or 'none'} failed, on {hardware(study)}."
     )
 
 
@@ -148,6 +153,7 @@ def text() -> str:
         .read_text(encoding="utf-8")
         .format(
             source={study: source(study) for study in studies},
+            hardware={name: hardware(name) for name in ("across-the-cliff", "grammar-induction")},
             compare=profile("compare"),
             recall=recall(),
             tracking=profile("state-tracking"),

@@ -7,7 +7,7 @@ from statistics import fmean
 import bezema
 import polars as pl
 import valvoda
-from runs import as_slope, cells, is_run, is_solved, load, mean_score, scores
+from runs import as_slope, cells, is_solved, load, mean_score, scores
 from verdicts import PaperClaim
 
 from compolab.core.spelling import MISSING, count, interval, percent, percents, quantity
@@ -79,7 +79,6 @@ def cliff() -> str:
 def limits() -> str:
     """Each run of the small LSTM, with one thing changed at a time, and with more data and steps."""
     runs = load(valvoda.LIMITS)
-    both = [valvoda.network(load(valvoda.BOTH))] if is_run(valvoda.BOTH) else []
     rows = (
         [
             *(count(own[key][0]) for key in ("train_rows", "steps", "hidden")),
@@ -88,7 +87,7 @@ def limits() -> str:
             scores(own),
             mean_score(runs.filter(learner="window", train_rows=own["train_rows"][0])),
         ]
-        for own in (*valvoda.arms(runs).values(), *both)
+        for own in (*valvoda.arms(runs).values(), valvoda.network(load(valvoda.BOTH)))
     )
     scored = ["on training rows", "on test rows", "`window`, mean"]
     return table(["rows", "steps", "units", "mean examples", *scored], rows)

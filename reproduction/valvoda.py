@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 import polars as pl
-from runs import as_points, as_slope, cells, gain, gaps, is_run, is_solved, load, mean_score, scores
+from runs import as_points, as_slope, cells, gain, gaps, is_solved, load, mean_score, scores
 from verdicts import SLIGHT, Finding, PaperClaim, claim, decide, decide_reduced
 
 from compolab.analysis.intervals import SOLVED, share
@@ -29,9 +29,7 @@ def network(runs: pl.DataFrame) -> pl.DataFrame:
 
 def large_networks() -> dict[str, pl.DataFrame]:
     """The runs of each of the paper's own networks."""
-    return {
-        name: load(study).filter(learner=name) for name, study in LARGE.items() if is_run(study)
-    }
+    return {name: load(study).filter(learner=name) for name, study in LARGE.items()}
 
 
 def arms(runs: pl.DataFrame) -> dict[str, pl.DataFrame]:
