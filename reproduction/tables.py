@@ -183,14 +183,15 @@ def _threshold(claim: dict) -> str:
 
 def thresholds() -> str:
     """Each learner's threshold on each kind of machine, and its slope on the transitions."""
-    claims = valvoda.every_threshold(load(valvoda.THRESHOLDS), "mean_examples")
+    published = load(valvoda.THRESHOLDS)
+    claims = valvoda.every_threshold(published, "mean_examples")
     learners, rows = list(dict.fromkeys(claim["learner"] for claim in claims)), []
     for task, own in group(claims, lambda claim: claim["task"]).items():
         transitions = fmean(machine["rules"] for machine in own[0]["machines"])
         found = {claim["learner"]: _threshold(claim) for claim in own}
         rows.append([task, round(transitions), *(found.get(name, MISSING) for name in learners)])
     headings = ["states × symbols", "transitions", *(f"`{name}`" for name in learners)]
-    growths = [valvoda.growths(load(valvoda.THRESHOLDS))[name] for name in learners]
+    growths = list(map(valvoda.growths(published).get, learners))
     without_bounds = (
         as_slope(each["estimate"], each["low"], each["high"]) if each["level"] else "too few kinds"
         for each in growths

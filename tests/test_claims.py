@@ -97,8 +97,8 @@ def test_a_search_ranks_a_learner_first_only_where_it_needs_less():
 
 
 def test_a_threshold_is_called_constant_only_where_it_is():
-    flat, rising = (calibration.growth_verdicts(slope, 40) for slope in (0, 0.4))
-    assert (flat[0] >= 0.7, flat[1]) == (True, 0)
+    flat, rising = calibration.growth_verdicts(0, 200), calibration.growth_verdicts(0.4, 20)
+    assert (flat[0] >= 0.8, flat[1]) == (True, 0)
     assert (rising[0], rising[1] >= 0.8) == (0, True)
 
 
